@@ -9,8 +9,7 @@ from typing import Literal, Unpack
 from jitai_dash.api.store import Document, Store
 from jitai_dash.core.errors import NotEstimable, SpecError, suggest
 from jitai_dash.core.results import Result, Row
-from jitai_dash.core.section import Section
-from jitai_dash.core.spec import Names
+from jitai_dash.core.section import Names, Section
 from jitai_dash.learner import wording
 from jitai_dash.learner.exported import read_json
 from jitai_dash.learner.gain import Gain

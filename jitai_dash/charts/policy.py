@@ -19,7 +19,8 @@ from jitai_dash.charts.theme import (
     SHAPES,
     rules,
 )
-from jitai_dash.core.spec import Design, Names
+from jitai_dash.core.section import Names
+from jitai_dash.core.spec import Design
 from jitai_dash.core.text import counted
 from jitai_dash.inference.wording import action_name
 from jitai_dash.learner.curves import ANY_CONTEXT, Curves

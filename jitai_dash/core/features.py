@@ -9,8 +9,10 @@ import numpy as np
 
 from jitai_dash.core.arrays import Categories, Column, Floats, Rows, run_bounds, sum_before
 from jitai_dash.core.errors import SpecError
+from jitai_dash.core.learner import Scale
 from jitai_dash.core.log import Log
-from jitai_dash.core.spec import Names, Scale, Spec
+from jitai_dash.core.section import Names
+from jitai_dash.core.spec import Spec
 from jitai_dash.core.text import fold
 
 INTERCEPT = "intercept"

@@ -1,6 +1,11 @@
 """What all sections of the study file share."""
 
+from typing import Literal, TypeAlias
+
 from pydantic import BaseModel, ConfigDict
+
+Names: TypeAlias = tuple[str, ...]
+OutcomeType: TypeAlias = Literal["continuous", "binary", "count"]
 
 
 class Section(BaseModel):

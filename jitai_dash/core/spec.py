@@ -10,20 +10,19 @@ from zoneinfo import ZoneInfo
 import tomli_w
 from pydantic import (
     Field,
-    PositiveFloat,
     PositiveInt,
     ValidationError,
     field_validator,
     model_validator,
 )
 
+from jitai_dash.core.analysis import Analysis
 from jitai_dash.core.errors import SpecError, suggest
-from jitai_dash.core.section import Section
+from jitai_dash.core.learner import Learner
+from jitai_dash.core.section import Names, OutcomeType, Section
 from jitai_dash.core.text import fold
 from jitai_dash.core.thresholds import Monitoring
 
-Names: TypeAlias = tuple[str, ...]
-OutcomeType: TypeAlias = Literal["continuous", "binary", "count"]
 Reading: TypeAlias = Literal["treatment", "action_taken"]
 Chance: TypeAlias = Annotated[float, Field(gt=0, lt=1)]
 Share: TypeAlias = Annotated[float, Field(ge=0, le=1)]
@@ -130,40 +129,6 @@ class Design(Section):
     def sign(self) -> int:
         """What an outcome is multiplied by to become a reward."""
         return 1 if self.better == "higher" else -1
-
-
-class Analysis(Section):
-    moderators: Names = ()
-    controls: Names = ()
-
-
-class Scale(Section):
-    centre: float
-    sd: PositiveFloat
-
-
-class Learner(Section):
-    reward_features: Names = ()
-    policy_features: Names = ()
-    penalty: PositiveFloat = 0.1
-    initial_policy: tuple[float, ...] | None = None
-    pooling: Literal["participant", "study"] = "participant"
-    deployed: bool = False
-    scale: Literal["standard", "none"] | dict[str, Scale] | None = None
-
-    @model_validator(mode="after")
-    def _live_scale(self) -> Self:
-        if self.deployed and self.scale == "standard":
-            raise ValueError(
-                'a deployed learner cannot have known the study\'s final SDs; set scale to "none" '
-                "or to the fixed centres and SDs that it used"
-            )
-        return self
-
-    @property
-    def scaling(self) -> Literal["standard", "none"] | dict[str, Scale]:
-        """`scale` with its default filled in."""
-        return self.scale or ("none" if self.deployed else "standard")
 
 
 class Spec(Section):

@@ -11,7 +11,8 @@ from jitai_dash.core.errors import NotEstimable, SpecError, suggest
 from jitai_dash.core.features import INTERCEPT
 from jitai_dash.core.log import Log
 from jitai_dash.core.results import INTERNAL, Estimate, Result, Row, check_level, plain
-from jitai_dash.core.spec import Names, OutcomeType, Spec
+from jitai_dash.core.section import Names, OutcomeType
+from jitai_dash.core.spec import Spec
 from jitai_dash.inference.anytime import Sequence, confidence_sequence
 from jitai_dash.inference.estimators import WEIGHTS, Fit, Regression, default_method, fit
 from jitai_dash.inference.intervals import ellipse

@@ -9,7 +9,7 @@ import numpy as np
 from jitai_dash.core.arrays import Floats, Ints
 from jitai_dash.core.errors import NotEstimable
 from jitai_dash.core.results import EffectScale, Estimate
-from jitai_dash.core.spec import Names, OutcomeType
+from jitai_dash.core.section import Names, OutcomeType
 from jitai_dash.inference.design import Design, design
 from jitai_dash.inference.equations import Equations, Model, solve
 from jitai_dash.inference.intervals import Reference, summarise

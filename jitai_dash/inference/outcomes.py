@@ -7,7 +7,7 @@ import numpy as np
 from jitai_dash.core.arrays import Categories
 from jitai_dash.core.errors import SpecError
 from jitai_dash.core.log import Log
-from jitai_dash.core.spec import OutcomeType
+from jitai_dash.core.section import OutcomeType
 from jitai_dash.core.text import fold
 
 

@@ -12,7 +12,7 @@ from jitai_dash.core.calibration import fitting_reading
 from jitai_dash.core.errors import NotEstimable
 from jitai_dash.core.features import FeatureMap, feature_values
 from jitai_dash.core.log import Log
-from jitai_dash.core.spec import Names, OutcomeType
+from jitai_dash.core.section import Names, OutcomeType
 from jitai_dash.inference.wording import READINGS
 
 

@@ -17,7 +17,8 @@ from jitai_dash.core.arrays import Floats, run_bounds
 from jitai_dash.core.calibration import fitting_reading
 from jitai_dash.core.errors import InputError, JitaiError
 from jitai_dash.core.features import MAX_LEVELS
-from jitai_dash.core.spec import ROUNDING, File, Names, OutcomeType, Reading, Spec
+from jitai_dash.core.section import Names, OutcomeType
+from jitai_dash.core.spec import ROUNDING, File, Reading, Spec
 from jitai_dash.core.text import fold, natural_key
 from jitai_dash.ingest import arrow, cells, files, roles, times
 from jitai_dash.ingest.arrow import Text

@@ -5,7 +5,8 @@ from difflib import get_close_matches
 
 from jitai_dash.core.errors import SpecError, suggest
 from jitai_dash.core.features import HISTORY, columns_of, refuse_if_after_decision
-from jitai_dash.core.spec import Columns, Names, Spec
+from jitai_dash.core.section import Names
+from jitai_dash.core.spec import Columns, Spec
 from jitai_dash.core.text import fold
 
 ROLES = (

@@ -8,7 +8,7 @@ import numpy as np
 
 from jitai_dash.core.arrays import Categories, Column
 from jitai_dash.core.errors import InputError, SpecError, suggest
-from jitai_dash.core.spec import Names
+from jitai_dash.core.section import Names
 
 _FIRST = np.zeros(1)
 

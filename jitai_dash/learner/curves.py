@@ -8,7 +8,7 @@ import numpy as np
 from jitai_dash.core.arrays import Categories, Column, Floats, Ints
 from jitai_dash.core.features import feature_column
 from jitai_dash.core.results import Result, Row
-from jitai_dash.core.spec import Names
+from jitai_dash.core.section import Names
 from jitai_dash.learner import solving
 from jitai_dash.learner.model import term_rows
 from jitai_dash.learner.refit import Refit

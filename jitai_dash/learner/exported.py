@@ -9,8 +9,8 @@ from typing import Any, Literal, TypeAlias, TypeVar
 from pydantic import ValidationError
 
 from jitai_dash.core.errors import SpecError
-from jitai_dash.core.section import Section
-from jitai_dash.core.spec import Names, Scale
+from jitai_dash.core.learner import Scale
+from jitai_dash.core.section import Names, Section
 from jitai_dash.core.text import fold
 from jitai_dash.learner.model import AS_LOGGED, OUTCOME
 from jitai_dash.learner.refit import Refit

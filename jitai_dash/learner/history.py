@@ -9,8 +9,8 @@ from jitai_dash.core.arrays import Floats, Ints, run_bounds
 from jitai_dash.core.errors import NotEstimable
 from jitai_dash.core.log import Log
 from jitai_dash.core.results import Result, Row
+from jitai_dash.core.section import Names
 from jitai_dash.core.snapshot import LoggedParameters
-from jitai_dash.core.spec import Names
 from jitai_dash.learner import solving
 from jitai_dash.learner.curves import sample_places
 from jitai_dash.learner.refit import Refit, parameter_names

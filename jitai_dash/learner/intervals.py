@@ -11,7 +11,7 @@ import numpy as np
 from jitai_dash.core.arrays import Floats
 from jitai_dash.core.errors import NotEstimable
 from jitai_dash.core.results import Estimate, check_level
-from jitai_dash.core.spec import Names
+from jitai_dash.core.section import Names
 from jitai_dash.core.work import Progress
 from jitai_dash.inference.estimators import fit_with_influence
 from jitai_dash.inference.intervals import summarise

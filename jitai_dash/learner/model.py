@@ -8,7 +8,8 @@ import numpy as np
 from jitai_dash.core.arrays import Column, Floats
 from jitai_dash.core.errors import NotEstimable, SpecError, suggest
 from jitai_dash.core.features import FeatureMap
-from jitai_dash.core.spec import Names, Scale
+from jitai_dash.core.learner import Scale
+from jitai_dash.core.section import Names
 from jitai_dash.core.text import counted, fold
 from jitai_dash.learner.settings import Settings
 

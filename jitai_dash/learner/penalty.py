@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, replace
 
 from jitai_dash.core.errors import NotEstimable, SpecError
 from jitai_dash.core.results import Result, Row
-from jitai_dash.core.spec import Names
+from jitai_dash.core.section import Names
 from jitai_dash.core.work import Progress
 from jitai_dash.learner.gain import Gain
 from jitai_dash.learner.refit import Policies, Refit

@@ -8,7 +8,7 @@ import numpy as np
 from jitai_dash.core.arrays import Bools, Floats
 from jitai_dash.core.errors import SpecError
 from jitai_dash.core.results import Estimate, Result, Row
-from jitai_dash.core.spec import Names
+from jitai_dash.core.section import Names
 from jitai_dash.core.text import fold
 from jitai_dash.learner import solving
 from jitai_dash.learner.model import AS_LOGGED

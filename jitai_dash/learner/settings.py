@@ -6,7 +6,8 @@ from datetime import date, datetime
 from typing import Any, Literal, TypeAlias, TypedDict
 
 from jitai_dash.core.errors import SpecError, suggest
-from jitai_dash.core.spec import Names, Spec
+from jitai_dash.core.section import Names
+from jitai_dash.core.spec import Spec
 
 Limits: TypeAlias = tuple[float, float]
 Pooling: TypeAlias = Literal["participant", "study"]

@@ -14,7 +14,7 @@ from jitai_dash.core.days import local_dates
 from jitai_dash.core.errors import NotEstimable, SpecError
 from jitai_dash.core.features import feature_values
 from jitai_dash.core.log import Log
-from jitai_dash.core.spec import Names
+from jitai_dash.core.section import Names
 from jitai_dash.inference.sample import usable_rows
 from jitai_dash.learner.model import OUTCOME, Model
 from jitai_dash.learner.settings import Settings

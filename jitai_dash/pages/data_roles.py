@@ -5,7 +5,7 @@ from typing import Literal, get_args
 
 import streamlit as st
 
-from jitai_dash.core.spec import OutcomeType
+from jitai_dash.core.section import OutcomeType
 from jitai_dash.ingest.roles import listed
 from jitai_dash.pages.data_form import Form
 from jitai_dash.pages.widgets import escape

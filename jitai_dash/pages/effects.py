@@ -6,7 +6,7 @@ import streamlit as st
 
 from jitai_dash.charts.effects import effects_forest
 from jitai_dash.core.errors import NotEstimable
-from jitai_dash.core.spec import OutcomeType
+from jitai_dash.core.section import OutcomeType
 from jitai_dash.core.text import percent
 from jitai_dash.inference import readable
 from jitai_dash.inference.effects import Effects

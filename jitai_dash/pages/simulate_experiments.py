@@ -10,7 +10,7 @@ from streamlit.delta_generator import DeltaGenerator
 from jitai_dash.api import simulation
 from jitai_dash.charts import simulation as charts
 from jitai_dash.core.errors import SpecError
-from jitai_dash.core.spec import OutcomeType
+from jitai_dash.core.section import OutcomeType
 from jitai_dash.core.text import number
 from jitai_dash.core.work import Progress
 from jitai_dash.pages import widgets

@@ -7,7 +7,7 @@ import streamlit as st
 
 from jitai_dash.api.simulation import scenario_of
 from jitai_dash.core.errors import SpecError
-from jitai_dash.core.spec import OutcomeType
+from jitai_dash.core.section import OutcomeType
 from jitai_dash.pages.session import Visit
 from jitai_dash.simulation.scenario import SAMPLERS, Scenario, Updates
 

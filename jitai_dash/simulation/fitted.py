@@ -9,9 +9,10 @@ from scipy.special import ndtri
 from jitai_dash.core.arrays import Categories, Column, Floats, Ints
 from jitai_dash.core.days import study_days
 from jitai_dash.core.features import HISTORY, FeatureMap, factors, feature_values
+from jitai_dash.core.learner import Scale
 from jitai_dash.core.log import Log
+from jitai_dash.core.section import Names
 from jitai_dash.core.snapshot import Snapshot
-from jitai_dash.core.spec import Names, Scale
 from jitai_dash.core.text import fold
 from jitai_dash.inference.design import design
 from jitai_dash.inference.equations import Equations, mean_of, solve

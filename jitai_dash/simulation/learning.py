@@ -7,7 +7,7 @@ from scipy.special import expit
 
 from jitai_dash.core.arrays import Floats
 from jitai_dash.core.results import Result, Row, plain
-from jitai_dash.core.spec import Names
+from jitai_dash.core.section import Names
 from jitai_dash.core.work import Progress
 from jitai_dash.simulation.engine import Run, run_trial
 from jitai_dash.simulation.limits import check_runs

@@ -12,8 +12,9 @@ from pydantic import Field, PositiveFloat, PositiveInt, ValidationError, model_v
 from jitai_dash.core.arrays import Categories, Column, Floats
 from jitai_dash.core.errors import SpecError, suggest
 from jitai_dash.core.features import FeatureMap, columns_of, factors
-from jitai_dash.core.section import Section
-from jitai_dash.core.spec import Chance, Names, OutcomeType, Scale, Share, Spec
+from jitai_dash.core.learner import Scale
+from jitai_dash.core.section import Names, OutcomeType, Section
+from jitai_dash.core.spec import Chance, Share, Spec
 from jitai_dash.core.text import fold
 
 Sampler: TypeAlias = Literal["actor-critic", "posterior", "fixed"]

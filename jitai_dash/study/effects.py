@@ -7,7 +7,7 @@ from typing import TypedDict, Unpack
 from jitai_dash.core.account import Account, account
 from jitai_dash.core.features import context
 from jitai_dash.core.log import Log
-from jitai_dash.core.spec import Names, OutcomeType
+from jitai_dash.core.section import Names, OutcomeType
 from jitai_dash.core.text import fold
 from jitai_dash.core.work import Progress
 from jitai_dash.inference.band import Band, anytime_band

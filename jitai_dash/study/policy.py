@@ -8,7 +8,7 @@ from typing import Any, Unpack
 from jitai_dash.core.errors import JitaiError
 from jitai_dash.core.features import columns_of
 from jitai_dash.core.log import Log
-from jitai_dash.core.spec import Names
+from jitai_dash.core.section import Names
 from jitai_dash.core.work import Progress
 from jitai_dash.learner import wording
 from jitai_dash.learner.curves import Curves, policy_curves
