@@ -7,7 +7,7 @@ import numpy as np
 
 from jitai_dash.core.arrays import Bools, Ints, is_missing
 from jitai_dash.core.features import columns_of, feature_column
-from jitai_dash.core.log import Log
+from jitai_dash.core.log import Log, per_log
 
 REASONS = {
     "excluded_by_user": "Excluded by an investigator",
@@ -35,7 +35,7 @@ class Account:
 
 def account(log: Log, features: Sequence[str] = (), *, need_probability: bool = True) -> Account:
     """The learner alone does not need probabilities."""
-    base = log.memo(("account", need_probability), lambda: _before_features(log, need_probability))
+    base = _before_features(log, need_probability)
     names = columns_of(features, log.columns)
     gaps = [gap for name in names if (gap := _gaps(log, name)) is not None]
     if not gaps:
@@ -45,14 +45,13 @@ def account(log: Log, features: Sequence[str] = (), *, need_probability: bool = 
     return Account(used, {**base.excluded, "missing_feature": lost}) if lost else base
 
 
+@per_log
 def _gaps(log: Log, name: str) -> Bools | None:
-    def find() -> Bools | None:
-        missing = is_missing(feature_column(log, name))
-        return missing if missing.any() else None
-
-    return log.memo(("gaps", name), find)
+    missing = is_missing(feature_column(log, name))
+    return missing if missing.any() else None
 
 
+@per_log
 def _before_features(log: Log, need_probability: bool) -> Account:
     applies: dict[str, Bools] = {
         "excluded_by_user": log.excluded,

@@ -6,17 +6,18 @@ from zoneinfo import ZoneInfo
 import numpy as np
 
 from jitai_dash.core.arrays import Floats
-from jitai_dash.core.log import Log
+from jitai_dash.core.log import Log, per_log
 
 DAY = 86_400.0
 
 
+@per_log
 def local_dates(log: Log) -> Floats | None:
     """Each row's date in the study's time zone, in days since 1970; NaN where unknown."""
     time, zone = log.time, log.spec.design.time_zone
     if time is None:
         return None
-    return log.memo("local dates", lambda: np.floor((time + _offsets(time, zone)) / DAY))
+    return np.floor((time + _offsets(time, zone)) / DAY)
 
 
 def has_days(log: Log) -> bool:

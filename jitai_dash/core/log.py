@@ -1,23 +1,32 @@
 """The typed log: one row for each decision point of each participant."""
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Collection, Hashable, Mapping
 from dataclasses import dataclass, field, fields, replace
-from functools import cached_property
-from typing import Any, TypeVar
+from functools import cached_property, wraps
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import numpy as np
 
 from jitai_dash.core.arrays import Bools, Categories, Column, Floats, Ints, LazyColumns, Rows
 from jitai_dash.core.errors import SpecError, suggest
-from jitai_dash.core.spec import ROUNDING, Spec
-from jitai_dash.core.text import fold, natural_key
+from jitai_dash.core.spec import Spec, sum_to_one
+from jitai_dash.core.text import as_logged, fold, natural_key
 
 T = TypeVar("T")
+P = ParamSpec("P")
 
 
 def one_participant(size: int) -> Categories:
     """The ids of a log that has no participant column."""
     return Categories(np.zeros(size, dtype=np.int32), ("1",))
+
+
+def find_id(typed: str, known: Collection[str]) -> str:
+    """The participant's id as the log spells it. Refuses one that it lacks."""
+    for spelling in (typed, as_logged(typed)):
+        if spelling in known:
+            return spelling
+    raise SpecError(f'The study has no participant "{typed}". {suggest(typed, known)}')
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,10 +147,7 @@ class Log:
         return np.searchsorted(codes, np.arange(len(self.participants) + 1, dtype=codes.dtype))
 
     def rows_of(self, participant: str) -> slice:
-        if participant not in self.participants:
-            hint = suggest(participant, self.participants)
-            raise SpecError(f'The study has no participant "{participant}". {hint}')
-        code = self.participants.index(participant)
+        code = self.participants.index(find_id(participant, self.participants))
         return slice(int(self.bounds[code]), int(self.bounds[code + 1]))
 
     @cached_property
@@ -211,13 +217,17 @@ class Log:
 
     @cached_property
     def valid_probability(self) -> Bools:
-        """Every action was possible and none was certain, as far as the log says."""
+        """The action taken was possible and none was certain, as far as the log says.
+
+        Among three or more actions, one that was not taken may be closed, with a chance of 0.
+        """
         logged = self.logged_probability
         if logged is None:
-            return np.full(len(self), self.has_probabilities)
-        valid: Bools = (logged > 0) & (logged < 1)
-        if logged.ndim == 2:
-            valid = valid.all(axis=1) & (np.abs(logged.sum(axis=1) - 1) <= ROUNDING)
+            return self.has_probabilities & (self.probability != 0)
+        if logged.ndim == 1:
+            return (logged > 0) & (logged < 1)
+        possible = ((logged >= 0) & (logged < 1)).all(axis=1) & (self.probability != 0)
+        valid: Bools = possible & sum_to_one(logged.sum(axis=1), logged.shape[1])
         return valid
 
     def _sorted_by(self, codes: Ints, key: Ints | Floats) -> "Log":
@@ -237,3 +247,17 @@ class Log:
         source = np.maximum.accumulate(np.where(known, np.arange(len(time)), -1))
         own = source >= self.bounds[self.participant.codes]
         return np.where(own, time[source], np.nanmin(time) if known.any() else 0.0)
+
+
+def per_log(compute: Callable[Concatenate[Log, P], T]) -> Callable[Concatenate[Log, P], T]:
+    """Computes a function of a log and hashable arguments once, for as long as the log lives."""
+
+    @wraps(compute)
+    def once(log: Log, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        key = (compute, *args, *kwargs.items())
+        if key not in log._memo:
+            log._memo[key] = compute(log, *args, **kwargs)
+        value: T = log._memo[key]
+        return value
+
+    return once

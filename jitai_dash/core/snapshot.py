@@ -13,7 +13,7 @@ import numpy as np
 
 from jitai_dash.core.arrays import Categories, Column, Floats
 from jitai_dash.core.errors import InputError
-from jitai_dash.core.log import Log
+from jitai_dash.core.log import Log, per_log
 from jitai_dash.core.results import INTERNAL
 from jitai_dash.core.text import fold
 
@@ -61,6 +61,8 @@ class Change:
     added: int = 0
     updated: int = 0
     undone: bool = False
+    by: str = ""
+    """Who made it. Blank where that was not recorded."""
 
     @property
     def undoable(self) -> bool:
@@ -103,9 +105,10 @@ class Snapshot:
     @property
     def data_hash(self) -> str:
         """SHA-256 of the log's values, whatever their spelling and order in the files."""
-        return self.log.memo("data hash", lambda: _digest(self.log))
+        return _digest(self.log)
 
 
+@per_log
 def _digest(log: Log) -> str:
     roles = (log.decision, log.available, log.action, log.excluded, log.conflicting)
     columns: dict[str, Column] = {f"@{i}": role.astype(np.float64) for i, role in enumerate(roles)}

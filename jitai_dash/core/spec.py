@@ -31,6 +31,11 @@ ROUNDING = 0.02
 """How far rounded probabilities of all the actions may be from summing to 1."""
 
 
+def sum_to_one(total: Any, actions: int) -> Any:
+    """Whether probabilities with this total could sum to 1 before each was rounded to 2 places."""
+    return abs(total - 1) <= max(0.02, 0.005 * actions) + 1e-9
+
+
 class Columns(Section):
     """A role left out is looked for under its own name; `false` says that no column has it."""
 
@@ -45,6 +50,7 @@ class Columns(Section):
     outcome: str | None = None
     policy: str | Literal[False] | None = None
     delivered: str | Literal[False] | None = None
+    updated: str | None = None
     context: Names | None = None
     secondary_outcomes: Names = ()
     categories: Names = ()
@@ -74,7 +80,7 @@ class File(Section):
 
 class Design(Section):
     actions: Names = ("0", "1")
-    probability: Chance | tuple[Chance, ...] | None = None
+    probability: Chance | tuple[Annotated[float, Field(ge=0, lt=1)], ...] | None = None
     probability_of: Reading = "treatment"
     limits: tuple[Share, Share] | None = None
     outcome_type: OutcomeType = "continuous"
@@ -112,7 +118,9 @@ class Design(Section):
     @model_validator(mode="after")
     def _probabilities_sum_to_one(self) -> Self:
         chances = self.constant_probabilities
-        if chances and (len(chances) != len(self.actions) or abs(sum(chances) - 1) > ROUNDING):
+        if chances and (
+            len(chances) != len(self.actions) or not sum_to_one(sum(chances), len(chances))
+        ):
             raise ValueError("probability must give each action a chance, and these must sum to 1")
         return self
 

@@ -2,11 +2,17 @@
 
 import math
 import re
+import unicodedata
 
 
 def fold(name: str) -> str:
     """A name without the letter case and stray spaces that saving a file may change."""
     return " ".join(name.split()).casefold()
+
+
+def as_logged(typed: str) -> str:
+    """Typed or pasted text as a cell holds it: in one Unicode form, with no invisible joiners."""
+    return unicodedata.normalize("NFC", re.sub("[\u200b\u2060\ufeff]", "", typed)).strip()
 
 
 def natural_key(text: str) -> tuple[list[str | tuple[int, str]], str]:
