@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import date, datetime, timedelta
+from functools import partial
 from typing import Literal, TypeAlias
 from zoneinfo import ZoneInfo
 
@@ -39,19 +40,28 @@ _WORDS = re.compile(r"([0-9]+)(?:st|nd|rd|th)?|([a-z]+)|[^ ,./-]")
 
 
 def seconds(
-    cells: Text, zone: str, order: DateOrder | None = None, missing: Sequence[str] = ()
+    cells: Text,
+    zone: str,
+    order: DateOrder | None = None,
+    missing: Sequence[str] = (),
+    *,
+    fold: int = 0,
 ) -> Floats:
-    """NaN where missing, UNREADABLE where not a time. A time with no offset is in `zone`."""
+    """NaN where missing, UNREADABLE where not a time. A time with no offset is in `zone`.
+
+    In the hour that a clock change repeats, `fold` picks the first (0) or the second (1).
+    """
+    local = partial(_from_local, zone=zone, fold=fold)
     if not missing:
         for kind in (pa.timestamp("us"), pa.timestamp("us", "UTC")):
             with suppress(pa.ArrowInvalid):
                 pc.cast(cells[:100], kind)
                 clock = _plausible(arrow.floats(pc.cast(cells, kind).view(pa.int64())) / 1e6)
-                return clock if kind.tz else _from_local(clock, zone)
+                return clock if kind.tz else local(clock)
     values = numbers(cells, missing)
     counts, spelled = np.isfinite(values), np.flatnonzero(np.isinf(values))
-    values[counts] = _counted(values[counts], zone)
-    values[spelled] = _spelled(arrow.take(cells, spelled), zone, order)
+    values[counts] = _counted(values[counts], local)
+    values[spelled] = _spelled(arrow.take(cells, spelled), local, order)
     return values
 
 
@@ -59,22 +69,22 @@ def _plausible(clock: Floats) -> Floats:
     return np.where((clock < EARLIEST) | (clock > LATEST), UNREADABLE, clock)
 
 
-def _counted(values: Floats, zone: str) -> Floats:
+def _counted(values: Floats, local: Callable[[Floats], Floats]) -> Floats:
     """Unix time in any unit from 1985 to 2100, a spreadsheet's serial day, or YYYYMMDD."""
     read = np.full(len(values), UNREADABLE)
     for unit in (1, 1e3, 1e6, 1e9):
         fits = (values >= 4.7e8 * unit) & (values < 4.1e9 * unit)
         read[fits] = values[fits] / unit
     serial = (values >= SERIALS[0]) & (values < SERIALS[1])
-    read[serial] = _from_local(np.round((values[serial] - SERIAL_EPOCH) * DAY), zone)
+    read[serial] = local(np.round((values[serial] - SERIAL_EPOCH) * DAY))
     compact = (values >= 19_000_000) & (values < 22_000_000) & (values % 1 == 0)
     days, codes = np.unique(values[compact].astype(np.int64), return_inverse=True)
     midnights = [_midnight(day // 10_000, day // 100 % 100, day % 100) for day in days]
-    read[compact] = _from_local(np.array(midnights)[codes], zone)
+    read[compact] = local(np.array(midnights)[codes])
     return read
 
 
-def _spelled(cells: Text, zone: str, order: DateOrder | None) -> Floats:
+def _spelled(cells: Text, local: Callable[[Floats], Floats], order: DateOrder | None) -> Floats:
     """Dates, clock times and offsets each repeat, so each distinct one is read once."""
     parts = pc.extract_regex(cells, _PARTS)
 
@@ -87,7 +97,7 @@ def _spelled(cells: Text, zone: str, order: DateOrder | None) -> Floats:
     clock += each(pc.binary_join_element_wise(clocks, halves, arrow.text([" "])[0]), _clock)
     clock += np.nan_to_num(numbers(pc.replace_substring(fractions, ",", ".")))
     clock, offset = _plausible(clock), each(zones, _offset)
-    return np.where(np.isnan(offset), _from_local(clock, zone), clock - offset)
+    return np.where(np.isnan(offset), local(clock), clock - offset)
 
 
 def _date(words: str, order: DateOrder | None) -> float:
@@ -137,14 +147,19 @@ def _offset(words: str) -> float:
     return (3600.0 * int(match[2]) + 60 * int(match[3] or 0)) * (1 if match[1] == "+" else -1)
 
 
-def _from_local(clock: Floats, zone: str) -> Floats:
-    """In the hour that a clock change repeats, a time with no offset is taken as the first."""
+def _from_local(clock: Floats, zone: str, fold: int) -> Floats:
     if zone == "UTC":
         return clock
     known, rules = np.isfinite(clock), ZoneInfo(zone)
     quarters, codes = np.unique(clock[known] // QUARTER_HOUR, return_inverse=True)
     starts = (EPOCH + timedelta(seconds=QUARTER_HOUR * quarter) for quarter in quarters)
-    offsets = [(rules.utcoffset(start) or timedelta()).total_seconds() for start in starts]
+    both = np.array([[_ahead(rules, start, each) for each in (0, 1)] for start in starts])
+    # An hour that a change skips has two offsets too, but only one reading.
+    offsets = both.reshape(-1, 2).min(axis=1) if fold else both.reshape(-1, 2)[:, 0]
     shifted = clock.copy()
-    shifted[known] -= np.array(offsets)[codes]
+    shifted[known] -= offsets[codes]
     return shifted
+
+
+def _ahead(rules: ZoneInfo, clock: datetime, fold: int) -> float:
+    return (rules.utcoffset(clock.replace(fold=fold)) or timedelta()).total_seconds()
