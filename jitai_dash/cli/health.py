@@ -10,7 +10,8 @@ from jitai_dash.core.errors import SpecError, suggest
 from jitai_dash.core.text import counted
 
 if TYPE_CHECKING:
-    from jitai_dash.monitoring.findings import Finding, Health
+    from jitai_dash.core.findings import Finding
+    from jitai_dash.monitoring.findings import Health
 
 commands = typer.Typer()
 
@@ -55,7 +56,7 @@ def check(
 
 
 def _print_health(health: "Health") -> None:
-    from jitai_dash.monitoring.findings import by_code
+    from jitai_dash.core.findings import by_code
 
     for code, findings in by_code(health.findings).items():
         say(f"\n{findings[0].title} ({code})")

@@ -6,9 +6,10 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
+from jitai_dash.core.findings import SEVERITIES, Finding, Severity
 from jitai_dash.core.snapshot import Note
 from jitai_dash.monitoring import mismatch, missingness, policy, randomisation, records, sensors
-from jitai_dash.monitoring.findings import SEVERITIES, Finding, Health, NotChecked, Severity
+from jitai_dash.monitoring.findings import Health, NotChecked
 from jitai_dash.monitoring.notes import with_notes
 from jitai_dash.monitoring.trial import CannotCheck, Sign, Trial
 
@@ -194,6 +195,16 @@ def check_health(trial: Trial, notes: Sequence[Note] = (), *, blinded: bool = Fa
     findings = with_notes(findings, [replace(n, text="") for n in notes] if blinded else notes)
     findings.sort(key=lambda f: (not f.is_open, SEVERITIES.index(f.severity), _RANK[f.code]))
     return Health(tuple(findings), tuple(not_checked), tuple(passed), trial.moment(trial.now))
+
+
+def urgent_findings(trial: Trial, notes: Sequence[Note], affects: Results) -> tuple[Finding, ...]:
+    """The unresolved urgent findings that bear on some results. No other check is run."""
+    findings: list[Finding] = []
+    for check in _CHECKS:
+        if affects in check.affects and (check.severity == "urgent" or check.timed):
+            answer = _answer(check, trial)
+            findings += [] if isinstance(answer, NotChecked) else answer
+    return Health(tuple(with_notes(findings, notes)), (), (), None).unresolved
 
 
 def bearing_on(health: Health, results: Results) -> list[Finding]:

@@ -7,9 +7,9 @@ from scipy.special import bdtrc
 
 from jitai_dash.core.arrays import Bools
 from jitai_dash.core.calibration import has_every_chance
+from jitai_dash.core.findings import Severity
 from jitai_dash.core.text import counted
 from jitai_dash.inference.wording import action_name
-from jitai_dash.monitoring.findings import Severity
 from jitai_dash.monitoring.trial import CannotCheck, Sign, Trial
 
 BY_ACTION = "by action"

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from jitai_dash.core.findings import SEVERITIES, Finding
 from jitai_dash.core.snapshot import Note
-from jitai_dash.monitoring.findings import SEVERITIES, Finding
 
 
 def with_notes(findings: Iterable[Finding], notes: Sequence[Note]) -> list[Finding]:

@@ -11,9 +11,9 @@ import numpy as np
 from jitai_dash.core.arrays import Bools, Floats, Ints, run_bounds
 from jitai_dash.core.calibration import randomised
 from jitai_dash.core.days import DAY, local_time, study_days
+from jitai_dash.core.findings import Severity
 from jitai_dash.core.log import Log
 from jitai_dash.core.thresholds import Monitoring
-from jitai_dash.monitoring.findings import Severity
 
 
 class CannotCheck(Exception):

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from datetime import datetime
 
+from jitai_dash.core.findings import Finding
 from jitai_dash.core.text import counted
 from jitai_dash.monitoring.conduct import Enrolment
-from jitai_dash.monitoring.findings import Finding
 
 _IDS_IN_A_PHRASE = 4
 

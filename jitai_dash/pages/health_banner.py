@@ -2,8 +2,8 @@
 
 import streamlit as st
 
+from jitai_dash.core.findings import by_code
 from jitai_dash.monitoring.checks import Results, bearing_on
-from jitai_dash.monitoring.findings import by_code
 from jitai_dash.monitoring.wording import whose
 from jitai_dash.pages.session import Visit
 from jitai_dash.pages.widgets import escape

@@ -1,6 +1,6 @@
 """How findings look, wherever they are listed."""
 
-from jitai_dash.monitoring.findings import Finding, Severity
+from jitai_dash.core.findings import Finding, Severity
 
 ICONS = {
     "urgent": ":material/error:",

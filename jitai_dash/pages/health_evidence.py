@@ -4,7 +4,7 @@ import streamlit as st
 
 from jitai_dash.charts import health as charts
 from jitai_dash.charts.participants import Panel, heat_map, timeline_chart
-from jitai_dash.monitoring.findings import Finding
+from jitai_dash.core.findings import Finding
 from jitai_dash.monitoring.missingness import BY_ACTION
 from jitai_dash.monitoring.timeline import WINDOW
 from jitai_dash.pages import widgets

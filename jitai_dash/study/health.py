@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import TypeAlias
 
+from jitai_dash.core.findings import Finding
 from jitai_dash.core.moments import read_moment
-from jitai_dash.monitoring.checks import check_health
+from jitai_dash.monitoring.checks import Results, check_health, urgent_findings
 from jitai_dash.monitoring.conduct import Completeness, Enrolment, completeness, enrolment
 from jitai_dash.monitoring.dose import (
     Audit,
@@ -38,6 +39,13 @@ class HealthAnalyses(StudyBase):
             ("check", trial, blinded),
             lambda: check_health(trial, notes, blinded=blinded),
             blind_safe=blinded,
+        )
+
+    def urgent_findings(self, affects: Results = "effects", now: Now = None) -> tuple[Finding, ...]:
+        """The unresolved urgent findings that bear on the effects, or on the policy."""
+        trial, notes = self._trial(now), self.snapshot.notes
+        return self._cached(
+            ("urgent", trial, affects), lambda: urgent_findings(trial, notes, affects)
         )
 
     def enrolment(self, now: Now = None, *, participant: str | None = None) -> Enrolment:

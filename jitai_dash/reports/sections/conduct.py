@@ -3,10 +3,11 @@
 from collections.abc import Callable, Iterator, Sequence
 
 from jitai_dash.charts.health import completeness_chart, enrolment_chart
+from jitai_dash.core.findings import Finding
 from jitai_dash.core.text import natural_key
 from jitai_dash.monitoring.checks import CHECKS
 from jitai_dash.monitoring.conduct import Completeness, Enrolment
-from jitai_dash.monitoring.findings import Finding, Health
+from jitai_dash.monitoring.findings import Health
 from jitai_dash.monitoring.wording import progress
 from jitai_dash.reports.blocks import Block, Figure, Table, Text
 
