@@ -8,13 +8,13 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from jitai_dash.core.arrays import Floats, Ints
+from jitai_dash.core.arrays import Bools, Floats, Ints
 from jitai_dash.core.errors import NotEstimable
 from jitai_dash.inference.design import design
 from jitai_dash.inference.effects import running_effect
 from jitai_dash.inference.estimators import Fit, Regression, default_method, fit
 from jitai_dash.inference.sample import Sample
-from jitai_dash.simulation.engine import Run, effect_scale
+from jitai_dash.simulation.engine import Realisation, effect_scale
 
 REPEATED_LOOKS = 20
 
@@ -37,27 +37,31 @@ class Attempt(NamedTuple):
     """The error of the effect's intercept, in standard errors."""
 
 
-def sample_of(run: Run, moderators: int = 1) -> Sample:
+def _used(run: Realisation) -> Bools:
+    return ~np.isnan(run.decided.reward)
+
+
+def sample_of(run: Realisation, moderators: int = 1) -> Sample:
     """The used rows, with the scenario's features as controls."""
-    rows = slice(None) if run.used.all() else np.flatnonzero(run.used)
-    action, probability = run.action[rows], run.probability[rows]
+    rows = slice(None) if _used(run).all() else np.flatnonzero(_used(run))
+    action, probability = run.decided.action[rows], run.decided.probability[rows]
     return Sample(
-        outcome=run.outcome[rows],
+        outcome=run.decided.outcome[rows],
         action=action,
         probability=np.where(action == 1, probability, 1 - probability),
-        participant=run.world.participant[rows],
-        features=run.world.x.T[:, rows].T,
+        participant=run.potential.participant[rows],
+        features=run.potential.x.T[:, rows].T,
         terms=run.scenario.terms,
         moderators=moderators,
         outcome_type=run.scenario.outcome_type,
     )
 
 
-def stream_attempts(run: Run, marks: Sequence[int], level: float) -> Iterator[Attempt]:
+def stream_attempts(run: Realisation, marks: Sequence[int], level: float) -> Iterator[Attempt]:
     """Each participant is a repetition, analysed with the true model after `marks` decisions."""
     scenario = run.scenario
     whole = sample_of(run, len(scenario.terms))
-    decision = run.world.decision[run.used]
+    decision = run.potential.decision[_used(run)]
     truth = np.array([*scenario.baseline, *scenario.effect])
     for start, stop in pairwise(whole.bounds.tolist()):
         for mark in marks:
@@ -69,7 +73,7 @@ def stream_attempts(run: Run, marks: Sequence[int], level: float) -> Iterator[At
                     yield from _regions(fit(sample, method, made=made), truth, mark, level)
 
 
-def trial_attempts(run: Run, population_effect: float, level: float) -> Iterator[Attempt]:
+def trial_attempts(run: Realisation, population_effect: float, level: float) -> Iterator[Attempt]:
     """Intervals for the average effect, each judged against what the default claims to cover.
 
     Clustered by participant, that is the effect in the population that the participants came from.
@@ -122,11 +126,11 @@ def _interval(fitted: Fit, truth: float, decisions: int, level: float) -> Attemp
     )
 
 
-def _anytime(run: Run, sample: Sample, level: float) -> Attempt:
+def _anytime(run: Realisation, sample: Sample, level: float) -> Attempt:
     """Covered only if no look ever misses the average effect of the rows so far."""
-    used = np.flatnonzero(run.used)
+    used = np.flatnonzero(_used(run))
     band, order = running_effect(run.simulated().log(), sample, used, level)
-    untreated, treated = run.world.means[:, order[1:]]
+    untreated, treated = run.means[:, order[1:]]
     truth = np.cumsum(treated - untreated)[band.rows - 2] / (band.rows - 1)
     return Attempt(
         Claim("anytime", "effect", "every row", run.scenario.decisions),
@@ -135,9 +139,11 @@ def _anytime(run: Run, sample: Sample, level: float) -> Attempt:
     )
 
 
-def _repeated(run: Run, sample: Sample, method: Regression, level: float) -> Iterator[Attempt]:
+def _repeated(
+    run: Realisation, sample: Sample, method: Regression, level: float
+) -> Iterator[Attempt]:
     """What looking again and again does to an interval that was made for one look."""
-    time, looks = run.world.time[run.used], []
+    time, looks = run.potential.time[_used(run)], []
     for share in np.arange(1, REPEATED_LOOKS + 1) / REPEATED_LOOKS if len(time) else ():
         with suppress(NotEstimable):
             so_far = fit(sample.take(time <= np.quantile(time, share)), method)

@@ -107,9 +107,8 @@ def share_with_error(hits: int, tries: int) -> tuple[float, float]:
 
 def _is_stream(scenario: Scenario) -> bool:
     """Only in these is every coefficient's true value known, and one learner a repetition."""
-    differs = scenario.baseline_sd or scenario.effect_sd or scenario.fade or scenario.drift
     alone = scenario.participants == 1 and scenario.pooling == "participant"
-    return scenario.name in STREAMS and alone and not (differs or scenario.carryover)
+    return scenario.name in STREAMS and alone and scenario.homogeneous
 
 
 def _count(name: str, attempts: list[Attempt], repetitions: int) -> Covered:

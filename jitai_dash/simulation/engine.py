@@ -1,64 +1,65 @@
-"""Runs a scenario: draw the world, let the sampler decide, and write the log."""
+"""Runs a scenario: draws the potential outcomes, lets the sampler decide, and writes the log."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from jitai_dash.core.arrays import Bools, Categories, Floats, Ints
+from jitai_dash.core.arrays import Categories, Floats, Ints, run_bounds, sum_before
 from jitai_dash.core.results import EffectScale
 from jitai_dash.core.work import Progress
 from jitai_dash.simulation.limits import check_seed, check_size
+from jitai_dash.simulation.potential import Potential, Seed, draw_potential
 from jitai_dash.simulation.presets import make_scenario
 from jitai_dash.simulation.scenario import Scenario
-from jitai_dash.simulation.schedule import History, Schedule, make_schedule, versions
 from jitai_dash.simulation.simulated import Simulated
-from jitai_dash.simulation.world import Seed, World, draw_world
+
+if TYPE_CHECKING:
+    from jitai_dash.learner.environment import Environment, Schedule
+    from jitai_dash.simulation.actor_critic import Checkpoints
 
 _NEVER_CERTAIN = (1e-12, 1 - 1e-12)
 
 
 @dataclass(frozen=True, eq=False)
-class Run:
-    """A trial together with what only a simulation can know of it."""
+class Realisation:
+    """One trial as it turned out, with what only a simulation can know of it.
+
+    Rows after a participant has left because of a treatment are still here, as unavailable.
+    """
 
     scenario: Scenario
     seed: Seed
-    world: World
-    schedule: Schedule
-    probability: Floats
-    action: Ints
-    history: History
+    potential: Potential
+    schedule: "Schedule"
+    decided: "Environment"
+    checkpoints: "Checkpoints"
 
     @cached_property
-    def used(self) -> Bools:
-        return self.world.available & ~np.isnan(self.world.arrival)
-
-    @cached_property
-    def outcome(self) -> Floats:
-        outcome = self.realised(self.world.outcomes)
-        outcome[np.isnan(self.world.arrival)] = np.nan
-        return outcome
-
-    def realised(self, potential: Floats) -> Floats:
-        """From a value for each action, the value under the actions that were taken."""
-        taken: Floats = np.where(self.action == 1, potential[1], potential[0])
-        if self.scenario.carryover:
-            taken += _carryover(self.scenario, self.world) * np.roll(self.action, 1)
-        return taken
+    def means(self) -> Floats:
+        """Actions by rows: the expected outcome, given the treatments that came before."""
+        scenario, means = self.scenario, self.potential.means
+        untreated, treated = means[0]
+        if scenario.carryover:
+            carried = np.roll(self.decided.action, 1) * (self.potential.decision > 1)
+            untreated, treated = np.where(carried, means[1], means[0])
+        ignored = scenario.habituation * self.decided.dose
+        return np.array([untreated, treated - ignored * (treated - untreated)])
 
     def true_effect(self) -> float | None:
-        """The average effect over this trial's own used rows."""
-        means = self.world.means @ self.used
-        return contrast(self.scenario, means / self.used.sum()) if self.used.any() else None
+        """The average effect over this trial's own available decisions."""
+        available = self.decided.available
+        totals = self.means @ available
+        return contrast(self.scenario, totals / available.sum()) if available.any() else None
 
     def simulated(self) -> Simulated:
-        scenario, world = self.scenario, self.world
+        scenario, potential, decided = self.scenario, self.potential, self.decided
         width = max(3, len(str(scenario.participants)))
         ids = tuple(f"P{number:0{width}}" for number in range(1, scenario.participants + 1))
         decimals = scenario.decimals
-        return Simulated(
+        trial = Simulated(
             spec=scenario.spec,
             truth={
                 "scenario": scenario.model_dump(mode="json"),
@@ -67,21 +68,29 @@ class Run:
                 "effect": self.true_effect(),
                 "scale": effect_scale(scenario),
             },
-            participant=Categories(world.participant, ids),
-            decision=world.decision,
-            time=world.time,
-            day=np.ceil(world.decision / scenario.decisions_per_day, dtype=np.float64),
-            available=world.available,
-            probability=self.probability if decimals is None else self.probability.round(decimals),
-            action=self.action,
-            outcome=self.outcome,
-            arrival=world.arrival,
-            context=world.context,
+            participant=Categories(potential.participant, ids),
+            decision=potential.decision,
+            time=potential.time,
+            day=np.ceil(potential.decision / scenario.decisions_per_day, dtype=np.float64),
+            available=decided.available,
+            probability=decided.probability
+            if decimals is None
+            else decided.probability.round(decimals),
+            action=decided.action,
+            outcome=decided.outcome,
+            arrival=np.where(np.isnan(decided.outcome), np.nan, potential.arrival),
+            context=potential.context,
             policy=self._policy_ids() if scenario.log_policy else None,
-            delivered=self.action if scenario.log_delivered else None,
+            delivered=decided.action if scenario.log_delivered else None,
         )
+        if not scenario.treatment_dropout:
+            return trial
+        left = (potential.leaves * decided.action).astype(np.float64)
+        return trial.take(sum_before(left, run_bounds(potential.participant)) == 0)
 
     def _policy_ids(self) -> Categories:
+        from jitai_dash.simulation.schedule import versions
+
         version = versions(self.schedule) * (self.scenario.sampler != "fixed")
         return Categories(version, tuple(f"v{n}" for n in range(1, version.max() + 2)))
 
@@ -103,25 +112,27 @@ def run_trial(
     progress: Progress | None = None,
     threads: int | None = None,
     marks: Sequence[int] = (),
-) -> Run:
+) -> Realisation:
     """`marks` are rising numbers of decisions, after which the actor-critic's state is noted."""
+    from jitai_dash.learner.environment import decide_all
+    from jitai_dash.simulation import actor_critic, posterior
+    from jitai_dash.simulation.schedule import make_schedule
+
     check_size(scenario)
     check_seed(seed)
-    world = draw_world(scenario, seed)
-    schedule = make_schedule(scenario, world)
-    size, noted = len(world.time), (len(schedule.bounds) - 1, len(marks))
-    terms = len(scenario.terms) if scenario.use_context else 1
-    history = History(
+    potential = draw_potential(scenario, seed)
+    schedule, trial = make_schedule(scenario, potential), _environment(scenario, potential)
+    noted, terms = (len(schedule.bounds) - 1, len(marks)), len(trial.x)
+    checkpoints = actor_critic.Checkpoints(
         np.array(marks, dtype=np.int64), np.zeros((*noted, 2, terms)), np.zeros((*noted, terms))
     )
-    probability, action = np.full(size, np.nan), np.zeros(size, np.int8)
-    run = Run(scenario, seed, world, schedule, probability, action, history)
     if scenario.sampler == "fixed":
-        run.probability[world.available] = scenario.probability
-        run.action[:] = world.coin < run.probability
+        decide_all(trial, scenario.probability)
+    elif scenario.sampler == "posterior":
+        posterior.sample(trial, schedule, progress, threads)
     else:
-        _adapt(run, progress, threads)
-    return run
+        actor_critic.sample(trial, schedule, scenario.penalty, checkpoints, progress, threads)
+    return Realisation(scenario, seed, potential, schedule, trial, checkpoints)
 
 
 def effect_scale(scenario: Scenario) -> EffectScale:
@@ -136,31 +147,34 @@ def contrast(scenario: Scenario, means: Floats) -> float:
     return float(means[1] - means[0])
 
 
-def _carryover(scenario: Scenario, world: World) -> Floats:
-    return scenario.carryover * (world.decision > 1).astype(np.float64)
+def _environment(scenario: Scenario, potential: Potential) -> "Environment":
+    from jitai_dash.learner.environment import Environment
 
-
-def _adapt(run: Run, progress: Progress | None, threads: int | None) -> None:
-    from jitai_dash.simulation.decisions import Decisions
-
-    scenario, world, schedule = run.scenario, run.world, run.schedule
-    scale = scenario.outcome_scale
-    trial = Decisions(
-        world.x.T[: run.history.theta.shape[-1]],
-        world.available,
-        world.coin,
-        (world.outcomes - scale.centre) / scale.sd,
-        _carryover(scenario, world) / scale.sd,
-        float(scenario.spec.design.sign),
-        *(scenario.limits or _NEVER_CERTAIN),
-        run.probability,
-        run.action,
+    size, scale = len(potential.time), scenario.outcome_scale
+    lowest, highest = (scenario.sampler != "fixed" and scenario.limits) or _NEVER_CERTAIN
+    return Environment(
+        x=potential.x.T[: None if scenario.use_context else 1],
+        sign=float(scenario.spec.design.sign),
+        lowest=lowest,
+        highest=highest,
+        decision=potential.decision,
+        coin=potential.coin,
+        outcomes=potential.outcomes,
+        answered=potential.answered,
+        tolerance=potential.tolerance,
+        pause=_pauses(scenario, potential),
+        centre=scale.centre,
+        sd=scale.sd,
+        available=potential.available.copy(),
+        probability=np.full(size, np.nan),
+        action=np.zeros(size, np.int8),
+        dose=np.zeros(size),
+        outcome=np.full(size, np.nan),
+        reward=np.full(size, np.nan),
     )
-    if scenario.sampler == "posterior":
-        from jitai_dash.simulation import posterior
 
-        posterior.sample(trial, schedule, progress, threads)
-    else:
-        from jitai_dash.simulation import actor_critic
 
-        actor_critic.sample(trial, schedule, scenario.penalty, run.history, progress, threads)
+def _pauses(scenario: Scenario, potential: Potential) -> Ints:
+    """How many decisions a treatment would make unavailable: the rest, or all that remain."""
+    remaining = np.bincount(potential.participant)[potential.participant] - potential.decision
+    return np.where(potential.leaves, remaining, np.minimum(remaining, scenario.rest))

@@ -9,7 +9,7 @@ from jitai_dash.core.arrays import Floats
 from jitai_dash.core.results import Result, Row, plain
 from jitai_dash.core.section import Names
 from jitai_dash.core.work import Progress
-from jitai_dash.simulation.engine import Run, run_trial
+from jitai_dash.simulation.engine import Realisation, run_trial
 from jitai_dash.simulation.limits import check_runs
 from jitai_dash.simulation.population import population
 from jitai_dash.simulation.scenario import Scenario
@@ -26,7 +26,7 @@ _MARKS = 50
 
 
 @dataclass(frozen=True)
-class Point:
+class LearningPoint:
     """One measure after some decisions: the median over the runs, and the middle 95% of them."""
 
     measure: str
@@ -49,7 +49,7 @@ class Learning(Result):
     best_theta: Floats
     best_objective: float
     uniform_objective: float
-    points: tuple[Point, ...]
+    points: tuple[LearningPoint, ...]
 
     def rows(self) -> list[Row]:
         return [plain(point) for point in self.points]
@@ -100,7 +100,7 @@ def learning_curves(
     )
     marks = _marks(scenario.decisions)
     run = run_trial(scenario, seed, progress, marks=marks)
-    mus, thetas = run.history.mu, run.history.theta
+    mus, thetas = run.checkpoints.mu, run.checkpoints.theta
     problem = _Problem.of(scenario, thetas.shape[-1])
     best_mu, best_theta = problem.best_mu(), problem.best_theta()
     policy_error = np.linalg.norm(thetas - best_theta, axis=2)
@@ -108,8 +108,8 @@ def learning_curves(
         "critic_error": np.linalg.norm(mus - best_mu, axis=(2, 3)),
         "policy_error": policy_error,
         "objective": np.array([problem.objective(path) for path in thetas]),
-        "scaled_policy_error": run.history.marks * policy_error**2,
-        "regret": _regret(run, best_theta)[:, run.history.marks - 1],
+        "scaled_policy_error": run.checkpoints.marks * policy_error**2,
+        "regret": _regret(run, best_theta)[:, run.checkpoints.marks - 1],
     }
     best, uniform = problem.objective(np.array([best_theta, 0 * best_theta])).tolist()
     return Learning(
@@ -124,7 +124,7 @@ def learning_curves(
         best_objective=best,
         uniform_objective=uniform,
         points=tuple(
-            Point(name, mark, *spread)
+            LearningPoint(name, mark, *spread)
             for name, values in measures.items()
             for mark, spread in zip(
                 marks, np.quantile(values, [0.5, 0.025, 0.975], axis=0).T.tolist(), strict=True
@@ -138,19 +138,15 @@ def _marks(decisions: int) -> list[int]:
     return sorted({mark for mark in (1, 2, 5, *LANDMARKS, *even) if 0 < mark <= decisions})
 
 
-def _regret(run: Run, best_theta: Floats) -> Floats:
+def _regret(run: Realisation, best_theta: Floats) -> Floats:
     """Runs by decisions, in the outcome's units."""
-    scenario, world = run.scenario, run.world
-    best = expit(world.x[:, : len(best_theta)] @ best_theta).clip(*scenario.limits or (0, 1))
-    advantage = scenario.spec.design.sign * (world.means[1] - world.means[0])
-    lost = np.where(world.available, advantage * (best - run.probability), 0)
+    scenario, decided = run.scenario, run.decided
+    best = expit(best_theta @ decided.x).clip(*scenario.limits or (0, 1))
+    advantage = scenario.spec.design.sign * (run.means[1] - run.means[0])
+    lost = np.where(decided.available, advantage * (best - decided.probability), 0)
     return lost.reshape(scenario.participants, -1).cumsum(axis=1)
 
 
 def _exact(scenario: Scenario) -> bool:
-    unmodelled = ("baseline_sd", "effect_sd", "fade", "drift", "carryover")
-    return (
-        scenario.outcome_type == "continuous"
-        and (scenario.use_context or not scenario.features)
-        and not any(getattr(scenario, name) for name in unmodelled)
-    )
+    sees_all = scenario.use_context or not scenario.features
+    return scenario.outcome_type == "continuous" and sees_all and scenario.homogeneous

@@ -3,8 +3,8 @@
 from numbers import Integral
 
 from jitai_dash.core.errors import SpecError
+from jitai_dash.simulation.potential import Seed
 from jitai_dash.simulation.scenario import Scenario
-from jitai_dash.simulation.world import Seed
 
 MAX_ROWS = 5_000_000
 MAX_PARTICIPANTS = 100_000

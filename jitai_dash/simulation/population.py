@@ -10,8 +10,8 @@ from scipy.special import ndtri
 from jitai_dash.core.arrays import Floats
 from jitai_dash.core.errors import SpecError
 from jitai_dash.simulation.engine import contrast
+from jitai_dash.simulation.potential import contexts_at, mean_outcomes
 from jitai_dash.simulation.scenario import Scenario
-from jitai_dash.simulation.world import contexts_at, mean_outcomes
 
 _POINTS, _MULTIPLIER = 4093, 1397
 _WIDEST_SHIFT = {"continuous": 1e11, "binary": 20.0, "count": 8.0}
@@ -31,7 +31,8 @@ def population(scenario: Scenario) -> Population:
     x = scenario.feature_map.matrix(contexts_at(scenario, np.array(contexts)), _POINTS)
     staying = 1 - scenario.dropout * np.arange(scenario.decisions) / scenario.decisions
     decision = np.searchsorted(np.cumsum(staying), when * staying.sum()) + 1
-    spread = np.sqrt(scenario.baseline_sd**2 + scenario.drift**2 * decision / scenario.decisions)
+    steady = scenario.baseline_sd**2 + scenario.latent_noise**2
+    spread = np.sqrt(steady + scenario.drift**2 * decision / scenario.decisions)
     # On a linear scale participants' differences average to zero, and leaving them out is exact.
     level, response = ndtri([level, response]) * (scenario.outcome_type != "continuous")
     return Population(x, mean_outcomes(scenario, x, decision, spread * level, response))

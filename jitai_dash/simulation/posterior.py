@@ -6,15 +6,14 @@ import numpy as np
 
 from jitai_dash.core.arrays import Floats
 from jitai_dash.core.work import Progress, run_all
+from jitai_dash.learner.environment import Environment, Schedule, decide
 from jitai_dash.learner.kernels.compiler import compiled
-from jitai_dash.simulation.decisions import Decisions, decide, outcome_of
-from jitai_dash.simulation.schedule import Schedule
 
 _ROWS_A_JOB = 200_000
 
 
 def sample(
-    trial: Decisions, schedule: Schedule, progress: Progress | None, threads: int | None
+    trial: Environment, schedule: Schedule, progress: Progress | None, threads: int | None
 ) -> None:
     learners = len(schedule.bounds) - 1
     step = max(1, _ROWS_A_JOB * learners // len(schedule.rows))
@@ -23,7 +22,7 @@ def sample(
 
 
 @compiled()
-def _run(trial: Decisions, schedule: Schedule, first: int, last: int) -> None:
+def _run(trial: Environment, schedule: Schedule, first: int, last: int) -> None:
     """Decide the rows of the learners from `first` up to `last`."""
     x, terms = trial.x, len(trial.x)
     gain = np.zeros(terms)
@@ -34,9 +33,10 @@ def _run(trial: Decisions, schedule: Schedule, first: int, last: int) -> None:
         taught = schedule.known[schedule.bounds[learner]]
         for place in range(schedule.bounds[learner], schedule.bounds[learner + 1]):
             while taught < schedule.known[place]:
-                lesson = schedule.lessons[taught]
-                reward = trial.sign * outcome_of(trial, lesson)
-                _learn(mean, covariance, gain, trial.action[lesson], x, lesson, reward)
+                lesson = schedule.arrivals[taught]
+                reward = trial.sign * trial.reward[lesson]
+                if not np.isnan(reward):
+                    _learn(mean, covariance, gain, trial.action[lesson], x, lesson, reward)
                 taught += 1
             row = schedule.rows[place]
             decide(trial, row, _chance_better(mean, covariance, x, row))

@@ -13,7 +13,7 @@ from jitai_dash.inference.estimators import default_method, fit
 from jitai_dash.inference.intervals import side_of_zero
 from jitai_dash.simulation.attempts import sample_of
 from jitai_dash.simulation.coverage import share_with_error
-from jitai_dash.simulation.engine import Run, effect_scale, run_trial
+from jitai_dash.simulation.engine import Realisation, effect_scale, run_trial
 from jitai_dash.simulation.limits import batches, check_experiment, check_seed
 from jitai_dash.simulation.population import average_effect, with_effect
 from jitai_dash.simulation.scenario import Sampler, Scenario
@@ -116,16 +116,16 @@ def plan_power(
     )
 
 
-def _analyse(run: Run, level: float) -> _Trial:
-    scenario, world = run.scenario, run.world
+def _analyse(run: Realisation, level: float) -> _Trial:
+    scenario, decided = run.scenario, run.decided
     try:
         fitted = fit(sample_of(run), default_method(scenario.outcome_type))
         side, by_row = side_of_zero(fitted.estimates(level)[0]), fitted.clustering.by == "row"
     except NotEstimable:
         side, by_row = None, False
-    gain = scenario.spec.design.sign * (run.realised(world.means) - world.means[0])
-    available = world.available
-    return _Trial(side, by_row, int(available.sum()), int(run.action.sum()), gain @ available)
+    gain = scenario.spec.design.sign * decided.action * (run.means[1] - run.means[0])
+    available = decided.available
+    return _Trial(side, by_row, int(available.sum()), int(decided.action.sum()), gain @ available)
 
 
 def _summarise(design: Scenario, trials: list[_Trial], effect: float) -> Plan:

@@ -78,6 +78,9 @@ class Scenario(Section):
     dropout: Share = 0
     missing: float = Field(0, ge=0, lt=1)
     late: Share = 0
+    response: tuple[Coefficient, ...] | None = None
+    response_effect: tuple[Coefficient, ...] | None = None
+    """An outcome is observed with log odds x·response + action · x·response_effect."""
 
     contexts: tuple[Context, ...] = ()
     correlation: tuple[tuple[float, ...], ...] | None = None
@@ -99,6 +102,12 @@ class Scenario(Section):
     drift: Spread = 0
     autocorrelation: float = Field(0, gt=-1, lt=1)
     carryover: Coefficient = 0
+    habituation: Share = 0
+    """A treatment is ignored with this chance, times the share of recent decisions treated."""
+    rest: int = Field(0, ge=0, le=1_000_000)
+    """How many decisions after a treatment are unavailable."""
+    treatment_dropout: Share = 0
+    """The chance that a treatment is the participant's last decision."""
 
     sampler: Sampler = "posterior"
     probability: Chance = 0.5
@@ -122,11 +131,11 @@ class Scenario(Section):
         for name in columns_of(self.features, names):
             if name not in names:
                 raise ValueError(f'the feature "{name}" is not a context. {suggest(name, names)}')
-        for part in ("baseline", "effect"):
-            if len(getattr(self, part)) != len(self.terms):
+        for part in ("baseline", "effect", "response", "response_effect"):
+            if (given := getattr(self, part)) is not None and len(given) != len(self.terms):
                 raise ValueError(f"{part} needs one number for each of: {', '.join(self.terms)}")
-        if self.outcome_type != "continuous" and (self.autocorrelation or self.carryover):
-            raise ValueError("autocorrelation and carryover need a continuous outcome")
+        if self.response_effect and not self.response:
+            raise ValueError("response_effect needs response, the log odds without treatment")
         if self.limits and self.limits[0] >= self.limits[1]:
             raise ValueError("give the lower limit first, as in [0.2, 0.8]")
         if self.correlation is not None:
@@ -174,8 +183,19 @@ class Scenario(Section):
         return self.scale.get(self.outcome) or Scale(centre=0, sd=1)
 
     @property
+    def homogeneous(self) -> bool:
+        """Whether `baseline` and `effect` give the mean outcome of everyone, at every decision."""
+        people = self.baseline_sd or self.effect_sd or self.drift or self.latent_noise
+        return not (people or self.fade or self.carryover or self.habituation)
+
+    @property
+    def latent_noise(self) -> float:
+        """The SD of the autocorrelated noise in a binary or count outcome's linear predictor."""
+        return self.noise_scale if self.autocorrelation and self.outcome_type != "continuous" else 0
+
+    @property
     def replayable(self) -> bool:
-        """The log holds all that the actor-critic knew at each decision, and what it chose."""
+        """Whether the log holds all that the actor-critic knew and chose at each decision."""
         return (
             self.sampler == "actor-critic"
             and self.updates == "step"

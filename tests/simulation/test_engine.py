@@ -38,7 +38,9 @@ def known_by(arrival, updates):
 )
 def test_posterior_sampling_matches_bayes_rule_on_what_was_known(seed, **settings):
     small = {"participants": 3, "decisions": 45, "enrolment_days": 3, "missing": 0.2}
-    scenario = make_scenario("trial", carryover=0.5, dropout=0.5, **small, **settings)
+    feedback = {"carryover": 0.5, "habituation": 0.8, "rest": seed % 2, "treatment_dropout": 0.02}
+    answers = {"response": [1, 1, 0, 0], "response_effect": [1, 0, 0, 0]}
+    scenario = make_scenario("trial", dropout=0.5, **small, **feedback, **answers, **settings)
     trial = simulate_trial(scenario, seed=seed)
     columns = [
         (trial.context[name] - scenario.scale[name].centre) / scenario.scale[name].sd
@@ -69,6 +71,7 @@ def test_posterior_sampling_matches_bayes_rule_on_what_was_known(seed, **setting
         ("smoking", {"participants": 3, "decisions": 60, "pooling": "study", "limits": (0.4, 0.6)}),
         ("trial", {"participants": 4, "updates": "step", "late": 0, "missing": 0.2}),
         ("trial", {"participants": 4, "updates": "step", "late": 0, "use_context": False}),
+        ("smoking", {"participants": 2, "rest": 1, "response": [0, 1, 0, 0]}),
         ("contextual", {"decisions": 150, "outcome_type": "binary"}),
     ],
 )
@@ -87,7 +90,8 @@ def test_a_log_that_cannot_replay_does_not_claim_to(settings):
 def test_threads_do_not_change_the_log(sampler, participants):
     scenario = make_scenario("trial", sampler=sampler, participants=participants)
     one, many, other = (
-        run_trial(scenario, seed, threads=threads) for seed, threads in [(1, 1), (1, 5), (2, 5)]
+        run_trial(scenario, seed, threads=threads).decided
+        for seed, threads in [(1, 1), (1, 5), (2, 5)]
     )
     np.testing.assert_array_equal(one.probability, many.probability)
     np.testing.assert_array_equal(one.outcome, many.outcome)
@@ -139,8 +143,8 @@ def test_the_policy_id_advances_with_each_update(updates, count):
 
 def test_noise_has_the_stated_shape():
     def noise(name, **settings):
-        world = run_trial(make_scenario(name, sampler="fixed", **settings), 0).world
-        return world.outcomes[0] - world.means[0]
+        world = run_trial(make_scenario(name, sampler="fixed", **settings), 0).potential
+        return world.outcomes[0, 0] - world.means[0, 0]
 
     smoking = noise("smoking", decisions=20_000)
     assert stats.kstest(smoking / 0.1, stats.truncnorm(-1, 1).cdf).pvalue > 0.001
@@ -187,7 +191,8 @@ def test_the_average_effect_is_that_of_a_very_large_trial(outcome_type):
         ({"limits": [0.9, 0.1]}, "lower limit first"),
         ({"outcome": "action"}, "distinct names"),
         ({"correlation": [[1, 2, 0], [2, 1, 0], [0, 0, 1]]}, "positive definite"),
-        ({"outcome_type": "binary", "carryover": 1}, "need a continuous outcome"),
+        ({"response": [1]}, "response needs one number for each of"),
+        ({"response_effect": [1, 0, 0, 0]}, "needs response"),
         ({"outcome_type": "count", "baseline": [500, 0, 0, 0]}, "log scale"),
         ({"seed": -1}, "whole number from 0"),
         ({"seed": None}, "whole number from 0"),
@@ -208,3 +213,53 @@ def test_raising_from_progress_cancels(size):
         simulate("smoking", progress=cancel, **size)
     done, total = raised.value.args
     assert done == 1 < total
+
+
+def fixed(participants=4000, decisions=12, **settings):
+    """A trial without noise or context, as participants by decisions."""
+    sizes = {"participants": participants, "decisions": decisions}
+    frame = simulate_trial("two-arm", sampler="fixed", noise_scale=0, **sizes, **settings).frame()
+    return frame.pivot(index="participant", columns="decision")
+
+
+def test_the_effect_wears_off_with_the_last_five_treatments():
+    trial = fixed(effect=[2], habituation=0.8)
+    action, outcome = trial["action"].to_numpy(), trial["outcome"].to_numpy()
+    recent = action[:, 6:11].sum(axis=1)
+    for count in (1, 2, 3, 4):
+        treated = (recent == count) & (action[:, 11] == 1)
+        assert outcome[treated, 11].mean() == pytest.approx(2 - 0.32 * count, abs=0.15)
+    np.testing.assert_array_equal(outcome[:, 0], 2 * action[:, 0])
+
+
+def test_a_treatment_is_followed_by_its_rest_and_no_more():
+    trial = fixed(200, rest=2)
+    action = np.pad(trial["action"].to_numpy(), [(0, 0), (2, 0)])
+    np.testing.assert_array_equal(trial["available"], 1 - action[:, :-2] - action[:, 1:-1])
+
+
+def test_people_leave_only_after_a_treatment():
+    action = fixed(treatment_dropout=0.2)["action"]
+    left = action[action[12].isna()]
+    assert (left.ffill(axis=1)[12] == 1).all()
+    assert len(left) / 4000 == pytest.approx(1 - 0.9**11, abs=0.025)
+
+
+def test_outcomes_go_missing_by_action_and_context():
+    answers = {"response": [0, 0, 1, 0], "response_effect": [1, 0, -3, 0], "missing": 0.1}
+    frame = simulate_trial("trial", participants=500, **answers).frame()
+    seen = frame["log_steps"].notna().groupby([frame["action"], frame["at_home"]]).mean()
+    np.testing.assert_allclose(seen, 0.9 * stats.logistic.cdf([0, 1, 1, -1]), atol=0.012)
+
+
+@pytest.mark.parametrize("outcome_type", ["continuous", "binary", "count"])
+def test_the_true_means_are_those_of_the_outcomes_whatever_came_before(outcome_type):
+    feedback = {"habituation": 1, "carryover": 0.5, "autocorrelation": 0.5, "noise_scale": 0.5}
+    scenario = make_scenario(
+        "trial", outcome_type=outcome_type, participants=1000, effect=[1, 0, 0, 0], **feedback
+    )
+    run = run_trial(scenario, 0)
+    action = run.decided.action
+    error = run.decided.outcome - np.where(action, run.means[1], run.means[0])
+    errors = pd.Series(error).groupby([action, np.roll(action, 1)])
+    assert (errors.mean().abs() < 5 * errors.sem()).all()

@@ -1,8 +1,7 @@
-"""All that is random in a trial, drawn before any decision is made.
+"""Draws all that is random in a trial, before any decision is made.
 
-Each row gets the outcome that it would have under either action, and the coin that will choose
-between them. Samplers draw nothing, so threads cannot change a log, and two samplers given one
-seed meet the same participants.
+Each row gets its potential outcomes, and the coin that will choose its action. So two samplers
+given one seed meet the same participants.
 """
 
 from dataclasses import dataclass
@@ -29,8 +28,8 @@ MAX_LOG_RATE = 20
 
 
 @dataclass(frozen=True, eq=False)
-class World:
-    """Rows are grouped by participant, in order of decision."""
+class Potential:
+    """What would happen at each row under either action. Rows are grouped by participant."""
 
     participant: Ints
     decision: Ints
@@ -39,17 +38,24 @@ class World:
     x: Floats
     """Rows by the scenario's terms."""
     available: Bools
+    """Unless an earlier treatment rules it out."""
     arrival: Floats
     """When the outcome becomes known; NaN if it never does."""
     means: Floats
-    """Actions by rows: the expected outcome, before any carry-over."""
+    """Previous actions by actions by rows. Without carry-over, one previous action serves both."""
     outcomes: Floats
-    """Actions by rows, before any carry-over."""
+    """Shaped like `means`."""
     coin: Floats
+    answered: Bools
+    """Actions by rows: whether the outcome is ever observed."""
+    tolerance: Floats
+    """The dose above which a treatment is ignored."""
+    leaves: Bools
+    """Whether a treatment here would make the participant drop out."""
 
 
-def draw_world(scenario: Scenario, seed: Seed) -> World:
-    people, clock, contexts, noise, coins = np.random.default_rng(seed).spawn(5)
+def draw_potential(scenario: Scenario, seed: Seed) -> Potential:
+    people, clock, contexts, noise, coins, habits = np.random.default_rng(seed).spawn(6)
     shape = (scenario.participants, scenario.decisions)
     stays = _stays(scenario, people)
 
@@ -65,15 +71,20 @@ def draw_world(scenario: Scenario, seed: Seed) -> World:
         level = level + scenario.drift * people.standard_normal(shape).cumsum(1) / shape[1] ** 0.5
     context = contexts_at(scenario, contexts.random((len(scenario.contexts), size)))
     x = scenario.feature_map.matrix(context, size)
-    means = mean_outcomes(scenario, x, decision, logged(level), logged(response))
+    if scenario.latent_noise:
+        level = level + _noise(scenario, noise, shape)
+    carried = [0, scenario.carryover] if scenario.carryover else [0]
+    level, response = logged(level), logged(response)
+    means = np.array([mean_outcomes(scenario, x, decision, level + c, response) for c in carried])
     if scenario.outcome_type == "continuous":
         outcomes = means + logged(_noise(scenario, noise, shape))
     elif scenario.outcome_type == "binary":
         outcomes = (noise.random(size) < means).astype(np.float64)
     else:
         outcomes = noise.poisson(means).astype(np.float64)
-    moments = logged(_times(scenario, clock))
-    return World(
+    moments, ones = logged(_times(scenario, clock)), np.ones(size)
+    arrival = _arrivals(scenario, clock, moments)
+    return Potential(
         participant=logged(np.arange(shape[0], dtype=np.int32)[:, None]),
         decision=decision,
         time=moments,
@@ -81,9 +92,12 @@ def draw_world(scenario: Scenario, seed: Seed) -> World:
         x=x,
         coin=coins.random(size),
         available=~_happens(coins, 1 - scenario.availability, size),
-        arrival=_arrivals(scenario, clock, moments),
+        arrival=arrival,
         means=means,
         outcomes=outcomes,
+        answered=_answered(scenario, habits, x) & ~np.isnan(arrival),
+        tolerance=habits.random(size) / scenario.habituation if scenario.habituation else ones,
+        leaves=_happens(habits, scenario.treatment_dropout, size),
     )
 
 
@@ -113,6 +127,14 @@ def mean_outcomes(
         )
     means: Floats = expit(linear) if scenario.outcome_type == "binary" else np.exp(linear)
     return means
+
+
+def _answered(scenario: Scenario, rng: Generator, x: Floats) -> Bools:
+    if scenario.response is None:
+        return np.ones((2, len(x)), dtype=bool)
+    treated = np.add(scenario.response, scenario.response_effect or 0)
+    answered: Bools = rng.random(len(x)) < expit(np.array([scenario.response, treated]) @ x.T)
+    return answered
 
 
 def _happens(rng: Generator, chance: float, size: int) -> Bools:
