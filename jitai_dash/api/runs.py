@@ -8,14 +8,15 @@ from typing import Literal, Unpack
 
 from jitai_dash.api.store import Document, Store
 from jitai_dash.core.errors import NotEstimable, SpecError, suggest
+from jitai_dash.core.learner import LearnerSettings
 from jitai_dash.core.results import Result, Row
 from jitai_dash.core.section import Names, Section
 from jitai_dash.learner import wording
-from jitai_dash.learner.exported import read_json
+from jitai_dash.learner.actor_critic.exported import read_json
 from jitai_dash.learner.gain import Gain
 from jitai_dash.learner.refit import parameter_label
 from jitai_dash.learner.rerun import Outline, Parameter
-from jitai_dash.learner.settings import Changes, Settings
+from jitai_dash.learner.settings import Changes
 from jitai_dash.study import Study
 
 KIND = "run"
@@ -25,7 +26,7 @@ class SavedRun(Section):
     """A stored format, which later releases must go on reading. The store adds the last three."""
 
     version: Literal[1]
-    settings: Settings
+    settings: LearnerSettings
     actions: Names
     units: str
     rows_used: int

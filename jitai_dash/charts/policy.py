@@ -19,6 +19,7 @@ from jitai_dash.charts.theme import (
     SHAPES,
     rules,
 )
+from jitai_dash.core.learner import NO_LIMITS, Limits
 from jitai_dash.core.section import Names
 from jitai_dash.core.spec import Design
 from jitai_dash.core.text import counted
@@ -27,7 +28,6 @@ from jitai_dash.learner.curves import ANY_CONTEXT, Curves
 from jitai_dash.learner.history import TAKEN, History, Propensities
 from jitai_dash.learner.refit import Policies, parameter_label
 from jitai_dash.learner.rerun import parameters
-from jitai_dash.learner.settings import NO_LIMITS, Limits
 
 Part: TypeAlias = Literal["theta", "mu"]
 

@@ -10,12 +10,12 @@ import pandas as pd
 from jitai_dash.charts.intervals import band, forest
 from jitai_dash.charts.policy import MOST_LINES
 from jitai_dash.charts.theme import HEIGHT, MUTED, SECOND, rules
+from jitai_dash.learner.actor_critic.penalty import PenaltyPath
+from jitai_dash.learner.actor_critic.surface import Surface
 from jitai_dash.learner.gain import Gain
 from jitai_dash.learner.nulls import NullTest
-from jitai_dash.learner.penalty import PenaltyPath
 from jitai_dash.learner.refit import Policies, parameter_label
 from jitai_dash.learner.rerun import parameters
-from jitai_dash.learner.surface import Surface
 
 _INTERVAL = ["estimate", "lower", "upper"]
 _LEVELS = 12

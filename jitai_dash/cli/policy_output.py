@@ -6,12 +6,12 @@ from jitai_dash.api.runs import SavedRuns
 from jitai_dash.cli.output import print_table, print_title, say
 from jitai_dash.core.text import number, percent
 from jitai_dash.learner import wording
+from jitai_dash.learner.actor_critic.penalty import Floor, PenaltyPath
+from jitai_dash.learner.actor_critic.surface import Surface
 from jitai_dash.learner.gain import Gain
 from jitai_dash.learner.nulls import NullTest
-from jitai_dash.learner.penalty import Floor, PenaltyPath
 from jitai_dash.learner.refit import Policies, parameter_label
 from jitai_dash.learner.settings import Changes
-from jitai_dash.learner.surface import Surface
 from jitai_dash.study import Study
 
 _CONTOUR_STEP = 10

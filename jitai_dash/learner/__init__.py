@@ -1,1 +1,1 @@
-"""The actor-critic learner, and what can be asked of it offline."""
+"""Learners, behind one protocol, and what can be asked of any of them offline."""

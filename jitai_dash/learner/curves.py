@@ -7,12 +7,11 @@ import numpy as np
 
 from jitai_dash.core.arrays import Categories, Column, Floats, Ints
 from jitai_dash.core.features import feature_column
+from jitai_dash.core.learner import Limits
 from jitai_dash.core.results import Result, Row
 from jitai_dash.core.section import Names
-from jitai_dash.learner import solving
 from jitai_dash.learner.model import term_rows
 from jitai_dash.learner.refit import Refit
-from jitai_dash.learner.settings import Limits
 
 ANY_CONTEXT = "Any context"
 """Stands in for a column when the policy has no features."""
@@ -74,7 +73,7 @@ def policy_curves(refit: Refit, columns: Sequence[str] | None = None) -> Curves:
     typical = {
         name: _typical(feature_column(log, name)[training.rows[few]]) for name in features.columns
     }
-    theta, logged = refit.theta[training.sizes > 0], training.logged
+    learned, logged = np.append(0, np.cumsum(training.sizes > 0)), training.logged
     points, dots, reach = [], [], {}
     for name in names:
         column: Column = Categories(np.zeros(len(training.rows), dtype=np.int32), ("all",))
@@ -83,9 +82,9 @@ def policy_curves(refit: Refit, columns: Sequence[str] | None = None) -> Curves:
         grid, group = _along(column, few)
         size = len(grid)
         held = {other: value[np.zeros(size, dtype=np.int64)] for other, value in typical.items()}
-        g = np.tile(term_rows(features, held | {name: grid}, size), len(theta))
-        chances = solving.chances(g, theta, size * np.arange(len(theta) + 1), refit.settings.limits)
-        spread = np.quantile(chances.reshape(len(theta), size, -1), [0.5, 0.1, 0.9], axis=0)
+        g = np.tile(term_rows(features, held | {name: grid}, size), int(learned[-1]))
+        chances = refit.fit.probabilities(g, size * learned, refit.settings.limits)
+        spread = np.quantile(chances.reshape(int(learned[-1]), size, -1), [0.5, 0.1, 0.9], axis=0)
         reach[name] = np.ptp(spread[0], axis=0).max()
         values = (grid.labels() if isinstance(grid, Categories) else grid).tolist()
         for code, action in enumerate(actions[1:], start=1):
@@ -94,7 +93,7 @@ def policy_curves(refit: Refit, columns: Sequence[str] | None = None) -> Curves:
             dots += [LoggedPoint(name, action, *dot) for dot in _means(column, group, logged[code])]
     return Curves(
         label=refit.label,
-        learners=len(theta),
+        learners=int(learned[-1]),
         actions=actions,
         limits=refit.settings.limits,
         columns=tuple(sorted(names, key=lambda name: -reach[name])),

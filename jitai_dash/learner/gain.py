@@ -12,6 +12,7 @@ import numpy as np
 from jitai_dash.core.arrays import Bools, Floats, Ints, run_bounds
 from jitai_dash.core.errors import NotEstimable
 from jitai_dash.core.features import feature_values
+from jitai_dash.core.learner import LearnerSettings
 from jitai_dash.core.results import Result, Row, check_level
 from jitai_dash.core.text import counted, interval
 from jitai_dash.core.work import run_all
@@ -19,9 +20,7 @@ from jitai_dash.inference.design import Design
 from jitai_dash.inference.equations import Equations
 from jitai_dash.inference.intervals import summarise
 from jitai_dash.inference.sandwich import clustering, influence
-from jitai_dash.learner import solving
-from jitai_dash.learner.refit import Refit
-from jitai_dash.learner.settings import Settings
+from jitai_dash.learner.kinds import LEARNERS
 from jitai_dash.learner.training import Training
 
 BLOCKS = 5
@@ -65,12 +64,15 @@ class Block:
     worth: Floats
     """Actions by rows: a doubly robust guess at each action's outcome, less the logged policy's."""
 
-    def chances(self, settings: Settings) -> Floats:
-        theta = Refit.of(self.earlier, settings).theta
-        return solving.chances(self.g, theta, self.bounds, settings.limits)
+    def chances(self, settings: LearnerSettings) -> Floats:
+        return (
+            LEARNERS[settings.kind](settings)
+            .fit(self.earlier)
+            .probabilities(self.g, self.bounds, settings.limits)
+        )
 
 
-def estimate_gain(made: Sequence[Block], settings: Settings, level: float) -> Gain:
+def estimate_gain(made: Sequence[Block], settings: LearnerSettings, level: float) -> Gain:
     check_level(level)
     log, scored = made[0].earlier.log, np.concatenate([block.scored for block in made])
 
@@ -105,7 +107,7 @@ def estimate_gain(made: Sequence[Block], settings: Settings, level: float) -> Ga
     )
 
 
-def blocks(training: Training, settings: Settings) -> list[Block]:
+def blocks(training: Training, settings: LearnerSettings) -> list[Block]:
     """They serve any penalty and any limits."""
     training = training.with_probabilities(settings)
     sizes = training.sizes[:, None]
@@ -125,7 +127,7 @@ def blocks(training: Training, settings: Settings) -> list[Block]:
     )
 
 
-def _block(training: Training, settings: Settings, before: Bools, now: Bools) -> Block:
+def _block(training: Training, settings: LearnerSettings, before: Bools, now: Bools) -> Block:
     log, model, seen = training.log, training.model, training.rows[before]
     if settings.scale == "standard":
         model = model.standardised(feature_values(log, settings.features, seen), log.outcome[seen])

@@ -7,14 +7,13 @@ import numpy as np
 
 from jitai_dash.core.arrays import Floats, Ints, run_bounds
 from jitai_dash.core.errors import NotEstimable
+from jitai_dash.core.learner import NO_LIMITS, Limits
 from jitai_dash.core.log import Log
 from jitai_dash.core.results import Result, Row
 from jitai_dash.core.section import Names
 from jitai_dash.core.snapshot import LoggedParameters
-from jitai_dash.learner import solving
 from jitai_dash.learner.curves import sample_places
 from jitai_dash.learner.refit import Refit, parameter_names
-from jitai_dash.learner.settings import NO_LIMITS, Limits
 
 MOST_LEARNERS = 200
 """Beyond this, a history's bands come from a sample of the learners."""
@@ -65,14 +64,11 @@ def policy_history(refit: Refit) -> History:
     marks = np.unique(np.ceil(sizes.max() * np.linspace(0, 1, max(count, 20) + 1)[1:] ** 1.5))
     starts = np.repeat(training.bounds[drawn], len(marks))
     stops = starts + np.minimum(marks, sizes[:, None]).ravel().astype(np.int64)
-    mu = training.critics(starts, stops)
-    theta, _ = solving.actors(
-        training.x, training.g, mu, training.sign, refit.settings.penalty, starts, stops
-    )
+    fitted = refit.learner.fit(training, (starts, stops)).parameters
     steps = []
     for parameter, values, names in (
-        ("theta", theta, parameter_names(model.actions[1:], model.theta_terms)),
-        ("mu", mu, parameter_names(model.actions, model.mu_terms)),
+        ("theta", fitted["theta"], parameter_names(model.actions[1:], model.theta_terms)),
+        ("mu", fitted["mu"], parameter_names(model.actions, model.mu_terms)),
     ):
         spread = np.quantile(values.reshape(len(drawn), len(marks), -1), [0.5, 0.1, 0.9], axis=0)
         for name, path in zip(names, spread.T.tolist(), strict=True):

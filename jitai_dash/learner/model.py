@@ -8,10 +8,9 @@ import numpy as np
 from jitai_dash.core.arrays import Column, Floats
 from jitai_dash.core.errors import NotEstimable, SpecError, suggest
 from jitai_dash.core.features import FeatureMap
-from jitai_dash.core.learner import Scale
+from jitai_dash.core.learner import LearnerSettings, Scale
 from jitai_dash.core.section import Names
 from jitai_dash.core.text import counted, fold
-from jitai_dash.learner.settings import Settings
 
 OUTCOME = "outcome"
 """The outcome's key among fixed scales."""
@@ -29,7 +28,7 @@ class Model:
     outcome: Scale = AS_LOGGED
 
     @classmethod
-    def of(cls, settings: Settings, actions: Names, values: Mapping[str, Column]) -> "Model":
+    def of(cls, settings: LearnerSettings, actions: Names, values: Mapping[str, Column]) -> "Model":
         """Unscaled, with the levels that `values` holds."""
         model = cls(
             FeatureMap.of(settings.reward_features, values),
@@ -48,11 +47,9 @@ class Model:
         scale = {name: _standard(name, part) for name, part in parts.items()}
         return self._with(scale, _standard(OUTCOME, outcome))
 
-    def fixed(
-        self, scale: Mapping[str, Mapping[str, float]], outcome: str, others: Sequence[str]
-    ) -> "Model":
+    def fixed(self, scale: Mapping[str, Scale], outcome: str, others: Sequence[str]) -> "Model":
         """With given centres and SDs, which may also name `others`. What has none is as logged."""
-        given = {fold(name): Scale(**value) for name, value in scale.items()}
+        given = {fold(name): value for name, value in scale.items()}
         parts = [
             part
             for made in (self.reward, self.policy)

@@ -8,13 +8,14 @@ import numpy as np
 from jitai_dash.core.arrays import Floats, Ints
 from jitai_dash.core.errors import NotEstimable, SpecError, suggest
 from jitai_dash.core.features import FeatureMap
+from jitai_dash.core.learner import NO_LIMITS
 from jitai_dash.core.results import Result, Row
 from jitai_dash.core.text import fold
 from jitai_dash.core.work import Progress, run_all
-from jitai_dash.learner import solving
+from jitai_dash.learner.null_model import Method, NullModel
+from jitai_dash.learner.protocol import Fit
 from jitai_dash.learner.refit import Refit
 from jitai_dash.learner.training import Training
-from jitai_dash.learner.worlds import Method, World
 
 Question: TypeAlias = Literal["learning", "personalisation"]
 
@@ -53,26 +54,24 @@ def null_test(
     if question not in get_args(Question):
         raise SpecError(f'Ask about "learning" or "personalisation", not "{question}".')
     learning = question == "learning"
-    world = World.of(refit, np.arange(0) if learning else _terms_without(reward, feature))
-    x, g, bounds = world.training.x, world.training.g, world.training.bounds
-    blind = None if learning else _blinded(world.training, feature)
-    sign, penalty = world.training.sign, refit.settings.penalty
+    null = NullModel.of(refit, np.arange(0) if learning else _terms_without(reward, feature))
+    g, bounds = null.training.g, null.training.bounds
+    blind = None if learning else _blinded(null.training, feature)
 
-    def statistic(mu: Floats) -> float:
-        theta, _ = solving.actors(x, g, mu, sign, penalty, bounds[:-1], bounds[1:])
-        chances = solving.chances(g, theta, bounds)
+    def statistic(fit: Fit) -> float:
+        chances = fit.probabilities(g, bounds, NO_LIMITS)
         if feature and blind is not None:
-            chances -= solving.chances(blind, theta, bounds)
+            chances -= fit.probabilities(blind, bounds, NO_LIMITS)
         return _summary(chances, np.unique(bounds), learning)
 
     def once(number: int) -> float:
-        return statistic(world.critic(np.random.default_rng([seed, number])))
+        return statistic(null.fit(np.random.default_rng([seed, number])))
 
-    observed = statistic(world.critic())
+    observed = statistic(null.fit())
     resampled = run_all(once, range(resamples), progress)
     as_large = sum(value >= observed - 1e-9 for value in resampled)
     p_value = (1 + as_large) / (1 + resamples)
-    return NullTest(question, feature, observed, p_value, world.method, seed, tuple(resampled))
+    return NullTest(question, feature, observed, p_value, null.method, seed, tuple(resampled))
 
 
 def _terms_without(features: FeatureMap, column: str | None) -> Ints:

@@ -5,14 +5,14 @@ from functools import cached_property
 
 import numpy as np
 
-from jitai_dash.core.arrays import Bools, Floats
+from jitai_dash.core.arrays import Floats
 from jitai_dash.core.errors import SpecError
+from jitai_dash.core.learner import LearnerSettings
 from jitai_dash.core.results import Estimate, Result, Row
 from jitai_dash.core.section import Names
-from jitai_dash.core.text import fold
-from jitai_dash.learner import solving
+from jitai_dash.learner.kinds import LEARNERS
 from jitai_dash.learner.model import AS_LOGGED
-from jitai_dash.learner.settings import Settings
+from jitai_dash.learner.protocol import Fit, Learner
 from jitai_dash.learner.training import Training, left_out, selected
 
 DEPLOYED = "Deployed learner"
@@ -22,35 +22,22 @@ OFFLINE = "Offline refit"
 @dataclass(frozen=True, eq=False)
 class Refit:
     training: Training
-    settings: Settings
-    theta: Floats
-    """Learners by treatments by policy terms."""
-    certified: Bools
+    settings: LearnerSettings
+    learner: Learner
+    fit: Fit
 
     @classmethod
-    def of(cls, training: Training, settings: Settings) -> "Refit":
-        starts, stops = training.bounds[:-1], training.bounds[1:]
-        theta, certified = solving.actors(
-            training.x, training.g, training.mu, training.sign, settings.penalty, starts, stops
-        )
-        theta[starts == stops] = initial_policy(training, settings)
-        return cls(training, settings, theta, certified)
+    def of(cls, training: Training, settings: LearnerSettings) -> "Refit":
+        log = training.log
+        if settings.deployed and ((log.excluded | log.conflicting) & selected(log, settings)).any():
+            settings = settings.without("deployed")
+        learner = LEARNERS[settings.kind](settings)
+        return cls(training, settings, learner, learner.fit(training))
 
     @cached_property
     def chances(self) -> Floats:
         """Rows by actions: what each learner's final policy would do in its logged contexts."""
-        training = self.training
-        return solving.chances(training.g, self.theta, training.bounds, self.settings.limits)
-
-    @cached_property
-    def deployed(self) -> bool:
-        """Whether the trial ran this very learner, on these very rows."""
-        log, settings = self.training.log, self.settings
-        if not log.spec.learner.deployed or settings.on_all_rows() != Settings.of(log.spec, {}):
-            return False
-        if settings.pooling == "study" and settings.participants is not None:
-            return False
-        return not ((log.excluded | log.conflicting) & selected(log, settings)).any()
+        return self.fit.probabilities(self.training.g, self.training.bounds, self.settings.limits)
 
     def only_learner(self) -> int:
         """For what describes a single policy."""
@@ -65,7 +52,7 @@ class Refit:
 
     @property
     def label(self) -> str:
-        return DEPLOYED if self.deployed else OFFLINE
+        return DEPLOYED if self.settings.deployed else OFFLINE
 
     @property
     def units(self) -> str:
@@ -77,13 +64,6 @@ class Refit:
             if model.reward.scale or model.outcome != AS_LOGGED
             else "original units"
         )
-
-
-def initial_policy(training: Training, settings: Settings) -> Floats:
-    """The study file's, as long as the policy still has the terms that it was written for."""
-    own = training.log.spec.learner
-    same = list(map(fold, own.policy_features)) == list(map(fold, settings.policy_features))
-    return training.model.initial(own.initial_policy if same else None)
 
 
 @dataclass(frozen=True)
@@ -109,7 +89,7 @@ class Policies(Result):
     label: str
     units: str
     actions: Names
-    settings: Settings
+    settings: LearnerSettings
     rows_used: int
     excluded: dict[str, int]
     policies: tuple[Policy, ...]
@@ -124,9 +104,9 @@ class Policies(Result):
         mu_terms, theta_terms = model.mu_terms, model.theta_terms
         columns = (
             training.sizes.tolist(),
-            training.mu.reshape(count, len(mu_terms)).tolist(),
-            refit.theta.reshape(count, len(theta_terms)).tolist(),
-            refit.certified.tolist(),
+            refit.fit.parameters["mu"].reshape(count, len(mu_terms)).tolist(),
+            refit.fit.parameters["theta"].reshape(count, len(theta_terms)).tolist(),
+            refit.fit.certified.tolist(),
         )
         return cls(
             label=refit.label,
@@ -142,6 +122,9 @@ class Policies(Result):
                 )
             ),
         )
+
+    def to_dict(self) -> Row:
+        return {**super().to_dict(), "settings": self.settings.model_dump(mode="json")}
 
     @property
     def learned(self) -> list[Policy]:

@@ -6,9 +6,10 @@ import numpy as np
 
 from jitai_dash.core.arrays import Floats
 from jitai_dash.core.days import study_days
+from jitai_dash.core.learner import SELECTION, LearnerSettings
+from jitai_dash.core.log import Log, per_log
 from jitai_dash.core.results import INTERNAL, Result, Row
 from jitai_dash.learner.refit import Policies, Refit
-from jitai_dash.learner.settings import Settings
 from jitai_dash.learner.training import Training, selected
 
 
@@ -39,7 +40,7 @@ class Parameter:
 @dataclass(frozen=True)
 class Rerun(Result):
     revision: int
-    settings: Settings
+    settings: LearnerSettings
     units: str
     rows_used: int
     learners: int
@@ -52,6 +53,9 @@ class Rerun(Result):
     logged: Outline
     """On the new policy's rows."""
     policies: Policies = field(metadata=INTERNAL)
+
+    def to_dict(self) -> Row:
+        return {**super().to_dict(), "settings": self.settings.model_dump(mode="json")}
 
     def rows(self) -> list[Row]:
         return [asdict(one) for one in (self.new, self.current, self.logged) if one]
@@ -85,18 +89,22 @@ def parameters(policies: Policies, parameter: str = "theta") -> tuple[Parameter,
 
 def outline(refit: Refit) -> Outline:
     untreated = refit.chances[:, 0]
-    label = refit.label if refit.deployed else "Current refit"
+    label = refit.label if refit.settings.deployed else "Current refit"
     return _outline(label, refit.training, refit.settings, untreated, untreated)
 
 
 def _outline(
-    label: str, training: Training, settings: Settings, untreated: Floats, known: Floats | None
+    label: str,
+    training: Training,
+    settings: LearnerSettings,
+    untreated: Floats,
+    known: Floats | None,
 ) -> Outline:
     training.require_rows()
     mean = 1 - float(untreated.mean())
     low, high = (None, None) if known is None else _middle_nine_tenths(1 - known)
-    cut = settings.participants, settings.until_decision, settings.until
-    rate = training.log.memo(("available a day", cut), lambda: _available_a_day(training, settings))
+    rows = LearnerSettings(**settings.model_dump(include=SELECTION))
+    rate = _available_a_day(training.log, rows)
     return Outline(label, mean, low, high, rate and rate * mean)
 
 
@@ -106,9 +114,9 @@ def _middle_nine_tenths(values: Floats) -> tuple[float, float]:
     return float(values[tail]), float(values[-1 - tail])
 
 
-def _available_a_day(training: Training, settings: Settings) -> float | None:
+@per_log
+def _available_a_day(log: Log, settings: LearnerSettings) -> float | None:
     """Prompts go out at every available decision, also at those that no analysis can use."""
-    log = training.log
     keep = selected(log, settings) & ~log.excluded
     days = study_days(log)
     if days is None or np.isnan(days[keep]).all():

@@ -1,24 +1,27 @@
 """The rows that learners are fitted on, as arrays."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property
+from typing import TypeAlias
 
 import numpy as np
 
 from jitai_dash.core.account import account
-from jitai_dash.core.arrays import Bools, Column, Floats, Ints
+from jitai_dash.core.arrays import Bools, Floats, Ints
 from jitai_dash.core.calibration import fitting_reading
 from jitai_dash.core.days import local_dates
 from jitai_dash.core.errors import NotEstimable, SpecError
 from jitai_dash.core.features import feature_values
-from jitai_dash.core.log import Log
+from jitai_dash.core.learner import LearnerSettings
+from jitai_dash.core.log import Log, find_id, per_log
 from jitai_dash.core.section import Names
 from jitai_dash.inference.sample import usable_rows
 from jitai_dash.learner.model import OUTCOME, Model
-from jitai_dash.learner.settings import Settings
-from jitai_dash.learner.solving import critics
+from jitai_dash.learner.solving import ridge
+
+Spans: TypeAlias = tuple[Ints, Ints]
+"""Where each of some runs of training rows starts, and where it stops."""
 
 NOT_SELECTED = "not_selected"
 """The reason for used rows that lie after the cut-off or belong to other participants."""
@@ -42,7 +45,7 @@ class Training:
     """On the model's scale."""
 
     @classmethod
-    def of(cls, log: Log, settings: Settings, model: Model, rows: Ints) -> "Training":
+    def of(cls, log: Log, settings: LearnerSettings, model: Model, rows: Ints) -> "Training":
         """From rows with each learner's together."""
         learners: tuple[str | None, ...] = (None,)
         bounds = np.array([0, len(rows)])
@@ -64,13 +67,17 @@ class Training:
     def sign(self) -> float:
         return float(self.log.spec.design.sign)
 
+    @property
+    def spans(self) -> Spans:
+        return self.bounds[:-1], self.bounds[1:]
+
     @cached_property
     def mu(self) -> Floats:
-        """Each learner's final critic: learners by actions by reward terms."""
-        return self.critics(self.bounds[:-1], self.bounds[1:])
+        """The ridge regression of each learner's rows: learners by actions by reward terms."""
+        return self.ridge(self.spans)
 
-    def critics(self, starts: Ints, stops: Ints) -> Floats:
-        return critics(self.x, self.action, self.outcome, len(self.model.actions), starts, stops)
+    def ridge(self, spans: Spans) -> Floats:
+        return ridge(self.x, self.action, self.outcome, len(self.model.actions), *spans)
 
     def in_study_order(self) -> "Training":
         """Only a pooled learner's rows need sorting, and only where their order matters."""
@@ -112,14 +119,13 @@ class Training:
         logged /= logged.sum(axis=0)  # A column for each action may have been rounded.
         return logged
 
-    def with_probabilities(self, settings: Settings) -> "Training":
-        """The rows that intervals can rest on."""
-        # Refuses probabilities that are absent or misread.
-        usable_rows(self.log, settings.features)
-        valid = self.log.valid_probability[self.rows]
-        return (
-            self if valid.all() else Training.of(self.log, settings, self.model, self.rows[valid])
-        )
+    def with_probabilities(self, settings: LearnerSettings) -> "Training":
+        """The rows in which every action had a logged chance, which weighting needs."""
+        usable_rows(self.log, settings.features)  # Refuses those that are absent or misread.
+        valid = _all_possible(self.log)[self.rows]
+        if valid.all():
+            return self
+        return Training.of(self.log, settings, self.model, self.rows[valid])
 
     def require_rows(self) -> None:
         if len(self.rows) == 0:
@@ -130,7 +136,15 @@ class Training:
             )
 
 
-def select(log: Log, settings: Settings) -> Training:
+@per_log
+def _all_possible(log: Log) -> Bools:
+    possible = log.valid_probability.copy()
+    for chance in log.probabilities.T if len(log.spec.design.actions) > 2 else ():
+        possible &= chance != 0
+    return possible
+
+
+def select(log: Log, settings: LearnerSettings) -> Training:
     """The used rows of the chosen participants, on the scale of the whole study at the cut-off."""
     if len(log) == 0:
         raise NotEstimable("too_few_rows", "This study has no rows yet. Load or post some first.")
@@ -143,31 +157,34 @@ def select(log: Log, settings: Settings) -> Training:
             f"There is no decision to learn from ({why}). Load more data, "
             "choose a later cut-off, or check the roles in the study file.",
         )
-    model = log.memo(
-        ("learner's model", replace(settings.for_training(), participants=None, pooling="study")),
-        lambda: model_of(log, settings, feature_values(log, settings.features, used), used),
-    )
+    model = _study_model(log, settings.without("penalty", "limits", "participants", "pooling"))
     return Training.of(log, settings, model, used[selected(log, settings)[used]])
 
 
-def model_of(log: Log, settings: Settings, values: Mapping[str, Column], rows: Ints) -> Model:
+@per_log
+def _study_model(log: Log, settings: LearnerSettings) -> Model:
+    used = account(log, settings.features, need_probability=False).used
+    return model_of(log, settings, used[before_cut_off(log, settings)[used]])
+
+
+def model_of(log: Log, settings: LearnerSettings, rows: Ints) -> Model:
+    """The terms and their scale, with the levels and any SDs that some rows have."""
+    values, scale = feature_values(log, settings.features, rows), settings.scaling
     model = Model.of(settings, log.spec.design.actions, values)
-    if settings.scale == "standard":
-        return model.standardised(values, log.outcome[rows])
-    if settings.scale == "none":
-        return model
+    if isinstance(scale, str):
+        return model.standardised(values, log.outcome[rows]) if scale == "standard" else model
     others = [*log.columns, *log.spec.named_features]
-    return model.fixed(settings.scale, log.spec.columns.outcome or OUTCOME, others)
+    return model.fixed(scale, log.spec.columns.outcome or OUTCOME, others)
 
 
-def left_out(log: Log, settings: Settings, used: int) -> dict[str, int]:
+def left_out(log: Log, settings: LearnerSettings, used: int) -> dict[str, int]:
     """How many rows each reason leaves out of a refit that uses so many."""
     rows = account(log, settings.features, need_probability=False)
     others = len(rows.used) - used
     return rows.excluded | ({NOT_SELECTED: others} if others else {})
 
 
-def selected(log: Log, settings: Settings) -> Bools:
+def selected(log: Log, settings: LearnerSettings) -> Bools:
     """The chosen participants' rows up to the cut-off, used or not."""
     keep = before_cut_off(log, settings)
     if settings.participants is not None:
@@ -177,7 +194,7 @@ def selected(log: Log, settings: Settings) -> Bools:
     return keep
 
 
-def before_cut_off(log: Log, settings: Settings) -> Bools:
+def before_cut_off(log: Log, settings: LearnerSettings) -> Bools:
     keep = np.ones(len(log), dtype=bool)
     if settings.until_decision is not None:
         keep &= log.decision <= settings.until_decision
@@ -192,7 +209,5 @@ def before_cut_off(log: Log, settings: Settings) -> Bools:
 def chosen_codes(log: Log, participants: Names | None) -> Ints:
     if participants is None:
         return np.arange(len(log.participants))
-    chosen = set(participants)
-    for unknown in chosen.difference(log.participants):
-        log.rows_of(unknown)  # Refuses, and suggests the nearest id.
-    return np.flatnonzero([name in chosen for name in log.participants])
+    known = {name: code for code, name in enumerate(log.participants)}
+    return np.unique([known[find_id(name, known)] for name in participants])

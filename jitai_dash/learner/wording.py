@@ -2,17 +2,17 @@
 
 from jitai_dash.core.account import REASONS
 from jitai_dash.core.features import INTERCEPT
+from jitai_dash.core.learner import LearnerSettings
 from jitai_dash.core.results import Row
 from jitai_dash.core.spec import Design
 from jitai_dash.core.text import counted, number, percent
 from jitai_dash.inference.wording import action_name
+from jitai_dash.learner.actor_critic.penalty import SHARE_INSIDE, Floor, PenaltyPath
 from jitai_dash.learner.curves import ANY_CONTEXT, Curves
 from jitai_dash.learner.gain import Gain
 from jitai_dash.learner.nulls import NullTest
-from jitai_dash.learner.penalty import SHARE_INSIDE, Floor, PenaltyPath
 from jitai_dash.learner.refit import DEPLOYED, Policies, parameter_label
 from jitai_dash.learner.rerun import Outline, Rerun, parameters
-from jitai_dash.learner.settings import Settings
 from jitai_dash.learner.training import NOT_SELECTED
 
 GAIN_NOTE = (
@@ -132,7 +132,7 @@ def learner_table(policies: Policies, parameter: str) -> list[Row]:
     ]
 
 
-def settings_cells(settings: Settings) -> Row:
+def settings_cells(settings: LearnerSettings) -> Row:
     lower, upper = settings.limits
     cut_offs = [settings.until, settings.until_decision and f"decision {settings.until_decision}"]
     return {

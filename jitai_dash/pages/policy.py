@@ -6,10 +6,10 @@ from typing import Literal
 import streamlit as st
 
 from jitai_dash.charts import policy as charts
+from jitai_dash.core.learner import NO_LIMITS
 from jitai_dash.core.text import percent
 from jitai_dash.learner import wording
 from jitai_dash.learner.refit import Policies
-from jitai_dash.learner.settings import NO_LIMITS
 from jitai_dash.pages import widgets
 from jitai_dash.pages.health_banner import show_urgent
 from jitai_dash.pages.policy_person import MU, THETA, label_badge, over_time

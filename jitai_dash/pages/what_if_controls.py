@@ -5,7 +5,8 @@ from itertools import combinations
 import streamlit as st
 
 from jitai_dash.core.features import HISTORY
-from jitai_dash.learner.settings import NO_LIMITS, PENALTIES, Changes
+from jitai_dash.core.learner import NO_LIMITS
+from jitai_dash.learner.settings import PENALTIES, Changes
 from jitai_dash.pages import widgets
 from jitai_dash.study import Study
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from jitai_dash.core.arrays import Categories, Floats, Ints, run_bounds, sum_before
+from jitai_dash.core.learner import LearnerSettings
 from jitai_dash.core.results import EffectScale
 from jitai_dash.core.work import Progress
 from jitai_dash.simulation.limits import check_seed, check_size
@@ -18,7 +19,6 @@ from jitai_dash.simulation.simulated import Simulated
 
 if TYPE_CHECKING:
     from jitai_dash.learner.environment import Environment, Schedule
-    from jitai_dash.simulation.actor_critic import Checkpoints
 
 _NEVER_CERTAIN = (1e-12, 1 - 1e-12)
 
@@ -35,7 +35,8 @@ class Realisation:
     potential: Potential
     schedule: "Schedule"
     decided: "Environment"
-    checkpoints: "Checkpoints"
+    parameters: dict[str, Floats]
+    """The learners' parameters at the marks."""
 
     @cached_property
     def means(self) -> Floats:
@@ -113,26 +114,24 @@ def run_trial(
     threads: int | None = None,
     marks: Sequence[int] = (),
 ) -> Realisation:
-    """`marks` are rising numbers of decisions, after which the actor-critic's state is noted."""
+    """`marks` are rising numbers of decisions, after which the learners' parameters are noted."""
     from jitai_dash.learner.environment import decide_all
-    from jitai_dash.simulation import actor_critic, posterior
+    from jitai_dash.learner.kinds import SAMPLERS
     from jitai_dash.simulation.schedule import make_schedule
 
     check_size(scenario)
     check_seed(seed)
     potential = draw_potential(scenario, seed)
     schedule, trial = make_schedule(scenario, potential), _environment(scenario, potential)
-    noted, terms = (len(schedule.bounds) - 1, len(marks)), len(trial.x)
-    checkpoints = actor_critic.Checkpoints(
-        np.array(marks, dtype=np.int64), np.zeros((*noted, 2, terms)), np.zeros((*noted, terms))
-    )
+    parameters = {}
     if scenario.sampler == "fixed":
         decide_all(trial, scenario.probability)
-    elif scenario.sampler == "posterior":
-        posterior.sample(trial, schedule, progress, threads)
     else:
-        actor_critic.sample(trial, schedule, scenario.penalty, checkpoints, progress, threads)
-    return Realisation(scenario, seed, potential, schedule, trial, checkpoints)
+        sampler = SAMPLERS[scenario.sampler](LearnerSettings(penalty=scenario.penalty))
+        parameters = sampler.simulate(
+            trial, schedule, marks=marks, progress=progress, threads=threads
+        )
+    return Realisation(scenario, seed, potential, schedule, trial, parameters)
 
 
 def effect_scale(scenario: Scenario) -> EffectScale:

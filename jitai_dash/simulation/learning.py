@@ -76,7 +76,7 @@ class _Problem:
         return np.asarray(np.linalg.lstsq(self.x, np.array([self.untreated, self.effect]).T)[0].T)
 
     def best_theta(self) -> Floats:
-        from jitai_dash.learner.kernels.actor import best_policy
+        from jitai_dash.learner.actor_critic.kernels.actor import best_policy
 
         theta: Floats = best_policy(self.sign * self.effect[None], self.x.T, self.penalty)[0][0]
         return theta
@@ -100,7 +100,7 @@ def learning_curves(
     )
     marks = _marks(scenario.decisions)
     run = run_trial(scenario, seed, progress, marks=marks)
-    mus, thetas = run.checkpoints.mu, run.checkpoints.theta
+    mus, thetas = run.parameters["mu"], run.parameters["theta"][:, :, 0]
     problem = _Problem.of(scenario, thetas.shape[-1])
     best_mu, best_theta = problem.best_mu(), problem.best_theta()
     policy_error = np.linalg.norm(thetas - best_theta, axis=2)
@@ -108,8 +108,8 @@ def learning_curves(
         "critic_error": np.linalg.norm(mus - best_mu, axis=(2, 3)),
         "policy_error": policy_error,
         "objective": np.array([problem.objective(path) for path in thetas]),
-        "scaled_policy_error": run.checkpoints.marks * policy_error**2,
-        "regret": _regret(run, best_theta)[:, run.checkpoints.marks - 1],
+        "scaled_policy_error": np.array(marks) * policy_error**2,
+        "regret": _regret(run, best_theta)[:, np.array(marks) - 1],
     }
     best, uniform = problem.objective(np.array([best_theta, 0 * best_theta])).tolist()
     return Learning(

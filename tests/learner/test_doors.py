@@ -175,7 +175,7 @@ def test_kernels_compile_where_nothing_can_be_written(tmp_path):
     # Files where the folders should be stop even root from writing.
     blocked = tmp_path / "jitai_dash/learner/kernels/__pycache__"
     blocked.touch()
-    code = "from jitai_dash.learner.kernels.critic import *; print(new_critic(1).trace())"
+    code = "from jitai_dash.learner.kernels.ridge import *; print(new_ridge(1).trace())"
     environment = {**os.environ, "XDG_CACHE_HOME": str(blocked), "NUMBA_CACHE_DIR": ""}
     printed = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, env=environment)
     assert float(printed) == 2

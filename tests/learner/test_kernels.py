@@ -8,15 +8,15 @@ from scipy import optimize, special
 
 from benchmarks.policy_checks import hard_objective, loss, optimum, shortfalls
 from jitai_dash.learner import solving
-from jitai_dash.learner.kernels import actor
-from jitai_dash.learner.kernels.objective import objective
-from jitai_dash.learner.kernels.policy import clip_to_limits, draw_action
+from jitai_dash.learner.actor_critic.kernels import actor
+from jitai_dash.learner.actor_critic.kernels.objective import objective
+from jitai_dash.learner.kernels.decisions import clip_to_limits, draw_action
 
 seeds = st.integers(0, 2**32)
 
 
 def critic(x, action, outcome, actions):
-    return solving.critics(x, action, outcome, actions, np.array([0]), np.array([len(action)]))[0]
+    return solving.ridge(x, action, outcome, actions, np.array([0]), np.array([len(action)]))[0]
 
 
 @given(seeds, st.integers(2, 4), st.integers(1, 40))

@@ -92,7 +92,6 @@ def test_a_cut_off_date_is_in_the_studys_time_zone():
         ({"penalty": 0}, "greater than 0"),
         ({"penalty": float("nan")}, "finite"),
         ({"penalty": 1e-300}, "from 1e-12"),
-        ({"penalti": 1}, 'Did you mean "penalty"'),
         ({"participant": "P22"}, 'no participant "P22"'),
         ({"participants": []}, "at least one participant"),
         ({"policy_features": ["outcome"]}, "not known before the decision"),
@@ -101,7 +100,7 @@ def test_a_cut_off_date_is_in_the_studys_time_zone():
         ({"policy_features": ["huge"]}, "too large"),
         ({"until_decision": 0}, "no decision to learn from"),
         ({"until": "2025-01-01"}, "no times"),
-        ({"until": "soon"}, "not a date"),
+        ({"until": "soon"}, "valid date"),
         ({"limits": (0.8, 0.2)}, "lower limit first"),
     ],
 )

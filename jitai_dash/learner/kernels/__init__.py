@@ -1,5 +1,4 @@
-"""The learner's inner loops, compiled by numba. Importing any of them loads numba.
+"""The compiled loops that all learners share. Importing any of them loads numba.
 
-Feature matrices here are terms by rows and C-contiguous, so that loops over rows vectorise.
-`mu` is actions by reward terms; `theta` leaves out the reference action.
+Feature matrices are terms by rows and C-contiguous, so that loops over rows vectorise.
 """

@@ -1,6 +1,7 @@
-"""How this project compiles a function."""
+"""Compiles the functions that are marked `@compiled`."""
 
 from collections.abc import Callable
+from functools import partial
 from hashlib import sha256
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -17,9 +18,8 @@ INTEGERS = "int64[::1]"
 # Sums may be reordered, which lets them vectorise. Infinities and NaN keep their meaning.
 _VECTORISE = {"reassoc", "contract", "nsz", "arcp"}
 
-# numba notices a change in a function's own file only, not in the kernels that it calls.
-_HERE = Path(__file__).parent
-_VERSION = sha256(b"".join(map(Path.read_bytes, sorted(_HERE.glob("*.py"))))).hexdigest()[:12]
+_SOURCES = map(Path.read_bytes, sorted(Path(__file__).parent.parent.rglob("*.py")))
+_VERSION = sha256(b"".join(text for text in _SOURCES if b"@compiled" in text)).hexdigest()[:12]
 
 
 def compiled(
@@ -32,30 +32,22 @@ def compiled(
     """
 
     def compile_function(function: Function) -> Function:
-        jit: Any = numba.njit
-        dispatcher = jit(
+        # numba names its cache files after the function, and notices a change only in that
+        # function's own file. So after an upgrade it would go on calling the old inner kernels.
+        function.__qualname__ += f"_{_VERSION}"
+        jit: Any = partial(
+            numba.njit,
+            signature,
             nogil=True,
             error_model="numpy",
             fastmath=_VECTORISE if vectorise else False,
+            forceinline=inner,
             no_cpython_wrapper=inner,
             no_cfunc_wrapper=True,
-        )(function)
-        _keep_on_disk(dispatcher)
-        if signature:
-            dispatcher.compile(signature)
-            dispatcher.disable_compile()
-        return cast(Function, dispatcher)
+        )
+        try:
+            return cast(Function, jit(cache=True)(function))
+        except RuntimeError:  # Neither the install folder nor the user's cache is writable.
+            return cast(Function, jit()(function))
 
     return compile_function
-
-
-def _keep_on_disk(dispatcher: Any) -> None:
-    config: Any = numba.config
-    chosen = config.CACHE_DIR
-    config.CACHE_DIR = str(Path(chosen or _HERE / "__pycache__") / _VERSION)
-    try:
-        dispatcher.enable_caching()
-    except RuntimeError:
-        pass  # Neither the install folder nor the user's cache is writable: compile each time.
-    finally:
-        config.CACHE_DIR = chosen

@@ -38,7 +38,7 @@ class Surface(Result):
 
 
 def objective_surface(refit: Refit, across: str | None = None, up: str | None = None) -> Surface:
-    from jitai_dash.learner.kernels.objective import objective
+    from jitai_dash.learner.actor_critic.kernels.objective import objective
 
     training, learner = refit.training, refit.only_learner()
     actions = training.model.actions
@@ -47,7 +47,7 @@ def objective_surface(refit: Refit, across: str | None = None, up: str | None = 
     pair = _pair(labels, across, up)
     rows = training.bounds[learner] + sample_places(training.sizes[learner], _SAMPLE)
     advantage = training.sign * training.mu[learner, 1:] @ training.x[:, rows]
-    g, theta = training.g.take(rows, axis=1), refit.theta[learner].flatten()
+    g, theta = training.g.take(rows, axis=1), refit.fit.parameters["theta"][learner].flatten()
     best = theta[pair]
     # Wide enough to show rival peaks, which lie about as far from zero as this one.
     size = np.sqrt(np.mean(g[np.array(pair) % len(g)] ** 2, axis=1))
@@ -64,7 +64,7 @@ def objective_surface(refit: Refit, across: str | None = None, up: str | None = 
         up_values=second,
         objective=heights,
         maximum=(float(best[0]), float(best[1])),
-        certified=bool(refit.certified[learner]),
+        certified=bool(refit.fit.certified[learner]),
         contexts=len(rows),
     )
 

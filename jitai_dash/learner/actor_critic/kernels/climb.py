@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from jitai_dash.core.arrays import Floats
+from jitai_dash.learner.actor_critic.kernels.objective import BLOCK, evaluate
 from jitai_dash.learner.kernels.compiler import MATRIX, VECTOR, compiled
-from jitai_dash.learner.kernels.objective import BLOCK, evaluate
 
 MAX_STEPS = 300
 LAST_STEP = 1e-4

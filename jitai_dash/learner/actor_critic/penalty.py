@@ -4,13 +4,13 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 
 from jitai_dash.core.errors import NotEstimable, SpecError
+from jitai_dash.core.learner import NO_LIMITS, LearnerSettings, Limits
 from jitai_dash.core.results import Result, Row
 from jitai_dash.core.section import Names
 from jitai_dash.core.work import Progress
 from jitai_dash.learner.gain import Gain
 from jitai_dash.learner.refit import Policies, Refit
 from jitai_dash.learner.rerun import Outline, Parameter, outline, parameters
-from jitai_dash.learner.settings import NO_LIMITS, Limits, Settings
 from jitai_dash.learner.training import Training
 
 SHARE_INSIDE = 0.95
@@ -55,19 +55,19 @@ class PenaltyPath(Result):
 
 
 def penalty_path(
-    refit: Refit, gain_of: Callable[[Settings], Gain], progress: Progress | None = None
+    refit: Refit, gain_of: Callable[[LearnerSettings], Gain], progress: Progress | None = None
 ) -> PenaltyPath:
     """From a hundredth of the refit's penalty to a hundred times it."""
     training, own = refit.training, refit.settings.penalty
     stops, no_gain = [], None
     for multiple in _MULTIPLES:
-        settings, gain = replace(refit.settings, penalty=own * multiple), None
+        settings, gain = refit.settings.model_copy(update={"penalty": own * multiple}), None
         try:
             gain = gain_of(settings)
         except NotEstimable as error:
             no_gain = str(error)
         at = Refit.of(training, settings)
-        theta, certified = parameters(Policies.of(at)), bool(at.certified.all())
+        theta, certified = parameters(Policies.of(at)), bool(at.fit.certified.all())
         stops.append(
             Stop(settings.penalty, theta, replace(outline(at), label=at.label), certified, gain)
         )
@@ -90,7 +90,7 @@ class Floor(Result):
 
 
 def penalty_for_floor(
-    training: Training, settings: Settings, limits: Limits, progress: Progress | None = None
+    training: Training, settings: LearnerSettings, limits: Limits, progress: Progress | None = None
 ) -> Floor:
     """The smallest penalty, to four digits, that keeps 95% of contexts inside the limits.
 
@@ -103,7 +103,9 @@ def penalty_for_floor(
     tried: dict[float, float] = {}
 
     def inside(penalty: float) -> bool:
-        chances = Refit.of(training, replace(settings, penalty=penalty, limits=NO_LIMITS)).chances
+        chances = Refit.of(
+            training, settings.model_copy(update={"penalty": penalty, "limits": NO_LIMITS})
+        ).chances
         bounded = chances[:, 1:] if chances.shape[1] == 2 else chances
         tried[penalty] = float(((bounded >= lower) & (bounded <= upper)).all(axis=1).mean())
         if progress:

@@ -10,6 +10,7 @@ import numpy as np
 
 from jitai_dash.core.arrays import Floats
 from jitai_dash.core.errors import NotEstimable
+from jitai_dash.core.learner import NO_LIMITS
 from jitai_dash.core.results import Estimate, check_level
 from jitai_dash.core.section import Names
 from jitai_dash.core.work import Progress
@@ -17,7 +18,7 @@ from jitai_dash.inference.estimators import fit_with_influence
 from jitai_dash.inference.intervals import summarise
 from jitai_dash.inference.sample import Sample
 from jitai_dash.inference.sandwich import clustering
-from jitai_dash.learner import solving
+from jitai_dash.learner.actor_critic import softmax
 from jitai_dash.learner.refit import Policies, Policy, parameter_names
 from jitai_dash.learner.training import Training
 
@@ -120,7 +121,7 @@ def _actor(
     x: Floats, g: Floats, beta: Floats, sign: float, penalty: float
 ) -> tuple[Floats, Floats, bool]:
     """The advantage that `beta` gives, its θ, and whether that is certified."""
-    from jitai_dash.learner.kernels.actor import best_policy
+    from jitai_dash.learner.actor_critic.kernels.actor import best_policy
 
     advantage = sign * beta.reshape(-1, len(x)) @ x
     return advantage, *best_policy(advantage, g, penalty)
@@ -133,11 +134,11 @@ def _through_the_actor(
 
     A row's gradient in the logits is π_k (Δ_k - Σ π Δ), and its derivative in Δ is diag(π) - π πᵀ.
     """
-    from jitai_dash.learner.kernels.objective import objective
+    from jitai_dash.learner.actor_critic.kernels.objective import objective
 
     size = x.shape[1]
     advantage, theta, proven = _actor(x, g, beta, sign, penalty)
-    chance = solving.chances(g, theta[None], np.array([0, size])).T[1:]
+    chance = softmax(g, theta[None], np.array([0, size]), NO_LIMITS).T[1:]
     slope = chance * (advantage - (chance * advantage).sum(axis=0))
     gradient = (slope[:, None] * g).reshape(-1, size)
     gradient -= gradient.mean(axis=1, keepdims=True)

@@ -1,4 +1,4 @@
-"""Worlds in which a null holds: each gives the critic of the study, and those of its reruns.
+"""The trial as it would be under a null hypothesis, and reruns of it.
 
 Contexts stay as logged, and each residual stays with its own row. Shuffling residuals would wipe
 out a drifting baseline or uneven noise, which are the patterns that a learner takes for an effect.
@@ -10,18 +10,20 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from jitai_dash.core.arrays import Floats, Ints
-from jitai_dash.learner import solving
-from jitai_dash.learner.refit import Refit, initial_policy
-from jitai_dash.learner.settings import Settings
+from jitai_dash.learner.protocol import Fit, Learner
+from jitai_dash.learner.refit import Refit
+from jitai_dash.learner.solving import ridge
 from jitai_dash.learner.training import Training
 
 Method: TypeAlias = Literal["learner", "fixed probabilities", "weighted residuals"]
 
 
 @dataclass(frozen=True, eq=False)
-class World:
+class NullModel:
     training: Training
-    settings: Settings
+    learner: Learner
+    mu: Floats
+    """The study's own reward model."""
     method: Method
     outcomes: Floats
     """Actions by rows: what each action would have led to."""
@@ -32,43 +34,39 @@ class World:
     """For each learner, the projection of an advantage on the terms that the null grants."""
 
     @classmethod
-    def of(cls, refit: Refit, kept: Ints) -> "World":
-        """The world whose advantage has only the `kept` reward terms."""
+    def of(cls, refit: Refit, kept: Ints) -> "NullModel":
+        """The model whose advantage has only the `kept` reward terms."""
         method: Method = "learner"
-        if refit.deployed:
+        if refit.settings.deployed:
             training = refit.training.in_study_order()
         else:
             training = refit.training.with_probabilities(refit.settings)
             training.require_rows()
             fixed = training.known.all() and not np.ptp(training.logged, axis=1).any()
             method = "fixed probabilities" if fixed else "weighted residuals"
-        effect, residual, inflation, granted = _null_model(training, kept)
+        effect, residual, inflation, granted = _least_squares(training, kept)
         outcomes = training.outcome - effect[training.action, np.arange(len(residual))] + effect
-        return cls(training, refit.settings, method, outcomes, residual, inflation, granted)
+        mu = refit.learner.reward_model(training)
+        return cls(training, refit.learner, mu, method, outcomes, residual, inflation, granted)
 
-    def critic(self, random: np.random.Generator | None = None) -> Floats:
-        """μ of one rerun; without `random`, of the study itself.
+    def fit(self, random: np.random.Generator | None = None) -> Fit:
+        """What the learner makes of one rerun; without `random`, of the study itself.
 
-        Each gets the study's own estimate of what the null grants. Luck in that part would swamp
-        the rest, as a large constant effect alone makes a penalised policy vary with the context.
+        Each gets the study's own estimate of the effect that the null allows. Luck in that part
+        would swamp the rest: a large constant effect alone makes a policy vary with the context.
         """
-        own = self.training.mu
+        training, learner = self.training, self.learner
         if self.method == "weighted residuals":
             mu = self._from_scores(random)
         else:
-            mu = own if random is None else self._redrawn(random).mu
-        return mu + (own - mu) @ self.granted
+            training = training if random is None else self._redrawn(random)
+            mu = learner.reward_model(training)
+        return learner.fit(training, mu=mu + (self.mu - mu) @ self.granted)
 
     def _redrawn(self, random: np.random.Generator) -> Training:
-        from jitai_dash.learner.kernels.relearn import relearn
-
-        training, settings = self.training, self.settings
-        uniforms = random.random(len(training.rows))
+        training, uniforms = self.training, random.random(len(self.residual))
         if self.method == "learner":
-            action = np.empty(len(uniforms), dtype=np.int64)
-            logged = training.x, training.g, training.bounds, self.outcomes, uniforms
-            initial = initial_policy(training, settings)
-            relearn(*logged, initial, training.sign, settings.penalty, settings.limits, action)
+            action = self.learner.redraw(training, self.outcomes, uniforms)
         else:
             action = _draw(training, uniforms)
         outcome = self.outcomes[action, np.arange(len(action))]
@@ -86,9 +84,9 @@ class World:
             action, residual = _draw(training, random.random(size)), residual * self.inflation
         elif random is not None:
             residual = residual * self.inflation * random.choice([-1, 1], size)
-        mu, none, bounds = np.zeros_like(training.mu), np.zeros_like(action), training.bounds
+        mu, none = np.zeros_like(self.mu), np.zeros_like(action)
         for k, score in enumerate(_contrasts(training, action) * residual, start=1):
-            mu[:, k] = solving.critics(training.x, none, score, 1, bounds[:-1], bounds[1:])[:, 0]
+            mu[:, k] = ridge(training.x, none, score, 1, *training.spans)[:, 0]
         return mu
 
 
@@ -96,7 +94,7 @@ def _draw(training: Training, uniforms: Floats) -> Ints:
     return np.asarray((uniforms > np.cumsum(training.logged[:-1], axis=0)).sum(axis=0))
 
 
-def _null_model(training: Training, kept: Ints) -> tuple[Floats, Floats, Floats, Floats]:
+def _least_squares(training: Training, kept: Ints) -> tuple[Floats, Floats, Floats, Floats]:
     """Each learner's least-squares fit: effects by action, residuals, inflation, projections."""
     x, actions = training.x, len(training.model.actions)
     effect, residual = np.zeros((actions, x.shape[1])), np.empty(x.shape[1])
@@ -123,7 +121,8 @@ def _null_model(training: Training, kept: Ints) -> tuple[Floats, Floats, Floats,
 
 def _inverse(terms: Floats) -> Floats:
     """What turns a target into its least-squares coefficients, in any units, collinear or not."""
-    size = np.linalg.norm(terms, axis=1, keepdims=True) + 1e-300
+    size = np.linalg.norm(terms, axis=1, keepdims=True)
+    size[size == 0] = 1
     inverse: Floats = np.linalg.pinv((terms / size).T, 1e-10) / size
     return inverse
 

@@ -58,7 +58,7 @@ def export_policy(refit: Refit, study: str, revision: int) -> dict[str, Any]:
         levels={**model.reward.levels, **model.policy.levels},
         scale=scale,
         penalty=settings.penalty,
-        theta=tuple(refit.theta[learner].ravel().tolist()),
+        theta=tuple(refit.fit.parameters["theta"][learner].ravel().tolist()),
         theta_terms=model.theta_terms,
         source={"study": study, "revision": revision, "decisions": int(training.sizes[learner])},
     ).model_dump(mode="json")

@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from jitai_dash.core.arrays import Floats
-from jitai_dash.learner.kernels.climb import climb, newton_step
-from jitai_dash.learner.kernels.compiler import MATRIX, VECTOR, compiled
-from jitai_dash.learner.kernels.objective import combine, sum_of_products
+from jitai_dash.core.arrays import Bools, Floats, Ints
+from jitai_dash.learner.actor_critic.kernels.climb import climb, newton_step
+from jitai_dash.learner.actor_critic.kernels.objective import combine, sum_of_products
+from jitai_dash.learner.kernels.compiler import INTEGERS, MATRIX, STACK, VECTOR, compiled
 
 BEND_OF_TWO = 0.0963
 """Bounds |σ''|."""
@@ -196,6 +196,30 @@ def solve_actor(
         for j in range(terms):
             theta[k, j] = flat[k * terms + j]
     return proven
+
+
+@compiled(
+    f"void({MATRIX}, {MATRIX}, {INTEGERS}, {INTEGERS}, {STACK}, float64, float64, {STACK}, "
+    "boolean[::1])"
+)
+def fit_actors(
+    x: Floats,
+    g: Floats,
+    starts: Ints,
+    stops: Ints,
+    mu: Floats,
+    sign: float,
+    penalty: float,
+    theta: Floats,
+    proven: Bools,
+) -> None:
+    """Write each span's θ. Spans with one start are one learner, so each warms up the next."""
+    for i in range(len(starts)):
+        warm = i > 0 and starts[i] == starts[i - 1]
+        for k in range(theta.shape[1]):
+            for j in range(theta.shape[2]):
+                theta[i, k, j] = theta[i - 1, k, j] if warm else 0.0
+        proven[i] = solve_actor(x, g, starts[i], stops[i], mu[i], sign, penalty, theta[i])
 
 
 def best_policy(advantage: Floats, g: Floats, penalty: float) -> tuple[Floats, bool]:

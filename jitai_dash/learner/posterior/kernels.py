@@ -1,28 +1,16 @@
-"""Linear posterior (Thompson) sampling: N(0, I) priors on each arm, and unit noise."""
+"""The posterior sampler's compiled loops."""
 
 from math import erfc, sqrt
 
 import numpy as np
 
 from jitai_dash.core.arrays import Floats
-from jitai_dash.core.work import Progress, run_all
 from jitai_dash.learner.environment import Environment, Schedule, decide
 from jitai_dash.learner.kernels.compiler import compiled
 
-_ROWS_A_JOB = 200_000
-
-
-def sample(
-    trial: Environment, schedule: Schedule, progress: Progress | None, threads: int | None
-) -> None:
-    learners = len(schedule.bounds) - 1
-    step = max(1, _ROWS_A_JOB * learners // len(schedule.rows))
-    jobs = [(first, min(first + step, learners)) for first in range(0, learners, step)]
-    run_all(lambda job: _run(trial, schedule, *job), jobs, progress, threads)
-
 
 @compiled()
-def _run(trial: Environment, schedule: Schedule, first: int, last: int) -> None:
+def run_learners(trial: Environment, schedule: Schedule, first: int, last: int) -> None:
     """Decide the rows of the learners from `first` up to `last`."""
     x, terms = trial.x, len(trial.x)
     gain = np.zeros(terms)
@@ -33,10 +21,10 @@ def _run(trial: Environment, schedule: Schedule, first: int, last: int) -> None:
         taught = schedule.known[schedule.bounds[learner]]
         for place in range(schedule.bounds[learner], schedule.bounds[learner + 1]):
             while taught < schedule.known[place]:
-                lesson = schedule.arrivals[taught]
-                reward = trial.sign * trial.reward[lesson]
+                seen = schedule.arrivals[taught]
+                reward = trial.sign * trial.reward[seen]
                 if not np.isnan(reward):
-                    _learn(mean, covariance, gain, trial.action[lesson], x, lesson, reward)
+                    _learn(mean, covariance, gain, trial.action[seen], x, seen, reward)
                 taught += 1
             row = schedule.rows[place]
             decide(trial, row, _chance_better(mean, covariance, x, row))
@@ -70,4 +58,4 @@ def _chance_better(mean: Floats, covariance: Floats, x: Floats, row: int) -> flo
         advantage += (mean[1, i] - mean[0, i]) * x[i, row]
         for j in range(len(x)):
             variance += x[i, row] * (covariance[0, i, j] + covariance[1, i, j]) * x[j, row]
-    return 0.5 * erfc(-advantage / sqrt(2 * max(variance, 1e-300)))
+    return 0.5 * erfc(-advantage / sqrt(2 * variance)) if variance > 0 else 1.0 * (advantage > 0)

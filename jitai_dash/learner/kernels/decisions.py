@@ -1,9 +1,7 @@
-"""The softmax policy, held within the design's limits."""
-
-import math
+"""Holds the actions' probabilities within limits, and draws an action from them."""
 
 from jitai_dash.core.arrays import Floats
-from jitai_dash.learner.kernels.compiler import MATRIX, VECTOR, compiled
+from jitai_dash.learner.kernels.compiler import VECTOR, compiled
 
 
 @compiled(f"void({VECTOR}, float64, float64)")
@@ -41,26 +39,6 @@ def clip_to_limits(chances: Floats, lower: float, upper: float) -> None:
                 chances[k] = -upper
     for k in range(len(chances)):
         chances[k] = abs(chances[k])
-
-
-@compiled(f"void({MATRIX}, int64, {MATRIX}, float64, float64, {VECTOR})")
-def policy_chances(
-    g: Floats, row: int, theta: Floats, lower: float, upper: float, chances: Floats
-) -> None:
-    """Write each action's probability at one row into `chances`. Limits of 0 and 1 do nothing."""
-    chances[0] = top = total = 0.0
-    for k in range(len(theta)):
-        logit = 0.0
-        for j in range(len(g)):
-            logit += theta[k, j] * g[j, row]
-        chances[k + 1] = logit
-        top = logit if logit > top else top
-    for k in range(len(chances)):
-        chances[k] = 1.0 if chances[k] == top else math.exp(chances[k] - top)
-        total += chances[k]
-    for k in range(len(chances)):
-        chances[k] /= total
-    clip_to_limits(chances, lower, upper)
 
 
 @compiled(f"int64({VECTOR}, float64)")

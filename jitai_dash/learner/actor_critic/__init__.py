@@ -1,0 +1,135 @@
+"""The actor-critic contextual bandit of Lei, Tewari and Murphy, as a `Learner`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from jitai_dash.core.arrays import Bools, Floats, Ints, run_bounds
+from jitai_dash.core.learner import LearnerSettings, Limits
+from jitai_dash.core.work import Progress, run_all
+from jitai_dash.learner.protocol import Parameters
+from jitai_dash.learner.solving import share
+from jitai_dash.learner.training import Spans, Training
+
+if TYPE_CHECKING:
+    from jitai_dash.learner.environment import Environment, Schedule
+
+_FIRST_STAGE = 500
+
+
+def softmax(g: Floats, theta: Floats, bounds: Ints, limits: Limits) -> Floats:
+    """Rows by actions: the policy theta[i], in the contexts from bounds[i] up to the next."""
+    from jitai_dash.learner.actor_critic.kernels.policy import fill_chances
+
+    found = np.empty((g.shape[1], theta.shape[1] + 1))
+    share(
+        lambda at: fill_chances(g, theta[at], bounds[at.start : at.stop + 1], *limits, found),
+        np.diff(bounds),
+    )
+    return found
+
+
+@dataclass(frozen=True, eq=False)
+class SoftmaxFit:
+    """The critic's μ and the actor's θ, for each span."""
+
+    parameters: Parameters
+    certified: Bools
+
+    def probabilities(self, g: Floats, bounds: Ints, limits: Limits) -> Floats:
+        return softmax(g, self.parameters["theta"], bounds, limits)
+
+
+@dataclass(frozen=True)
+class ActorCriticLearner:
+    """A ridge regression as the critic, and a penalised softmax policy as the actor."""
+
+    settings: LearnerSettings
+
+    def reward_model(self, training: Training) -> Floats:
+        return training.mu
+
+    def fit(
+        self, training: Training, spans: Spans | None = None, mu: Floats | None = None
+    ) -> SoftmaxFit:
+        from jitai_dash.learner.actor_critic.kernels.actor import fit_actors
+
+        if mu is None:
+            mu = training.mu if spans is None else training.ridge(spans)
+        starts, stops = spans or training.spans
+        initial = training.model.initial(self.settings.initial_policy)
+        theta, proven = np.empty((len(mu), *initial.shape)), np.empty(len(mu), dtype=bool)
+        x, g, sign, penalty = training.x, training.g, training.sign, self.settings.penalty
+
+        def solve(at: slice) -> None:
+            fit_actors(x, g, starts[at], stops[at], mu[at], sign, penalty, theta[at], proven[at])
+
+        share(solve, stops - starts + 300)
+        theta[starts == stops] = initial
+        return SoftmaxFit({"theta": theta, "mu": mu}, proven)
+
+    def replay(self, training: Training, spans: Spans, g: Floats, effort: int | None) -> Floats:
+        """Replays a very long learner at its first decisions, and at an even spread of the rest.
+
+        Each of those is exact, as θ does not depend on earlier θ.
+        """
+        starts, stops = spans
+        found = np.full((len(starts), len(training.model.actions)), np.nan)
+        kept = np.arange(len(starts)) if effort is None else _affordable(starts, effort)
+        fit = self.fit(training, (starts[kept], stops[kept]))
+        own = np.arange(len(kept) + 1)
+        found[kept] = fit.probabilities(g.take(kept, axis=1), own, self.settings.limits)
+        return found
+
+    def redraw(self, training: Training, outcomes: Floats, uniforms: Floats) -> Ints:
+        from jitai_dash.learner.actor_critic.kernels.relearn import relearn
+
+        settings, action = self.settings, np.empty(len(uniforms), dtype=np.int64)
+        logged = training.x, training.g, training.bounds, outcomes, uniforms
+        initial = training.model.initial(settings.initial_policy)
+        relearn(*logged, initial, training.sign, settings.penalty, settings.limits, action)
+        return action
+
+    def simulate(
+        self,
+        environment: "Environment",
+        schedule: "Schedule",
+        *,
+        marks: Sequence[int] = (),
+        progress: Progress | None = None,
+        threads: int | None = None,
+    ) -> Parameters:
+        """Runs the learners in stages, so that even a single long one can be cancelled."""
+        from jitai_dash.learner.actor_critic.kernels.simulate import run_learner
+
+        sizes, terms = np.diff(schedule.bounds), len(environment.x)
+        mu, theta = (np.zeros((len(sizes), len(marks) + 1, rows, terms)) for rows in (2, 1))
+        seen, noted = np.empty((terms, len(schedule.arrivals))), np.array(marks, dtype=np.int64)
+        run = partial(
+            run_learner, environment, schedule, self.settings.penalty, seen, noted, mu, theta
+        )
+        # Each decision revisits all the earlier ones, so stages of equal work shorten like 1 / √k.
+        stages = int(np.ceil((sizes.max() / _FIRST_STAGE) ** 2))
+        edges = (_FIRST_STAGE * np.sqrt(np.arange(stages + 1))).round().astype(int).tolist()
+        for stage, ends in enumerate(pairwise(edges)):
+            told = progress and partial(_in_stage, progress, stage, stages)
+            run_all(run, [(learner, *ends) for learner in range(len(sizes))], told, threads)
+        return {"theta": theta[:, :-1], "mu": mu[:, :-1]}
+
+
+def _in_stage(progress: Progress, stage: int, stages: int, done: int, total: int) -> None:
+    progress(stage * total + done, stages * total)
+
+
+def _affordable(starts: Ints, effort: int) -> Ints:
+    """The decisions to replay, given where each one's learner starts."""
+    bounds = run_bounds(starts)
+    sizes = np.repeat(np.diff(bounds), np.diff(bounds))
+    place = np.arange(len(starts)) - np.repeat(bounds[:-1], np.diff(bounds))
+    half = max(effort // len(starts), 100) // 2
+    stride = np.maximum(-((half - sizes) // half), 1)
+    return np.flatnonzero((place < half) | ((sizes - 1 - place) % stride == 0))

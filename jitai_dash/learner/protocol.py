@@ -1,0 +1,78 @@
+"""What curves, the gain, the noise tests, the replay and the simulator need of a learner.
+
+Every call works on a batch: all participants' learners, or one learner at many sizes. A span is
+the rows that one of them has learned from. Feature matrices are terms by rows.
+"""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Protocol, TypeAlias
+
+from jitai_dash.core.arrays import Bools, Floats, Ints
+from jitai_dash.core.learner import Limits
+from jitai_dash.core.work import Progress
+from jitai_dash.learner.training import Spans, Training
+
+if TYPE_CHECKING:
+    from jitai_dash.learner.environment import Environment, Schedule
+
+Parameters: TypeAlias = dict[str, Floats]
+"""Under "mu" the reward model, as spans by actions by reward terms: the baseline, then each
+treatment's advantage. Under "theta" the policy's, as spans by treatments by policy terms."""
+
+
+class Fit(Protocol):
+    """What has been learned from each of some spans."""
+
+    @property
+    def parameters(self) -> Parameters: ...
+
+    @property
+    def certified(self) -> Bools:
+        """For each span, whether its policy is proven to be the best, not just the best found."""
+
+    def probabilities(self, g: Floats, bounds: Ints, limits: Limits) -> Floats:
+        """Rows by actions: the policy of span i, in the contexts from bounds[i] to the next."""
+
+
+class Sampler(Protocol):
+    """The part of a learner that the simulator needs."""
+
+    def simulate(
+        self,
+        environment: "Environment",
+        schedule: "Schedule",
+        *,
+        marks: Sequence[int] = (),
+        progress: Progress | None = None,
+        threads: int | None = None,
+    ) -> Parameters:
+        """Makes every decision of a simulated trial.
+
+        Returns each learner's parameters after each of `marks`, which are rising numbers of
+        decisions, with the marks as the second axis.
+        """
+
+
+class Learner(Sampler, Protocol):
+    """A contextual bandit with given settings. It holds no state of its own."""
+
+    def reward_model(self, training: Training) -> Floats:
+        """Each learner's μ alone, which may be much quicker than a whole fit."""
+
+    def fit(self, training: Training, spans: Spans | None = None, mu: Floats | None = None) -> Fit:
+        """Learns from each span; by default, from each learner's rows.
+
+        An empty span gives the initial policy. `mu` replaces the estimated reward model.
+        """
+
+    def replay(self, training: Training, spans: Spans, g: Floats, effort: int | None) -> Floats:
+        """Rows by actions: the probabilities in context i after learning from span i.
+
+        A learner that would visit more than `effort` earlier rows in all may leave some rows NaN.
+        """
+
+    def redraw(self, training: Training, outcomes: Floats, uniforms: Floats) -> Ints:
+        """The actions of a rerun in the logged contexts, given each action's outcome in each row.
+
+        A noise test makes hundreds, so its time must be linear in the rows.
+        """
