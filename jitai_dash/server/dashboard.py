@@ -23,6 +23,7 @@ from streamlit import config
 from jitai_dash.api.store import Store
 from jitai_dash.core.errors import JitaiError
 from jitai_dash.ingest.limits import FILE_BYTES
+from jitai_dash.pages import downloads
 from jitai_dash.pages.library import Library
 from jitai_dash.server.downloads import give_time_to_fetch
 from jitai_dash.server.feed import Feed
@@ -63,7 +64,8 @@ class Dashboard:
         from jitai_dash.pages import main
 
         key = str(st.user.get("key"))
-        main.run(self._library, lambda: self._gate.access(key))
+        with downloads.renewed():
+            main.run(self._library, lambda: self._gate.access(key))
         _warm_learner()
 
     @asynccontextmanager

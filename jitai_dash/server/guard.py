@@ -12,6 +12,7 @@ from streamlit.proto.BackMsg_pb2 import BackMsg
 from streamlit.proto.ClientState_pb2 import ClientState
 
 from jitai_dash.core.errors import JitaiError
+from jitai_dash.pages.downloads import PREFIX, offered
 from jitai_dash.server import downloads
 from jitai_dash.server.gate import GUEST, Gate, bearer, same_origin
 
@@ -82,6 +83,8 @@ class Guard:
             return _refusal("Only an editor may upload.")
         if path.startswith(downloads.PREFIX) and not self._offers.made(key, path):
             return _refusal("This download was not made for you. Get it from its page.")
+        if method == "GET" and path.startswith(PREFIX):
+            return _download(path, key)
         return self._app
 
     def _remember(self, request: HTTPConnection) -> Response:
@@ -118,6 +121,18 @@ class Guard:
             await self._app(scope, receive_checked, send_noted)
 
         return socket
+
+
+def _download(address: str, key: str) -> Response:
+    offer = offered(address)
+    if offer is None or offer.visitor != key:
+        return _refusal("This download has ended, or was not made for you. Get it from its page.")
+    try:
+        content = offer.make()
+    except JitaiError as error:
+        return PlainTextResponse(str(error), 409)
+    saved_as = f"attachment; filename*=UTF-8''{quote(offer.file_name, safe='')}"
+    return Response(content, 200, {"content-disposition": saved_as}, "application/octet-stream")
 
 
 def _cookie(request: HTTPConnection) -> str:

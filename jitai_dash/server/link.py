@@ -24,7 +24,7 @@ def published(store: Path, link: str, *, open_browser: bool) -> Iterator[None]:
     """
     page = _page(store)
     text = f'<meta http-equiv="refresh" content="0;url={link}"><a href="{link}">jitai-dash</a>\n'
-    write_private(page, text.encode())
+    write_private(page, text.encode(), overwrite=True)
     if open_browser:
         Thread(target=webbrowser.open, args=[page.as_uri()], daemon=True).start()
     try:
