@@ -6,10 +6,12 @@ import re
 import signal
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from http.client import HTTPConnection
 from pathlib import Path
+from threading import Event
 from urllib.parse import quote, urlsplit
 
 from streamlit.testing.v1 import AppTest
@@ -56,6 +58,27 @@ def switch(app, page):
     return app.run()
 
 
+def control(app, label):
+    """The one widget with this label. Keys are not stable, so tests go by what readers see."""
+    (found,) = [
+        each for each in app if getattr(each, "label", None) == label and hasattr(each, "id")
+    ]
+    return found
+
+
+def reopen(app, store, page, role="editor"):
+    """The same address in a new browser, as after a reload or for a second reader."""
+    return open_page(store, page, role=role, **app.query_params)
+
+
+def shown(app):
+    """All that the page says: its text, metrics and tables."""
+    kinds = ("title", "subheader", "markdown", "caption", "info", "warning", "error", "success")
+    texts = [each.value for kind in kinds for each in getattr(app.main, kind)]
+    texts += [f"{each.label} {each.value}" for each in app.main.metric]
+    return "\n".join([*texts, *(each.value.to_csv() for each in app.main.dataframe)])
+
+
 @dataclass
 class Server:
     process: subprocess.Popen
@@ -79,6 +102,26 @@ class Server:
     def post(self, study, body, token):
         status, answer = self.request("POST", f"/api/studies/{quote(study)}/decisions", token, body)
         return status, json.loads(answer)
+
+
+@contextmanager
+def feeding(store, study, rows, size=1, seconds=0.5):
+    """Loads a data frame's rows, a few at a time, for as long as the block lasts."""
+    stop, store = Event(), Store(store)
+
+    def feed():
+        for start in range(0, len(rows), size):
+            if stop.wait(seconds):
+                return
+            store.load(study, rows[start : start + size])
+
+    with ThreadPoolExecutor(1) as pool:
+        fed = pool.submit(feed)
+        try:
+            yield
+        finally:
+            stop.set()
+        fed.result()
 
 
 @contextmanager

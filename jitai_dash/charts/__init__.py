@@ -1,1 +1,18 @@
-"""Altair charts in one theme, shared by pages and reports."""
+"""Results in, Altair charts out.
+
+Each module loads on first use, so a view may name a chart without importing Altair.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from jitai_dash.charts import effects, health, intervals, participants, policy, simulation
+
+    __all__ = ["effects", "health", "intervals", "participants", "policy", "simulation"]
+else:
+
+    def __getattr__(name: str) -> object:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return import_module(f"{__name__}.{name}")

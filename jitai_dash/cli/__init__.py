@@ -9,9 +9,11 @@ import sys
 import typer
 
 from jitai_dash.cli import data, effects, health, policy, report, serve, simulation
+from jitai_dash.cli.analyses import Commands
 from jitai_dash.core.errors import JitaiError
 
 app = typer.Typer(
+    cls=Commands,
     help="Monitor and analyse an adaptive mobile-health trial. With no command, opens the "
     "dashboard.",
     add_completion=False,

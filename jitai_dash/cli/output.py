@@ -1,33 +1,50 @@
 """Results go to standard output, as a table or as JSON; everything else to standard error."""
 
 import json
-import re
+import shutil
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
-
-from jitai_dash.core.text import number
 
 if TYPE_CHECKING:
     from jitai_dash.core.work import Progress
     from jitai_dash.study import Study
-
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
-_PIPE_WIDTH = 400
-
-
-def _inert(text: str) -> str:
-    """Users' text with the characters that would steer a terminal spelled out."""
-    return _CONTROL.sub(lambda match: repr(match.group())[1:-1], text)
+    from jitai_dash.views.blocks import Block
 
 
 def say(text: str = "") -> None:
-    print(_inert(text))
+    from jitai_dash.views.terminal import inert
+
+    print(inert(text))
 
 
 def notice(text: str) -> None:
-    print(_inert(text), file=sys.stderr)
+    from jitai_dash.views.terminal import inert
+
+    print(inert(text), file=sys.stderr)
+
+
+def draw(blocks: "Iterable[Block]") -> None:
+    """Prints a view's words and tables."""
+    from jitai_dash.views.terminal import UNBOUNDED, as_text
+
+    width = shutil.get_terminal_size().columns if sys.stdout.isatty() else UNBOUNDED
+    if text := as_text(blocks, width):
+        print(text)
+
+
+def show(
+    study: "Study | None", content: Mapping[str, Any], blocks: "Iterable[Block]", as_json: bool
+) -> None:
+    """Answers a command: with `content` as JSON, or with the study's title and the blocks."""
+    if as_json:
+        print_json(content)
+        return
+    if study:
+        print_title(study)
+        say()
+    draw(blocks)
 
 
 def print_title(study: "Study") -> None:
@@ -41,34 +58,9 @@ def print_json(content: Mapping[str, Any]) -> None:
 
 
 def print_table(rows: Sequence[Mapping[str, Any]]) -> None:
-    """Numbers are rounded and set right. A column that is empty throughout is left out."""
-    from rich import box
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
+    from jitai_dash.views.blocks import Table
 
-    if not rows:
-        return
-    names = [name for name in rows[0] if any(row[name] is not None for row in rows)]
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    for name in names:
-        numeric = any(isinstance(row[name], int | float) for row in rows)
-        table.add_column(
-            Text(_inert(name)), justify="right" if numeric else "left", overflow="fold"
-        )
-    for row in rows:
-        table.add_row(*(Text(_cell(row[name])) for name in names))
-    Console(width=None if sys.stdout.isatty() else _PIPE_WIDTH).print(table)
-
-
-def _cell(value: object) -> str:
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    if isinstance(value, int):
-        return f"{value:,}"
-    if isinstance(value, float):
-        return number(value)
-    return "" if value is None else _inert(str(value))
+    draw([Table("rows", "", [dict(row) for row in rows])])
 
 
 def answer(

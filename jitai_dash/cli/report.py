@@ -93,9 +93,9 @@ def reports(name: StudyName, store: StorePath = DEFAULT_STORE, as_json: AsJson =
 def pseudonyms(name: StudyName, store: StorePath = DEFAULT_STORE, as_json: AsJson = False) -> None:
     """Show which participant each pseudonym in the reports stands for."""
     from jitai_dash.api.store import Store
-    from jitai_dash.reports.pseudonyms import Names
+    from jitai_dash.views.pseudonyms import Pseudonyms
 
-    rows = Names(Store(store).study(name)).key()
+    rows = Pseudonyms(Store(store).study(name)).key()
     if as_json:
         print_json({"pseudonyms": rows})
     else:

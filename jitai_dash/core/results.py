@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, is_dataclass
 from datetime import date
+from importlib import import_module
 from math import isfinite
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
@@ -17,6 +18,9 @@ if TYPE_CHECKING:
 
 Row: TypeAlias = dict[str, Any]
 EffectScale: TypeAlias = Literal["difference", "log_ratio", "log_odds_ratio"]
+
+_NOTEBOOK = "jitai_dash.views.notebook"
+"""Looked up on use: the wording of a result lies in a layer above its numbers."""
 
 INTERNAL = {"internal": True}
 """Field metadata that keeps a field out of `to_dict`."""
@@ -39,7 +43,17 @@ def plain(value: object) -> Any:
 
 
 class Result(ABC):
-    """The base of frozen dataclasses that an analysis returns."""
+    """What an analysis returns. It prints as its view does, and shows as HTML in a notebook."""
+
+    def __init_subclass__(cls) -> None:
+        # `dataclass` writes a repr for any class that has none of its own.
+        cls.__repr__ = cls.__repr__  # type: ignore[method-assign]
+
+    def __repr__(self) -> str:
+        return str(import_module(_NOTEBOOK).text(self))
+
+    def _repr_html_(self) -> str:
+        return str(import_module(_NOTEBOOK).html(self))
 
     @abstractmethod
     def rows(self) -> list[Row]:
@@ -51,6 +65,7 @@ class Result(ABC):
         return whole
 
     def to_frame(self) -> "pd.DataFrame":
+        """The result as a tidy data frame."""
         import pandas as pd
 
         return pd.DataFrame(self.rows())

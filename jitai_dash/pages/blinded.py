@@ -2,15 +2,16 @@
 
 import streamlit as st
 
-from jitai_dash.pages.reports_parts import downloads, draw, recorder
+from jitai_dash.pages.reports_parts import downloads, recorder
 from jitai_dash.pages.session import Visit
+from jitai_dash.pages.widgets import draw
 
 
 def show(visit: Visit) -> None:
     view = visit.blinded_view()
     st.title("Blinded view")
     summary, changes, *others, source = view.report(ids=True).sections
-    draw(summary)
+    draw(summary.blocks, summary.key)
     with st.container(horizontal=True, vertical_alignment="center"):
         stem = f"{visit.name}-blinded-r{view.source.revision}"
         downloads(view.report, visit.info.name, stem, recorder(visit))
@@ -20,6 +21,6 @@ def show(visit: Visit) -> None:
         )
     for section in [*reversed(others), *[changes] * (view.last is not None)]:
         st.subheader(section.title, anchor=False)
-        draw(section)
+        draw(section.blocks, section.key)
     with st.expander(source.title):
-        draw(source)
+        draw(source.blocks, source.key)

@@ -11,9 +11,11 @@ from jitai_dash.api.store import StudyInfo
 from jitai_dash.core.access import Access
 from jitai_dash.core.errors import JitaiError
 from jitai_dash.core.text import counted, natural_key
-from jitai_dash.pages import widgets
+from jitai_dash.pages import analyses, widgets
+from jitai_dash.pages.address import AddressError
+from jitai_dash.pages.browser import Browser, Query
 from jitai_dash.pages.library import Library
-from jitai_dash.pages.session import ARRIVAL, EDITED, CurrentAccess, Visit
+from jitai_dash.pages.session import LIVE_PAGES, CurrentAccess, Visit
 
 PAGES = {
     "overview": ("Overview", "dashboard", "Is the trial healthy, and what do we know so far?"),
@@ -28,48 +30,99 @@ PAGES = {
     "blinded": ("Blinded view", "visibility_off", "Enrolment, completeness and health."),
 }
 SNAPSHOT_SECONDS = 3
+_HOME = "home"
 _POLL_SECONDS = 1
-_MOMENT_SECONDS = 0.1
-_STUDY = "study"
-_OPENED = "visit opened"
-_FOLLOW = "visit follows"
 _WORDMARK = (
     '<svg xmlns="http://www.w3.org/2000/svg" width="124" height="24" fill="#0D9488">'
     '<path d="M1 21v-7h4v7zm6 0V9h4v12zm6 0V3h4v18z"/><text x="24" y="19" font-size="19" '
     'font-family="sans-serif" font-weight="600" textLength="96">jitai-dash</text></svg>'
 )
+_STYLE = """<style>
+[data-testid=stMainBlockContainer] { padding-inline: clamp(1rem, 3vw, 5rem); }
+[data-testid=stMetricLabel] *, [data-testid=stMetricValue] * { white-space: normal; }
+.st-key-navigation { gap: 0.15rem; }
+div:has(> .st-key-notices):not(:has([data-testid=stElementContainer])) { display: none; }
+.st-key-confirmation { position: fixed; z-index: 1000100; right: 1.5rem; bottom: 1.5rem;
+  width: min(30rem, 60vw); border-radius: 0.5rem; background: Canvas; pointer-events: none; }
+</style>"""
 
 
 def run(library: Library, current_access: CurrentAccess) -> None:
+    """Draws the page that the address asks for, as far as the visitor may see it."""
     st.set_page_config(page_icon="📈", layout="wide", initial_sidebar_state=240)
     st.logo(_WORDMARK)
+    routes = {name: _route(name) for name in (_HOME, *PAGES)}
+    opened = st.navigation(list(routes.values()), position="hidden")
     with widgets.panel():
         access = current_access()
         if access is None:
             st.session_state.clear()
-            st.navigation([st.Page(_revoked, title="jitai-dash")], position="hidden").run()
+            st.title("Your access has ended")
+            st.write("Your token was revoked. Ask whoever runs this dashboard for a new one.")
             return
+        browser, path = Browser.current(), opened.url_path or _HOME
+        browser.arrive(path)
+        if browser.page != path:
+            st.switch_page(routes[browser.page], query_params=browser.query)
+        st.html(_STYLE)
         # A click is answered from the snapshot in hand; `_watch` fetches the next one.
-        settled = _OPENED in st.session_state and not st.session_state.pop(EDITED, False)
-        studies = _open_to(access, library.studies(2 * SNAPSHOT_SECONDS if settled else 0))
-        target, name, state = st.session_state.pop(ARRIVAL, (None, None, {}))
-        info = _pick_study(studies, name)
-        switched = _forget_other_study(info)
-        st.session_state.update(state)
-        page = _navigate(library, current_access, info, target)
-        with st.sidebar:
-            _describe(access, info)
-            _watch(library, access, info, set(studies))
-        if switched:
-            # The browser lets go of the widgets' values only after a run that draws none of them.
-            _every(_MOMENT_SECONDS, st.rerun)
-            return
-        _say_where_we_are(access, info)
-        page.run()
+        age, browser.edited = 0 if browser.edited else 2 * SNAPSHOT_SECONDS, False
+        studies = _open_to(access, library.studies(age))
+        _draw(library, current_access, browser, studies, routes)
+
+
+def _route(name: str) -> st.Page:
+    title = PAGES[name][0] if name in PAGES else "jitai-dash"
+    return st.Page(lambda: None, title=title, url_path=name, default=name == _HOME)
+
+
+def _draw(
+    library: Library,
+    access: CurrentAccess,
+    browser: Browser,
+    studies: dict[str, StudyInfo],
+    routes: dict[str, st.Page],
+) -> None:
+    asked = browser.query.get("study", [""])[-1]
+    info = studies.get(asked) or next(iter(studies.values()), None)
+    arrival = st.session_state.pop("arrival", {})
+    browser.open(info.id if info else "")
+    st.session_state.update(arrival)
+    pages: dict[str, st.Page] = {}
+    visit = Visit(library, access, info, pages)
+    offered = _offered(visit)
+    page = browser.page if browser.page in offered else offered[0]
+    pages |= {name: routes[browser.page if name == page else name] for name in offered}
+    held = browser.query.get("revision", [""])[-1] if page not in LIVE_PAGES else ""
+    if info and held.isdecimal() and 1 <= int(held) <= info.revision:
+        visit.revision = int(held)
+    browser.revision = visit.revision or (info.revision if info else 0)
+    if info and not asked:
+        browser.move(browser.page, visit.address(page) | browser.query)
+        browser.show_address()
+    with st.sidebar:
+        with st.container():
+            _sidebar(visit, browser, studies, page, pages)
+        _watch(library, visit, browser, studies)
+    with st.container(key="notices"):
+        _notices(visit, browser)
+    with st.container(key=f"page {page}"), widgets.panel():
+        if asked and asked not in studies:
+            raise AddressError(f'There is no study "{asked}" that you can open.', *browser.query)
+        if info and held and not visit.revision:
+            raise AddressError(
+                f'This study has no revision "{held}". Its newest is {info.revision:,}.', "revision"
+            )
+        import_module(f"{__package__}.{page}").show(visit)
+        analyses.show(visit, page)
+    with st.container(key="confirmation"):
+        if browser.confirmation:
+            st.success(widgets.escape(browser.confirmation), icon=":material/check_circle:")
+    browser.finish()
 
 
 def _open_to(access: Access, listed: dict[str, StudyInfo]) -> dict[str, StudyInfo]:
-    """Real studies come first, the one last changed at their head."""
+    """The studies that a visitor may open: real ones first, the one last changed at their head."""
     studies = sorted(
         listed.values(),
         key=lambda info: (info.demo, info.simulated, 0 if info.demo else -info.changed.timestamp()),
@@ -77,63 +130,8 @@ def _open_to(access: Access, listed: dict[str, StudyInfo]) -> dict[str, StudyInf
     return {info.name: info for info in studies if access.can_open(info.name, demo=info.demo)}
 
 
-def _pick_study(studies: dict[str, StudyInfo], wanted: str | None) -> StudyInfo | None:
-    state = st.session_state
-    asked = wanted if wanted is not None else state.get(_STUDY) or st.query_params.get(_STUDY)
-    if asked and asked not in studies:
-        st.warning(f'There is no study "{widgets.escape(asked)}" that you can open.')
-    if not studies:
-        return None
-    name = asked if asked and asked in studies else next(iter(studies))
-    if wanted or state.get(_STUDY) != name:
-        state[_STUDY] = name
-    if _OPENED not in state and asked != name:
-        st.query_params[_STUDY] = name
-    # With no default, the address always names the study.
-    picked = st.sidebar.selectbox(
-        "Study",
-        sorted(studies, key=natural_key),
-        None,
-        key=_STUDY,
-        required=True,
-        icon=":material/folder_open:",
-        label_visibility="collapsed",
-        bind="query-params",
-    )
-    return studies.get(picked or name, studies[name])
-
-
-def _forget_other_study(info: StudyInfo | None) -> bool:
-    """One study's settings and results must never pass for another's, nor outlast a withdrawal."""
-    state, identity = st.session_state, info.id if info else ""
-    switched = state.get(_OPENED, identity) != identity
-    if switched:
-        for key in set(state) - {_STUDY, _FOLLOW}:
-            del state[key]
-    state[_OPENED] = identity
-    return bool(switched)
-
-
-def _navigate(
-    library: Library, access: CurrentAccess, info: StudyInfo | None, target: str | None
-) -> st.Page:
-    pages: dict[str, st.Page] = {}
-    visit = Visit(library, access, info, pages)
-    home, *others = _offered(visit)
-    pages |= {name: _page(name, visit, default=name == home) for name in (home, *others)}
-    # Streamlit would answer a bookmark of any other page with "Page not found".
-    detours = [
-        st.Page(lambda: st.switch_page(pages[home]), title=name, url_path=name, visibility="hidden")
-        for name in PAGES
-        if name not in others
-    ]
-    opened = st.navigation([*pages.values(), *detours])
-    if target in pages and pages[target].url_path != opened.url_path:
-        st.switch_page(pages[target])
-    return opened
-
-
 def _offered(visit: Visit) -> list[str]:
+    """The pages that a visitor may open. The first stands in for any other."""
     if visit.name is None:
         return ["data", "simulate"]
     if visit.blinded:
@@ -141,64 +139,113 @@ def _offered(visit: Visit) -> list[str]:
     return [page for page in PAGES if page != "blinded"]
 
 
-def _page(name: str, visit: Visit, *, default: bool) -> st.Page:
-    def show() -> None:
-        import_module(f"{__package__}.{name}").show(visit)
+def _sidebar(
+    visit: Visit,
+    browser: Browser,
+    studies: dict[str, StudyInfo],
+    page: str,
+    pages: dict[str, st.Page],
+) -> None:
+    with st.container(key="navigation"):
+        for name, route in pages.items():
+            title, icon, question = PAGES[name]
+            query = visit.address(name)
+            st.page_link(
+                route, label=title, icon=f":material/{icon}:", query_params=query, help=question
+            )
+    if visit.name is None:
+        return
+    info, names = visit.info, sorted(studies, key=natural_key)
 
-    title, icon, question = PAGES[name]
-    path = "home" if default else name
-    return st.Page(
-        show, title=title, icon=f":material/{icon}:", url_path=path, default=default, help=question
+    def switch(_: Query, name: str) -> Query:
+        browser.revision = studies[name].revision
+        return {"study": [name], "seen": []}
+
+    def follow(query: Query, on: bool) -> Query:
+        kept = {name: texts for name, texts in query.items() if name not in ("revision", "seen")}
+        browser.revision = info.revision if on else browser.revision
+        return kept | {"seen" if on else "revision": [str(browser.revision)]}
+
+    control = browser.control("study", info.name, switch)
+    st.selectbox(
+        "Study",
+        names,
+        names.index(info.name),
+        key=control.key,
+        icon=":material/folder_open:",
+        label_visibility="collapsed",
     )
-
-
-def _describe(access: Access, info: StudyInfo | None) -> None:
-    if info:
-        if info.title != info.name:
-            st.text(info.title)
-        st.caption(
-            f"{counted(info.rows, 'row')}, revision {info.revision:,}",
-            help="Every load or edit makes a new revision. Reports say which one they used.",
-        )
-    if not access.can_edit:
+    if info.title != info.name:
+        st.text(info.title)
+    rows = counted(info.rows, "row")
+    st.caption(
+        f"Revision {visit.revision:,} of {info.revision:,}"
+        if visit.revision
+        else f"{rows}, revision {info.revision:,}",
+        help="Every load or edit makes a new revision. Reports say which one they used.",
+    )
+    if not visit.can_edit:
         st.badge("Read-only", icon=":material/lock:", color="gray")
+    if page not in LIVE_PAGES:
+        control = browser.control("follow", not visit.revision, follow)
+        about = "Turn it off to hold the study as it is now, also for anyone you send the address."
+        st.toggle("Follow new data", control.first, key=control.key, help=about)
 
 
-def _say_where_we_are(access: Access, info: StudyInfo | None) -> None:
-    if access.role == "guest":
+def _notices(visit: Visit, browser: Browser) -> None:
+    if visit.access.role == "guest":
         st.info(
             "You can only explore the demos, read-only. For your own studies, open the secret link "
             "printed in the terminal where the dashboard was started.",
             icon=":material/key:",
         )
-    if info and info.simulated:
+    if visit.name is None:
+        return
+    newest, made_at = visit.info.revision, browser.made_at
+    if visit.info.simulated:
         st.badge(
             "The open study is simulated",
             icon=":material/science:",
             color="violet",
             help="It holds no real people. Upload your own trial's log on the Data page.",
         )
+    if visit.revision and visit.revision < newest:
+        said = f"This is the study as it stood at revision {visit.revision:,}, of {newest:,}."
+        _offer(browser, said, "Show the newest", {"seen": [str(newest)]})
+    elif made_at and made_at < newest and not visit.revision and browser.page not in LIVE_PAGES:
+        said = (
+            f"The study has changed since this address was made, at revision {made_at:,}. "
+            f"These are the numbers of revision {newest:,}."
+        )
+        _offer(browser, said, f"Show revision {made_at:,}", {"revision": [str(made_at)]})
 
 
-def _watch(library: Library, access: Access, info: StudyInfo | None, names: set[str]) -> None:
-    follow = st.toggle(
-        "Follow new data",
-        True,
-        key=_FOLLOW,
-        help="Redraws the page when rows arrive. When off, your next click brings them in.",
-    )
-    reading = info.name if info and follow else None
+def _offer(browser: Browser, said: str, label: str, at: Query) -> None:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.info(said, icon=":material/history:")
+        if st.button(label):
+            kept = {k: v for k, v in browser.query.items() if k not in ("revision", "seen")}
+            browser.made_at, browser.revision = None, int(*at.get("seen", ["0"]))
+            browser.move(browser.page, kept | at)
+            st.rerun()
+
+
+def _watch(library: Library, visit: Visit, browser: Browser, shown: dict[str, StudyInfo]) -> None:
+    """Redraws the page when the store changes. The browser keeps the time."""
+    info, access, heard = shown.get(visit.name or ""), visit.access, browser.listener()
+    confirmation = browser.confirmation
 
     def poll() -> None:
+        heard()
         try:
-            studies = _open_to(access, library.studies(SNAPSHOT_SECONDS, reading))
+            following = None if visit.revision else visit.name
+            studies = _open_to(access, library.studies(SNAPSHOT_SECONDS, following))
         except JitaiError:
             return  # the store is busy or out of reach; the next poll tries again
         now = studies.get(info.name) if info else None
         withheld = info and not (now and (now.id, now.blinded) == (info.id, info.blinded))
-        # A poll that was under way when `go` changed the study carries the earlier choice.
-        astray = info and st.session_state.get(_STUDY) != info.name
-        if withheld or astray or (follow and (now != info or set(studies) != names)):
+        changed = not visit.revision and (now != info or studies.keys() != shown.keys())
+        if withheld or changed or confirmation != browser.confirmation:
             st.rerun()
 
     live = info and datetime.now(UTC) - info.changed < timedelta(minutes=1)
@@ -206,7 +253,6 @@ def _watch(library: Library, access: Access, info: StudyInfo | None, names: set[
 
 
 def _every(seconds: float, act: Callable[[], None]) -> None:
-    """The browser keeps the time, so a closed page costs nothing."""
     runs = count()
 
     @st.fragment(run_every=seconds)
@@ -215,8 +261,3 @@ def _every(seconds: float, act: Callable[[], None]) -> None:
             act()
 
     tick()
-
-
-def _revoked() -> None:
-    st.title("Your access has ended")
-    st.write("Your token has been revoked. Ask the person who runs this dashboard for a new one.")

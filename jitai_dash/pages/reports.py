@@ -9,15 +9,15 @@ from jitai_dash.core.errors import JitaiError
 from jitai_dash.core.tables import to_csv
 from jitai_dash.pages import widgets
 from jitai_dash.pages.effects import pick_analysis
-from jitai_dash.pages.reports_parts import downloads, draw, recorder
+from jitai_dash.pages.reports_parts import downloads, recorder
 from jitai_dash.pages.session import Visit
 from jitai_dash.reports.blinded import blinded_view
-from jitai_dash.reports.blocks import Section
-from jitai_dash.reports.interval import ALWAYS, SECTIONS, chosen, interval_report, section
+from jitai_dash.reports.interval import ALWAYS, chosen, interval_report, parts, section
 from jitai_dash.reports.issuing import BUNDLE, KIND, issued_rows, make_bundle, note_issued
-from jitai_dash.reports.pseudonyms import Names
+from jitai_dash.reports.model import Chapter
 from jitai_dash.reports.request import Request, clock
 from jitai_dash.study import Study
+from jitai_dash.views.pseudonyms import Pseudonyms
 
 _KINDS = {"interval": "Interval report", "blinded": "Blinded report"}
 _ABOUT = {
@@ -72,14 +72,14 @@ def _blinded(study: Study, issued: list[Document], store: Store | None) -> None:
 
 
 def _interval(visit: Visit, study: Study, issued: list[Document], store: Store | None) -> None:
-    optional = [key for key in SECTIONS if key != ALWAYS]
+    optional = [key for key in parts() if key != ALWAYS]
     with st.expander("Choose the sections and the analysis", icon=":material/tune:"):
         sections = st.pills(
             "Sections",
             optional,
             selection_mode="multi",
             default=optional,
-            format_func=lambda key: SECTIONS[key].title,
+            format_func=lambda key: parts()[key].title,
             key="sections",
             bind="query-params",
             help="Every report also says which data it was made from.",
@@ -90,14 +90,14 @@ def _interval(visit: Visit, study: Study, issued: list[Document], store: Store |
             key="report_ids",
             help="Otherwise they appear under pseudonyms, which are the same in every report.",
         )
-    names = Names(study, ids)
+    names = Pseudonyms(study, ids)
     request = Request(study, options, names, clock(study, None), chosen(sections), issued)
     stem = f"{study.name}-{'exploratory' if request.exploratory else 'report'}-r{study.revision}"
     with st.container(horizontal=True):
         downloads(partial(interval_report, request), study.name, stem, store)
         if visit.can_edit:
             _private_files(request, stem, store)
-    key = _pick_section({key: SECTIONS[key].title for key in request.sections})
+    key = _pick_section({key: parts()[key].title for key in request.sections})
     with st.spinner("Working out this section"):
         made = section(request, key)
     _preview(made)
@@ -119,7 +119,7 @@ def _private_files(request: Request, stem: str, store: Store | None) -> None:
     widgets.download("Analysis bundle", bundle, f"{stem}.{BUNDLE}", help=about, disabled=refused)
     widgets.download(
         "Pseudonyms",
-        lambda: to_csv(Names(request.study).key()),
+        lambda: to_csv(Pseudonyms(request.study).key()),
         f"{request.study.name}-pseudonyms.csv",
         help="Which participant each pseudonym stands for. Do not send it with a report.",
         type="tertiary",
@@ -141,9 +141,9 @@ def _pick_section(titles: dict[str, str]) -> str:
     return key
 
 
-def _preview(made: Section) -> None:
+def _preview(made: Chapter) -> None:
     with st.container(border=True):
-        draw(made)
+        widgets.draw(made.blocks, made.key)
 
 
 def _issued(issued: list[Document]) -> None:

@@ -8,8 +8,6 @@ import streamlit as st
 from jitai_dash.api.store import Store
 from jitai_dash.pages import widgets
 from jitai_dash.pages.session import Visit
-from jitai_dash.pages.widgets import escape
-from jitai_dash.reports.blocks import Figure, Section, Table, Text
 from jitai_dash.reports.issuing import note_issued
 from jitai_dash.reports.model import Report
 
@@ -19,36 +17,6 @@ _FORMATS = {
     "xlsx": ("Excel", "The words, and the numbers at full precision. No charts."),
     "csv": ("CSV", "One tidy table for scripts, with the intervals first."),
 }
-
-
-def draw(section: Section) -> None:
-    for block in section.blocks:
-        if isinstance(block, Text):
-            _text(block)
-        elif isinstance(block, Table):
-            _table(block, f"{section.key}-{block.name}")
-        elif isinstance(block, Figure):
-            widgets.chart(block.chart, f"{section.key}-{block.name}", block.caption)
-
-
-def _text(block: Text) -> None:
-    text = escape(block.text)
-    match block.style:
-        case "listing":
-            st.code(block.text, "toml")
-        case "warning":
-            st.warning(text, icon=":material/warning:")
-        case "note":
-            st.caption(text)
-        case "lead" | "heading":
-            st.markdown(f"##### {text}", anchors=False)
-        case "plain":
-            st.markdown(text)
-
-
-def _table(table: Table, name: str) -> None:
-    rows = [dict(zip(table.headings, cells, strict=True)) for cells in table.cells]
-    widgets.table(rows, name, table.caption, exact=table.exact or table.rows)
 
 
 def recorder(visit: Visit) -> Store | None:

@@ -1,27 +1,31 @@
 """Visit: all that a page is given, and so all that it can reach."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
 import streamlit as st
+from pydantic import BaseModel
 
 from jitai_dash.api.store import Document, Store, StudyInfo
 from jitai_dash.core.access import Access, AccessError
 from jitai_dash.core.errors import JitaiError
 from jitai_dash.core.snapshot import Change
 from jitai_dash.core.spec import Spec
+from jitai_dash.pages.address import State, encode
+from jitai_dash.pages.browser import Browser, Query
+from jitai_dash.pages.controls import Controls
+from jitai_dash.pages.forms import Form
 from jitai_dash.pages.library import Library
 from jitai_dash.study import Study
+from jitai_dash.views.pseudonyms import Pseudonyms
 
 if TYPE_CHECKING:
     from jitai_dash.reports.blinded import BlindedView
 
 CurrentAccess: TypeAlias = Callable[[], Access | None]
 """Asked at every use, since a token can be revoked while its page is open."""
-
-EDITED = "visit edited"
-ARRIVAL = "visit arrival"
-"""Keys of the session state: this visitor may have written; and where `go` is taking them."""
+LIVE_PAGES = ("data", "simulate")
+"""These always show the newest revision."""
 
 
 class Visit:
@@ -36,7 +40,9 @@ class Visit:
         self._current_access = access
         self._info = info
         self._pages = pages
-        self._state = st.session_state
+        self._browser = Browser.current()
+        self.revision: int | None = None
+        """The revision that the address holds the study at. None follows new data."""
         self._study: Study | None = None
 
     @property
@@ -72,7 +78,7 @@ class Visit:
         """For editors, to write with. Studies are read through `study`, which keeps the blind."""
         if not self.can_edit:
             raise AccessError("Only an editor can change a study. Ask for an editor's token.")
-        self._state[EDITED] = True
+        self._browser.edited = True
         return self._library.store
 
     @property
@@ -110,22 +116,60 @@ class Visit:
         issued = self._library.store.documents(study.name, "report")
         return blinded_view(study, ids=self.can_edit, issued=issued)
 
-    def link(
-        self, page: str, label: str, icon: str | None = None, **query: str | list[str]
-    ) -> None:
-        """`query` goes in the address, so it must never hold a participant's id."""
+    def controls(self, model: type[State], base: BaseModel | None = None) -> Controls[State]:
+        """The state that the address gives this model, and the controls that change it.
+
+        What the reader has not chosen is as in `base`, such as a section of the study file.
+        """
+        return Controls(model, self._browser, self._people, base)
+
+    def form(self, *target: Hashable) -> Form:
+        """The form that acts on this target, such as ("exclude", participant)."""
+        return Form.about(self._browser, target)
+
+    def key(self, name: str) -> str:
+        """A key for a widget that is neither a control nor in a form. No other study shares it."""
+        return f"{name} {self._browser.study}"
+
+    def link(self, page: str, label: str, icon: str | None = None, **state: object) -> None:
+        """A link to a page of this study, in the given state."""
         if page in self._pages:
+            query = self.address(page, **state)
             st.page_link(self._pages[page], label=label, icon=icon, query_params=query)
 
+    def open(self, page: str, study: str | None = None, **state: object) -> None:
+        """Opens a page, perhaps of another study, in the next run. A form's action may call it.
+
+        An empty name opens the first study. Elsewhere, follow it with `st.rerun()`.
+        """
+        query = self.address(page, **state)
+        if study is not None:
+            query = ({"study": [study]} if study else {}) | encode(state, self._people)
+        self._browser.move(page, query)
+
     def go(self, page: str, study: str | None = None, **state: object) -> None:
-        """Switches page, and perhaps study. `state` is in the session state when it opens."""
-        self._state[ARRIVAL] = (page, self.name if study is None else study, state)
+        """Moving to `open` and `link`."""
+        self.open(page, study)
+        self._browser.edited = True
+        st.session_state["arrival"] = state
         st.rerun()
+
+    def address(self, page: str, **state: object) -> Query:
+        """The query that opens a page of this study, at this revision, in the given state."""
+        held = {"revision": self.revision} if self.revision and page not in LIVE_PAGES else {}
+        at = held or {"seen": self._browser.revision}
+        study = {"study": self.name, **at} if self.name else {}
+        given = {name: value for name, value in state.items() if value is not None}
+        return encode(study | given, self._people)
+
+    def _people(self) -> Pseudonyms:
+        return Pseudonyms(self._open_study())
 
     def _open_study(self) -> Study:
         info = self.info
         if self._study is None:
-            self._study = self._library.study(info)
+            past = self.revision and self._library.store.study(info.name, self.revision)
+            self._study = past or self._library.study(info)
         if self._study.snapshot.id != info.id:
             raise JitaiError("This study has just changed. Reload the page.")
         return self._study

@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeAlias, TypeVarTuple
 from uuid import uuid4
@@ -14,6 +14,9 @@ from jitai_dash.core.errors import JitaiError, NotEstimable
 from jitai_dash.core.tables import to_csv
 from jitai_dash.core.text import percent
 from jitai_dash.core.work import Progress
+from jitai_dash.pages.address import AddressError
+from jitai_dash.pages.browser import Browser
+from jitai_dash.views import blocks
 
 Given = TypeVarTuple("Given")
 Table: TypeAlias = Sequence[Mapping[str, Any]]
@@ -104,9 +107,60 @@ def _footer(caption: str, name: str, **files: Callable[[], bytes | str]) -> None
             download(suffix.upper(), make, f"{name}.{suffix}", type="tertiary")
 
 
+def draw(view: Iterable[blocks.Block], prefix: str = "") -> None:
+    """Draws a view. `prefix` keeps apart the names of two views on one page."""
+    for block in view:
+        name = "-".join(filter(None, [prefix, getattr(block, "name", "")]))
+        match block:
+            case blocks.Text():
+                _text(block)
+            case blocks.Table() if block.rows:
+                rows = [dict(zip(block.headings, row, strict=True)) for row in block.cells]
+                table(rows, name, block.caption, exact=block.exact or block.rows)
+            case blocks.Figure():
+                chart(block.chart(), name, block.caption)
+            case blocks.Metrics():
+                metrics(block.metrics)
+            case blocks.Details():
+                with st.expander(escape(block.title)):
+                    draw(block.blocks, prefix)
+
+
+def _text(block: blocks.Text) -> None:
+    text = escape(block.text)
+    match block.style:
+        case "listing":
+            st.code(block.text, "toml")
+        case "warning":
+            st.warning(text, icon=":material/warning:")
+        case "note":
+            st.caption(text)
+        case "lead" | "heading":
+            st.markdown(f"##### {text}", anchors=False)
+        case "plain":
+            st.markdown(text)
+
+
+def metrics(shown: Iterable[blocks.Metric]) -> None:
+    """Each is as wide as its text, and the row wraps, so that none is cut short."""
+    with st.container(horizontal=True, gap="large"):
+        for each in shown:
+            about = escape(each.about) or None
+            st.metric(escape(each.label), escape(each.value), help=about, width="content")
+
+
 def refusal(error: JitaiError) -> None:
-    """Too little data is a normal state of a trial, not an error."""
-    if isinstance(error, NotEstimable):
+    """Says why something cannot be shown. Too little data is a normal state, not an error."""
+    if isinstance(error, AddressError):
+        browser = Browser.current()
+        st.warning(escape(error), icon=":material/link_off:")
+        key = f"leave out {error.parts}"
+        if key not in browser.drawn and st.button("Go on without it", key=key):
+            kept = {name: texts for name, texts in browser.query.items() if name not in error.parts}
+            browser.move(browser.page, kept)
+            st.rerun()
+        browser.drawn.add(key)
+    elif isinstance(error, NotEstimable):
         st.info(escape(error), icon=":material/info:")
     else:
         st.error(escape(error), icon=":material/error:")

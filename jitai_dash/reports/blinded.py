@@ -11,13 +11,13 @@ from jitai_dash.api.store import Document
 from jitai_dash.monitoring.checks import CHECKS
 from jitai_dash.monitoring.conduct import Completeness, Enrolment
 from jitai_dash.monitoring.findings import Health
-from jitai_dash.reports.blocks import Block, Section, Text
-from jitai_dash.reports.model import IDENTIFIED, SIMULATED, Report
+from jitai_dash.reports.model import IDENTIFIED, SIMULATED, Chapter, Report
 from jitai_dash.reports.request import clock
 from jitai_dash.reports.sections import conduct
 from jitai_dash.reports.sections.provenance import Source, changes, last_issued
 from jitai_dash.study import Study
 from jitai_dash.study.health import Now
+from jitai_dash.views.blocks import Block, Text
 
 BLINDED = "blinded"
 """Stands for the analysis in an issued report's record."""
@@ -58,7 +58,7 @@ class BlindedView:
             kind="Blinded report",
             byline=self.source.byline,
             marks=(*[SIMULATED] * self.simulated, *[IDENTIFIED] * named),
-            sections=tuple(Section(key, title, tuple(blocks)) for key, title, blocks in sections),
+            sections=tuple(Chapter(key, title, blocks) for key, title, blocks in sections),
             record=record,
         )
 

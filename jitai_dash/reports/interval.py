@@ -5,12 +5,14 @@ from dataclasses import dataclass
 from functools import partial
 
 from jitai_dash.core.errors import SpecError, suggest
+from jitai_dash.core.registry import ANALYSES
 from jitai_dash.monitoring.checks import Results
-from jitai_dash.reports.blocks import Block, Section, attempt
-from jitai_dash.reports.model import IDENTIFIED, SIMULATED, Report
+from jitai_dash.reports.model import IDENTIFIED, SIMULATED, Chapter, Report
 from jitai_dash.reports.request import Request
 from jitai_dash.reports.sections import effects, methods, policy, summary
 from jitai_dash.reports.sections.provenance import Source
+from jitai_dash.views import view
+from jitai_dash.views.blocks import Block, attempt
 
 
 @dataclass(frozen=True)
@@ -39,22 +41,38 @@ SECTIONS = {
 ALWAYS = "reproducibility"
 
 
+def parts() -> dict[str, Part]:
+    """Every section, in order. The registered analyses stand before the methods."""
+    *results, methods, source = SECTIONS.items()
+    added = {key: Part(each.title, partial(_registered, key)) for key, each in ANALYSES.items()}
+    return dict([*results, *added.items(), methods, source])
+
+
+def _registered(name: str, request: Request) -> Iterable[Block]:
+    procedure = ANALYSES[name].procedure
+    shared = {"level": request.level, "now": request.now}
+    settings = {key: value for key, value in shared.items() if key in procedure.model_fields}
+    return view(request.study.run(procedure.of(**settings)), request.names)
+
+
 def chosen(sections: Sequence[str] | None) -> tuple[str, ...]:
     """In the report's own order. None is all of them."""
-    asked = SECTIONS if sections is None else [sections] if isinstance(sections, str) else sections
+    known = parts()
+    asked = known if sections is None else [sections] if isinstance(sections, str) else sections
     for key in asked:
-        if key not in SECTIONS:
-            raise SpecError(f'A report has no section "{key}". {suggest(key, SECTIONS)}')
-    return tuple(key for key in SECTIONS if key in asked or key == ALWAYS)
+        if key not in known:
+            raise SpecError(f'A report has no section "{key}". {suggest(key, known)}')
+    return tuple(key for key in known if key in asked or key == ALWAYS)
 
 
-def section(request: Request, key: str) -> Section:
-    part = SECTIONS[key]
+def section(request: Request, key: str) -> Chapter:
+    known = parts()
+    part = known[key]
     blocks = attempt("This section", partial(part.write, request))
-    first = next(each for each in request.sections if SECTIONS[each].results == part.results)
+    first = next(each for each in request.sections if known[each].results == part.results)
     if part.results and key == first:
         blocks[:0] = summary.urgent(request, part.results)
-    return Section(key, part.title, tuple(blocks))
+    return Chapter(key, part.title, blocks)
 
 
 def interval_report(request: Request) -> Report:

@@ -14,12 +14,12 @@ from jitai_dash.core.results import Row
 from jitai_dash.reports.blinded import blinded_view
 from jitai_dash.reports.interval import chosen, interval_report
 from jitai_dash.reports.model import FORMATS, Report, format_of
-from jitai_dash.reports.pseudonyms import Names
 from jitai_dash.reports.request import Request, clock
 from jitai_dash.reports.sections.summary import record
 from jitai_dash.study import Study
 from jitai_dash.study.effects import Options
 from jitai_dash.study.health import Now
+from jitai_dash.views.pseudonyms import Pseudonyms
 
 KIND = "report"
 """Of the store's documents."""
@@ -39,7 +39,7 @@ def make_report(
 ) -> Report:
     """The interval report or the blinded one. `options` are those of `Study.effects`."""
     if not blinded:
-        names, moment = Names(study, ids), clock(study, now)
+        names, moment = Pseudonyms(study, ids), clock(study, now)
         return interval_report(Request(study, options, names, moment, chosen(sections), issued))
     if sections is not None or any(value is not None for value in options.values()):
         raise SpecError("The blinded report has fixed contents. Leave out sections and analysis.")
@@ -83,7 +83,9 @@ def issue_report(
     elif blinded:
         raise SpecError("The analysis bundle holds outcomes, so it cannot be blinded. Use a .pdf.")
     else:
-        content, kept = make_bundle(Request(study, options, Names(study, ids), clock(study, now)))
+        content, kept = make_bundle(
+            Request(study, options, Pseudonyms(study, ids), clock(study, now))
+        )
     write_private(Path(path), content)
     if not draft:
         note_issued(store, name, kept, ending)

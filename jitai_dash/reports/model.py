@@ -1,5 +1,6 @@
 """A report: one content, written out in four formats."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from importlib import import_module
 from os import PathLike
@@ -8,12 +9,20 @@ from pathlib import Path
 from jitai_dash.core.errors import SpecError
 from jitai_dash.core.private import write_private
 from jitai_dash.core.results import Result, Row
-from jitai_dash.reports.blocks import Section
 from jitai_dash.reports.formats.csv import tidy_rows
+from jitai_dash.views.blocks import Block, Printed, printed
 
 FORMATS = ("pdf", "html", "xlsx", "csv")
 SIMULATED = "Simulated data"
 IDENTIFIED = "Names participants"
+
+
+class Chapter:
+    """One section of a report."""
+
+    def __init__(self, key: str, title: str, blocks: Iterable[Block]) -> None:
+        self.key, self.title = key, title
+        self.blocks: tuple[Printed, ...] = tuple(printed(blocks))
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +32,7 @@ class Report(Result):
     byline: str
     marks: tuple[str, ...]
     """What every page must say of itself: simulated, exploratory, naming people."""
-    sections: tuple[Section, ...] = field(repr=False)
+    sections: tuple[Chapter, ...] = field(repr=False)
     record: Row = field(repr=False)
     """What the store keeps of it once it is issued."""
 

@@ -9,10 +9,10 @@ from jitai_dash.api.store import Document
 from jitai_dash.core.errors import NotEstimable, SpecError
 from jitai_dash.core.results import Row, plain
 from jitai_dash.inference.effects import Effects
-from jitai_dash.reports.pseudonyms import Names
 from jitai_dash.study import Study
 from jitai_dash.study.effects import Options
 from jitai_dash.study.health import Now
+from jitai_dash.views.pseudonyms import Pseudonyms
 
 PRIMARY = "primary"
 
@@ -23,7 +23,7 @@ class Request:
 
     study: Study
     options: Options
-    names: Names
+    names: Pseudonyms
     now: datetime | None
     """The one moment at which all of the report judges a running study."""
     sections: tuple[str, ...] = ()

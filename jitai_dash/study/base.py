@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from jitai_dash.core.access import AccessError
 from jitai_dash.core.log import Log
+from jitai_dash.core.procedure import Procedure
 from jitai_dash.core.snapshot import Snapshot
 from jitai_dash.core.spec import Spec
 
@@ -44,6 +45,12 @@ class StudyBase:
     @property
     def simulated(self) -> bool:
         return self.snapshot.truth is not None
+
+    def run(self, procedure: Procedure[T]) -> T:
+        """The result of any analysis, which is computed once for each set of settings."""
+        return self._cached(
+            procedure, lambda: procedure.run(self.snapshot), blind_safe=procedure.blind_safe
+        )
 
     def require_unblinded(self) -> None:
         if self.snapshot.blinded:

@@ -31,6 +31,18 @@ def new_page(browser, scheme="light", height=900):
     return context.new_page()
 
 
+def throttle(page, rate=4):
+    """Slows the browser's CPU, which widens every race between it and the server."""
+    page.context.new_cdp_session(page).send("Emulation.setCPUThrottlingRate", {"rate": rate})
+
+
+def next_revision(page):
+    """Waits until the page has been redrawn with newer data."""
+    caption = page.get_by_test_id("stSidebar").get_by_text(", revision ")
+    expect(caption).not_to_have_text(caption.inner_text())
+    settle(page)
+
+
 def settle(page):
     """Waits until the script has run and every chart has drawn."""
     page.wait_for_timeout(250)

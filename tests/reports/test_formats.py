@@ -10,8 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from jitai_dash import JitaiError, Store, Study, make_report
-from jitai_dash.reports.blocks import Figure, Section, Table, Text
-from jitai_dash.reports.model import FORMATS, Report
+from jitai_dash.reports.model import FORMATS, Chapter, Report
+from jitai_dash.views.blocks import Figure, Table, Text
 from tests.reports.trials import SPEC, Page, adaptive_trial, csv_rows, sheets, text_of
 from tests.support import case
 
@@ -94,7 +94,7 @@ def test_the_web_page_stands_alone_and_draws_every_chart(heartsteps):
 
 def report_of(texts):
     blocks = [*map(Text, texts), Table("t", texts[0], [{"a": "x", "b": text} for text in texts])]
-    return Report(texts[0], "Interval report", "today", (), (Section("s", "S", tuple(blocks)),), {})
+    return Report(texts[0], "Interval report", "today", (), (Chapter("s", "S", tuple(blocks)),), {})
 
 
 @pytest.mark.parametrize("ending", FORMATS)

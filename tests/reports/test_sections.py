@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from jitai_dash import JitaiError, Study, make_report, simulate
-from jitai_dash.reports.blocks import Figure, Table, Text
 from jitai_dash.reports.interval import SECTIONS
+from jitai_dash.views.blocks import Figure, Table, Text
 from tests.reports.trials import SPEC, adaptive_trial, reference, text_of
 
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from jitai_dash.core.results import Row
 from jitai_dash.core.tables import to_csv
-from jitai_dash.reports.blocks import Block, Table, Text
+from jitai_dash.views.blocks import Printed, Table, Text
 
 if TYPE_CHECKING:
     from jitai_dash.reports.model import Report
@@ -32,7 +32,7 @@ def tidy_rows(report: "Report") -> list[Row]:
     return [{name: row.get(name) for name in columns} for row in rows]
 
 
-def _rows(block: Block) -> Iterator[Row]:
+def _rows(block: Printed) -> Iterator[Row]:
     if isinstance(block, Text):
         yield {"measure": block.style, "text": block.text}
     elif isinstance(block, Table):

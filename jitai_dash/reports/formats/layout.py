@@ -8,8 +8,8 @@ from altair import Undefined
 
 from jitai_dash.charts.theme import to_svg
 from jitai_dash.core.results import Row
-from jitai_dash.reports.blocks import Block, Table, Text
 from jitai_dash.reports.model import Report
+from jitai_dash.views.blocks import Printed, Table, Text
 
 TEMPLATES = files("jitai_dash.reports") / "templates"
 
@@ -31,7 +31,7 @@ def layout(report: Report) -> Row:
     }
 
 
-def _block(block: Block, seen: Counter[str]) -> Row:
+def _block(block: Printed, seen: Counter[str]) -> Row:
     if isinstance(block, Text):
         return {"kind": block.style, "text": block.text}
     kind = "table" if isinstance(block, Table) else "figure"
@@ -44,7 +44,7 @@ def _block(block: Block, seen: Counter[str]) -> Row:
             "numeric": block.numeric,
         }
     # A chart with no sizing of its own is as tall as suits a screen, which wastes paper.
-    chart = block.chart
+    chart = block.chart()
     if chart.autosize is Undefined:
         chart = chart.properties(height=_PRINT_HEIGHT)
     # Charts that share a web page must not share the ids of their clip paths.

@@ -6,8 +6,8 @@ from typing import Any
 
 import xlsxwriter
 
-from jitai_dash.reports.blocks import Table, Text, filled_columns
 from jitai_dash.reports.model import Report
+from jitai_dash.views.blocks import Table, Text, filled_columns
 
 _WIDTHS = (34, *[20] * 15)
 _TEXT_COLUMNS = 6

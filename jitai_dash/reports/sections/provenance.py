@@ -10,8 +10,8 @@ from jitai_dash.api.store import Document
 from jitai_dash.core.results import Row
 from jitai_dash.monitoring.conduct import Completeness, Enrolment
 from jitai_dash.monitoring.findings import Health
-from jitai_dash.reports.blocks import Block, Table, Text
 from jitai_dash.study import Study
+from jitai_dash.views.blocks import Block, Table, Text
 
 MINUTE = "%Y-%m-%d %H:%M %Z"
 

@@ -1,0 +1,28 @@
+"""The analyses that Python, the command line, the pages and the report take up by themselves."""
+
+from dataclasses import dataclass
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from jitai_dash.core.procedure import Procedure
+    from jitai_dash.core.results import Result
+
+
+@dataclass(frozen=True)
+class Registration:
+    """What an analysis is called, where its `Procedure` is, and on which page it stands."""
+
+    title: str
+    path: str
+    page: str
+
+    @property
+    def procedure(self) -> "type[Procedure[Result]]":
+        """Imported on first use, so that no command pays for another's analysis."""
+        found: type[Procedure[Result]] = resolve_name(self.path)
+        return found
+
+
+ANALYSES: dict[str, Registration] = {}
+"""By the name of the method of `Study`, of the command, and of the report's section."""
