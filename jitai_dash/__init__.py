@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from jitai_dash.api.store import Store
     from jitai_dash.core.errors import InputError, JitaiError, NotEstimable, SpecError
     from jitai_dash.core.snapshot import Exclusion
-    from jitai_dash.learner.online import ActorCritic
+    from jitai_dash.learner.actor_critic.online import ActorCritic
     from jitai_dash.reports.issuing import issue_report, make_report
     from jitai_dash.study import Study
 
@@ -34,7 +34,7 @@ __all__ = [
 
 # Imported on first use, so that a command pays only for what it needs.
 _HOMES = {
-    "ActorCritic": "learner.online",
+    "ActorCritic": "learner.actor_critic.online",
     "Exclusion": "core.snapshot",
     "InputError": "core.errors",
     "JitaiError": "core.errors",

@@ -25,13 +25,13 @@ for group in (serve, data, effects, policy, health, simulation, report):
 
 
 def main() -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper):  # Cron's locale may have no θ.
-        sys.stdout.reconfigure(errors="backslashreplace")
-    arguments = sys.argv[1:]
-    if not arguments or (arguments[0].startswith("-") and arguments[0] != "--help"):
-        arguments = ["serve", *arguments]
+    for stream in (sys.stdout, sys.stderr):  # Windows would write a redirected one as cp1252
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    if len(sys.argv) == 1 or (sys.argv[1].startswith("-") and sys.argv[1] != "--help"):
+        sys.argv.insert(1, "serve")
     try:
-        app(arguments, prog_name="jitai-dash")
+        app(prog_name="jitai-dash")  # given no arguments, Typer expands wildcards on Windows
     except JitaiError as error:
         from jitai_dash.cli.output import notice
 

@@ -16,6 +16,9 @@ Level = Annotated[float, typer.Option(help="The confidence level.")]
 Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same result.")]
 Revision = Annotated[int | None, typer.Option(help="Use the study as it stood at this revision.")]
 Output = Annotated[Path, typer.Option("--output", "-o", help="The file to write.")]
+Overwrite = Annotated[
+    bool, typer.Option("--overwrite", help="Replace a store or a file of another kind.")
+]
 Moderators = Annotated[
     list[str] | None,
     typer.Option("--moderator", metavar="NAME", help="Replaces the study file's. Repeat for more."),

@@ -9,6 +9,7 @@ from math import isfinite
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
+from pydantic import BaseModel
 
 from jitai_dash.core.errors import SpecError
 from jitai_dash.core.text import interval
@@ -31,6 +32,8 @@ def plain(value: object) -> Any:
     if is_dataclass(value):
         shown = (part.name for part in fields(value) if not part.metadata.get("internal"))
         return {name: plain(getattr(value, name)) for name in shown}
+    if isinstance(value, BaseModel):
+        return plain(value.model_dump())
     if isinstance(value, np.ndarray | np.generic):
         return plain(value.tolist())
     if isinstance(value, Mapping):

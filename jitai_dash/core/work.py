@@ -19,13 +19,15 @@ def run_all(
     threads: int | None = None,
 ) -> list[Done]:
     """The results in the order of `items`, whatever the number of threads."""
-    pool = ThreadPoolExecutor(threads or os.cpu_count())
+    threads = min(threads or os.cpu_count() or 1, len(items))
+    pool = ThreadPoolExecutor(threads) if threads > 1 else None
     results = []
     try:
-        for result in pool.map(job, items):
+        for result in pool.map(job, items) if pool else map(job, items):
             results.append(result)
             if progress:
                 progress(len(results), len(items))
     finally:
-        pool.shutdown(cancel_futures=True)
+        if pool:
+            pool.shutdown(cancel_futures=True)
     return results

@@ -108,7 +108,8 @@ class Controls(Generic[State]):
             rest |= {"default": [each for each in first if each in listed], "format_func": spell}
             if look == "pills":
                 return st.pills(label, listed, selection_mode="multi", **rest)
-            return st.multiselect(label, listed, **{"placeholder": "None", "wrap": True} | rest)
+            rest.setdefault("placeholder", "None")
+            return st.multiselect(label, listed, wrap=True, **rest)
 
         return tuple(self._bind(name, value, draw, more))
 

@@ -5,7 +5,6 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeAlias, TypeVarTuple
-from uuid import uuid4
 
 import streamlit as st
 
@@ -14,6 +13,7 @@ from jitai_dash.core.errors import JitaiError, NotEstimable
 from jitai_dash.core.tables import to_csv
 from jitai_dash.core.text import percent
 from jitai_dash.core.work import Progress
+from jitai_dash.pages import downloads
 from jitai_dash.pages.address import AddressError
 from jitai_dash.pages.browser import Browser
 from jitai_dash.views import blocks
@@ -59,11 +59,8 @@ def escape(text: object) -> str:
 
 def download(label: str, make: Callable[[], bytes | str], file_name: str, **options: Any) -> None:
     """A button whose file is made on the click, on another thread."""
-    # Streamlit tells large files apart by a sample of their bytes and their type. A type that is
-    # never used twice keeps two nearly equal files from being taken for one.
-    mime = f"application/octet-stream; id={uuid4().hex}"
-    options = {"icon": ":material/download:", "key": f"download {file_name}", **options}
-    st.download_button(label, make, file_name, mime, on_click="ignore", **options)
+    address = downloads.offer(make, file_name, options.pop("key", file_name))
+    st.link_button(label, address, **{"icon": ":material/download:", **options})
 
 
 def chart(drawn: Chart, name: str, caption: str = "") -> None:

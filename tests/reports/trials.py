@@ -88,7 +88,7 @@ def sheets(content):
 
 
 def csv_rows(content):
-    return list(csv.DictReader(io.StringIO(content.decode())))
+    return list(csv.DictReader(io.StringIO(content.decode("utf-8-sig"))))
 
 
 def text_of(content, ending):

@@ -10,7 +10,7 @@ from jitai_dash.pages import library as libraries
 from jitai_dash.pages.library import Library
 from jitai_dash.pages.main import PAGES
 from jitai_dash.pages.session import Visit
-from tests.dashboard import ROLES, open_page
+from tests.dashboard import ROLES, control, open_page
 from tests.support import case
 
 LOG, SPEC = case("adaptive_24") / "log.csv", case("adaptive_24") / "study.toml"
@@ -26,7 +26,7 @@ def store(tmp_path_factory):
     return store
 
 
-DOORS = {
+WAYS = {
     "study": lambda visit: visit.study,
     "past": lambda visit: visit.study_at(revision=1),
     "runs": lambda visit: visit.documents("run"),
@@ -41,9 +41,9 @@ READING = {"study", "past", "runs", "file", "history", "view"}
 
 def reach(visit):
     reached = set()
-    for name, door in DOORS.items():
+    for name, way in WAYS.items():
         try:
-            door(visit)
+            way(visit)
             reached.add(name)
         except AccessError:
             pass
@@ -53,7 +53,7 @@ def reach(visit):
 @pytest.mark.parametrize(
     ("access", "study", "expected"),
     [
-        (ROLES["editor"], "real", set(DOORS)),
+        (ROLES["editor"], "real", set(WAYS)),
         (ROLES["editor"], "blind", {"file", "history", "view", "store"}),
         (ROLES["viewer"], "real", READING),
         (ROLES["viewer"], "blind", {"view"}),
@@ -71,8 +71,7 @@ def test_a_visit_reaches_only_what_its_role_allows(store, access, study, expecte
 
 def offered(app):
     titles = {title: name for name, (title, *_) in PAGES.items()}
-    shown = [page["page_name"] for page in app._registered_pages.values()]
-    return [titles[title] for title in shown if title in titles]
+    return [titles[link.proto.label] for link in app.sidebar.get("page_link")]
 
 
 @pytest.mark.parametrize(
@@ -92,9 +91,9 @@ def test_a_blinded_visitor_who_asks_for_effects_gets_the_blinded_view(store, rol
 
 
 def test_a_guest_sees_the_demos_and_is_told_where_the_link_is(store):
-    app = open_page(store, "data", "real", "guest")
-    assert app.selectbox(key="study").options == ["demo-activity", "demo-smoking"]
-    assert app.selectbox(key="study").value == "demo-activity"
+    app = open_page(store, "data", role="guest")
+    assert control(app, "Study").options == ["demo-activity", "demo-smoking"]
+    assert control(app, "Study").value == "demo-activity"
     assert "secret link" in app.info[0].value
     assert any("simulated" in each.value for each in app.markdown)
     assert not app.file_uploader
@@ -115,7 +114,7 @@ def test_opening_another_study_drops_the_first_ones_state(store):
     app = open_page(store, "data", "real")
     app.session_state["a result"] = 1
     assert "a result" in app.run().session_state
-    app.selectbox(key="study").select("demo-activity").run()
+    control(app, "Study").select("demo-activity").run()
     assert "a result" not in app.session_state
 
 
