@@ -91,7 +91,7 @@ class Dashboard:
 @cache
 def _warm_learner() -> None:
     """Compiling takes seconds, so it is done while the first page is being read."""
-    Timer(1, import_module, ["jitai_dash.learner.kernels.spans"]).start()
+    Timer(1, import_module, ["jitai_dash.learner.actor_critic.online"]).start()
 
 
 def serve(path: Path, host: str, port: int, *, open_browser: bool) -> None:

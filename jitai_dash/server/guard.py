@@ -15,6 +15,7 @@ from jitai_dash.core.errors import JitaiError
 from jitai_dash.pages.downloads import PREFIX, offered
 from jitai_dash.server import downloads
 from jitai_dash.server.gate import GUEST, Gate, bearer, same_origin
+from jitai_dash.server.linger import lingering
 
 KEY_HEADER = "x-jitai-dash-key"
 """How the guard tells the page script who is visiting. A client's own is overwritten."""
@@ -34,11 +35,21 @@ _HEADERS = {
 _ASK_FOR_TOKEN = """<!doctype html><html lang="en"><title>jitai-dash</title>
 <meta name="color-scheme" content="light dark">
 <body style="font-family: sans-serif; max-width: 32rem; margin: 15vh auto">
-<h1>This dashboard needs a token</h1>
-<p>Ask the person who runs it for one. If you had one, it may have been revoked.</p>
+<h1>{}</h1>
+<p>{}</p>
 <form><label>Token <input name="token" type="password" size="40" required></label>
 <button>Open</button></form>
 """
+_NO_TOKEN = _ASK_FOR_TOKEN.format(
+    "This dashboard needs a token",
+    "Ask the person who runs it for one. If you had one, it may have been revoked.",
+)
+_WRONG_TOKEN = _ASK_FOR_TOKEN.format(
+    "That token does not open this dashboard",
+    "It may have been cut short or revoked, or be the feed's. The link that the dashboard prints "
+    "changes at each start, and works only on its own machine. Enter another token, or "
+    '<a href="/">go on without it</a>.',
+)
 
 
 class Guard:
@@ -64,6 +75,8 @@ class Guard:
                 answer = PlainTextResponse("The store cannot be read to check your token.", 503)
         if scope["type"] == "websocket" and isinstance(answer, Response):
             answer = WebSocketClose(_POLICY_VIOLATION)
+        elif scope.get("method") in ("POST", "PUT"):
+            answer = lingering(answer)
         return await answer(scope, receive, _with_headers(send, scope["path"]))
 
     def _answer(self, request: HTTPConnection) -> ASGIApp:
@@ -74,7 +87,7 @@ class Guard:
             if access := self._gate.admit(request, key):
                 break
         else:
-            return HTMLResponse(_ASK_FOR_TOKEN, 401, {"www-authenticate": "Bearer"})
+            return _unauthorised(_NO_TOKEN)
         if access.role == "feed":
             return _refusal("A feed token can only post decisions.")
         if method is None:
@@ -93,13 +106,13 @@ class Guard:
             [pair for pair in request.query_params.multi_items() if pair[0] != "token"]
         )
         page = "/" + quote(request.scope["path"].strip("/"), safe="")
-        response = RedirectResponse(f"{page}?{rest}" if rest else page, 303)
         secret = request.query_params["token"].strip()
-        if secret != GUEST and self._gate.admit(request, secret):
-            secure = "https" in (request.scope["scheme"], request.headers.get("x-forwarded-proto"))
-            response.set_cookie(
-                _cookie(request), secret, _COOKIE_SECONDS, secure=secure, httponly=True
-            )
+        access = self._gate.admit(request, secret)
+        if access is None or access.role in ("guest", "feed"):
+            return _unauthorised(_WRONG_TOKEN)
+        response = RedirectResponse(f"{page}?{rest}" if rest else page, 303)
+        secure = "https" in (request.scope["scheme"], request.headers.get("x-forwarded-proto"))
+        response.set_cookie(_cookie(request), secret, _COOKIE_SECONDS, secure=secure, httponly=True)
         return response
 
     def _page_socket(self, key: str) -> ASGIApp:
@@ -138,6 +151,10 @@ def _download(address: str, key: str) -> Response:
 def _cookie(request: HTTPConnection) -> str:
     """Browsers share cookies between ports, and two dashboards may run side by side."""
     return f"jitai-dash-{request.scope['server'][1]}"
+
+
+def _unauthorised(page: str) -> Response:
+    return HTMLResponse(page, 401, {"www-authenticate": "Bearer"})
 
 
 def _refusal(message: str) -> Response:

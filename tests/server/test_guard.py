@@ -119,10 +119,15 @@ def test_the_link_becomes_a_cookie_and_leaves_the_address(site):
 
 
 @pytest.mark.parametrize("path", ["//other.example", "/\\other.example"])
-def test_a_wrong_link_sets_no_cookie_and_stays_on_the_site(site, path):
-    site.ask("GET", f"{path}?token=wrong")
-    assert "set-cookie" not in site.headers
+def test_a_link_stays_on_the_site(site, path):
+    site.ask("GET", f"{path}?token={site.gate.secret}")
     assert site.headers["location"] in ("/other.example", "/%5Cother.example")
+
+
+def test_a_wrong_token_in_a_link_is_refused_and_sets_no_cookie(site):
+    for token in ("wrong", "guest", "", site.tokens["feed"]):
+        assert site.ask("GET", f"/?token={token}") == 401
+        assert "set-cookie" not in site.headers
 
 
 def test_a_client_cannot_name_its_own_key(site):
