@@ -74,7 +74,8 @@ def _print_health(health: "Health") -> None:
 
 
 def _print_finding(finding: "Finding") -> None:
-    from jitai_dash.monitoring.wording import calendar_day, extent
+    from jitai_dash.core.finding_text import calendar_day
+    from jitai_dash.monitoring.wording import extent
 
     status = "" if finding.status == "open" else f", {finding.status}"
     who = "Whole study" if finding.participant is None else f"Participant {finding.participant}"

@@ -5,6 +5,7 @@ average is a test martingale, so the chance that it ever reaches 1/α is at most
 inequality). "Evidence" here is its logarithm.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from math import log as ln
@@ -12,7 +13,7 @@ from math import log as ln
 import numpy as np
 
 from jitai_dash.core.arrays import Bools, Floats, Ints
-from jitai_dash.core.log import Log
+from jitai_dash.core.log import Log, per_log
 from jitai_dash.core.spec import Reading
 
 BINS = 100
@@ -23,7 +24,8 @@ _GRID = np.arange(BINS + 1) / BINS
 _SLACK = 0.5 / BINS
 _STAKES = np.concatenate([2.0 ** np.arange(-4, 4), -(2.0 ** np.arange(-4, 4))])
 _CELLS = 2 * (BINS + 1)
-_BLOCKS_AT_ONCE = 4096
+_WEIGHTS = np.linspace(-1, 1, 5)
+_COUNTS_AT_ONCE = 500_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +35,18 @@ class Departure:
     group: int
     evidence: float
     rows: Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Bets:
+    """Some bets on a series of rows."""
+
+    cells: Ints
+    """For each row, all that decides what the bets gain from it."""
+    gains: Floats
+    """Cells by bets: the log of the factor by which a row multiplies a bet."""
+    only_with: Bools | None = None
+    """A block that has none of these rows is not bet on."""
 
 
 def randomised(log: Log) -> Bools:
@@ -52,12 +66,15 @@ def only_taken(log: Log) -> bool:
     return logged is not None and logged.ndim == 1 and len(log.spec.design.actions) > 2
 
 
+def tested_actions(log: Log) -> range:
+    """The actions to test against the rest. Of two, one is enough."""
+    actions = len(log.spec.design.actions)
+    return range(actions == 2, actions)
+
+
+@per_log
 def fitting_reading(log: Log) -> Reading | None:
     """The other reading of the probability column, if the data reject this one and fit that."""
-    return log.memo("fitting reading", lambda: _fitting_reading(log))
-
-
-def _fitting_reading(log: Log) -> Reading | None:
     logged, design = log.logged_probability, log.spec.design
     if logged is None or logged.ndim == 2 or len(design.actions) > 2:
         return None
@@ -76,7 +93,9 @@ def _fitting_reading(log: Log) -> Reading | None:
     return other if against_this > ln(1e5) and fits else None
 
 
-def departures(log: Log, rows: Ints, bounds: Ints, alpha: float, block: int) -> list[Departure]:
+def departures(
+    bets: Sequence[Bets], rows: Ints, bounds: Ints, alpha: float, block: int
+) -> list[Departure]:
     """The groups whose martingale has reached 1/alpha.
 
     Group g has `rows[bounds[g]:bounds[g + 1]]`, which are randomised and in the order decided. A
@@ -91,7 +110,7 @@ def departures(log: Log, rows: Ints, bounds: Ints, alpha: float, block: int) -> 
     place = np.arange(len(group)) - firsts[group]
     edges = np.append(bounds[group] + place * block, len(rows))
 
-    gains = _gains(log, rows, edges)
+    gains = np.hstack([_block_gains(each, edges) for each in bets])
     total = np.cumsum(gains, axis=0)
     share = np.where(place == 0, 0.75, 0.25 / np.maximum(place * (place + 1), 1))
     entry = np.log(share)[:, None] - (total - gains)
@@ -101,32 +120,52 @@ def departures(log: Log, rows: Ints, bounds: Ints, alpha: float, block: int) -> 
     evidence = _log_mean_exp(wealth)
 
     found = []
+    singly = [(each.cells, column) for each in bets for column in each.gains.T]
     for g in np.unique(group[evidence > -ln(alpha)]):
         last = firsts[g] + evidence[firsts[g] : firsts[g + 1]].argmax()
-        first = firsts[g] + entry[firsts[g] : last + 1, wealth[last].argmax()].argmax()
-        found.append(Departure(int(g), float(evidence[last]), rows[edges[first] : edges[last + 1]]))
+        cells, gain = singly[wealth[last].argmax()]
+        # The stretch starts where the best bet began to gain, if it had clearly lost before.
+        so_far = np.cumsum(gain[cells[bounds[g] : edges[last + 1]]])
+        start = bounds[g] + (so_far[:-1].argmin() + 1 if so_far[:-1].min(initial=0) < -3 else 0)
+        found.append(Departure(int(g), float(evidence[last]), rows[start : edges[last + 1]]))
     return found
 
 
-def _gains(log: Log, rows: Ints, edges: Ints) -> Floats:
-    """Blocks by bets: the log of the factor by which each block multiplies each bet."""
-    action, actions = log.action[rows], len(log.spec.design.actions)
+def calibration_bets(log: Log, rows: Ints) -> list[Bets]:
+    """Bets that an action is taken more or less often than its probabilities say."""
     if not only_taken(log):
-        cells = (
-            _cells(log.probabilities[:, k][rows], action == k)
-            for k in (range(actions) if actions > 2 else [1])
-        )
-        return np.hstack([_block_sums(each, edges, _tilts()) for each in cells])
-    chance = log.probability[rows]
+        return [Bets(cells, _tilts()) for cells in action_cells(log, rows)]
+    chance, bets = log.probability[rows], []
     above, below = _weight_bets(float(chance.min()))
-    gains = []
-    for k in range(actions):
-        taken = action == k
-        each = _cells(chance, taken)
+    for k in range(len(log.spec.design.actions)):
+        taken = log.action[rows] == k
+        cells = _cells(chance, taken)
         # An action that has all but died out is rightly absent for whole blocks.
-        seen = np.logical_or.reduceat(taken, edges[:-1])[:, None]
-        gains += [_block_sums(each, edges, above), _block_sums(each, edges, below) * seen]
-    return np.hstack(gains)
+        bets += [Bets(cells, above), Bets(cells, below, only_with=taken)]
+    return bets
+
+
+def action_cells(log: Log, rows: Ints) -> list[Ints]:
+    """For each tested action: each row's chance of it, and whether it was taken, as one code."""
+    action = log.action[rows]
+    return [_cells(log.probabilities[:, k][rows], action == k) for k in tested_actions(log)]
+
+
+def balance_bets(cells: Sequence[Ints], values: Floats) -> list[Bets]:
+    """Bets that the action follows a value known before it, given `action_cells`.
+
+    The weight is the value standardised by the earlier rows, clipped to ±1 and rounded to halves.
+    """
+    known = ~np.isnan(values)
+    # Measured from the first value, the sums of squares keep their precision.
+    z = values - values[known.argmax()]
+    z[~known] = 0
+    count, total, squares = (np.cumsum(x[:-1], dtype=np.float64) for x in (known, z, z * z))
+    with np.errstate(divide="ignore", invalid="ignore"):
+        w = (count * z[1:] - total) / np.sqrt(count * squares - total * total)
+    level = np.full(len(z), len(_WEIGHTS) // 2, dtype=np.int32)
+    np.copyto(level[1:], 2 * w.clip(-1, 1) + 2.5, "unsafe", where=known[1:] & ~np.isnan(w))
+    return [Bets(each + level * _CELLS, _balance_tilts()) for each in cells]
 
 
 def _cells(chance: Floats, taken: Bools) -> Ints:
@@ -134,24 +173,35 @@ def _cells(chance: Floats, taken: Bools) -> Ints:
     return 2 * (chance * BINS + 0.5000001).astype(np.int32) + taken
 
 
-def _block_sums(cells: Ints, edges: Ints, table: Floats) -> Floats:
-    sums = []
-    for start in range(0, len(edges) - 1, _BLOCKS_AT_ONCE):
-        some = edges[start : start + _BLOCKS_AT_ONCE + 1]
+def _block_gains(bets: Bets, edges: Ints) -> Floats:
+    """Blocks by bets: the sum of the rows' gains."""
+    sums, width = [], len(bets.gains)
+    at_once = _COUNTS_AT_ONCE // width
+    for start in range(0, len(edges) - 1, at_once):
+        some = edges[start : start + at_once + 1]
         size = len(some) - 1
-        keys = np.repeat(np.arange(size) * _CELLS, np.diff(some)) + cells[some[0] : some[-1]]
-        counts = np.bincount(keys, minlength=size * _CELLS).reshape(size, _CELLS)
-        sums.append(counts.astype(np.float64) @ table)
-    return np.vstack(sums)
+        keys = np.repeat(np.arange(size) * width, np.diff(some)) + bets.cells[some[0] : some[-1]]
+        counts = np.bincount(keys, minlength=size * width).reshape(size, width)
+        sums.append(counts.astype(np.float64) @ bets.gains)
+    if bets.only_with is None:
+        return np.vstack(sums)
+    return np.asarray(np.vstack(sums) * np.logical_or.reduceat(bets.only_with, edges[:-1])[:, None])
 
 
 @cache
 def _tilts() -> Floats:
-    """Cells by bets: log of exp(λwA) / (1 - p + p exp(λw)), for w = 1 and w = p - ½.
+    """For w = 1 and w = p - ½. The second catches a column with the other action's probability."""
+    return np.hstack([_tilted(w) for w in (np.ones(BINS + 1), _GRID - 0.5)])
 
-    The second w catches a column that holds the other action's probability.
-    """
-    tilt = np.hstack([np.outer(w, _STAKES) for w in (np.ones(BINS + 1), _GRID - 0.5)])
+
+@cache
+def _balance_tilts() -> Floats:
+    return np.vstack([_tilted(np.full(BINS + 1, w)) for w in _WEIGHTS])
+
+
+def _tilted(w: Floats) -> Floats:
+    """Cells by stakes λ: log of exp(λwA) / (1 - p + p exp(λw))."""
+    tilt = np.outer(w, _STAKES)
     worst = np.clip(_GRID[:, None] + np.sign(tilt) * _SLACK, 0, 1)
     price = np.log1p(worst * np.expm1(tilt))
     return _by_cell(-price, tilt - price)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal, TypeAlias
 
+from jitai_dash.core.finding_text import HEADINGS, describe
 from jitai_dash.core.results import INTERNAL
 from jitai_dash.core.snapshot import Note
 
@@ -24,13 +25,18 @@ class Finding:
     participant: str | None
     message: str = field(init=False)
     """The sentence, and the participants that it speaks of."""
-    title: str
-    sentence: str = field(metadata=INTERNAL)
+    title: str = field(init=False)
+    sentence: str = field(init=False, metadata=INTERNAL)
     """What was seen, with the numbers. It never holds a participant's id."""
-    advice: str
+    advice: str = field(init=False)
+    kind: str
+    """Which of the check's findings this is, such as "outage"; for most checks, the code."""
+    facts: Mapping[str, Any]
+    """The numbers and names that the sentence gives."""
     first_decision: int | None = None
     last_decision: int | None = None
     since: datetime | None = None
+    """When the first of the rows that it covers was decided."""
     who: tuple[str, ...] = ()
     """The participants that a finding of the whole study lists."""
     part: str = ""
@@ -44,8 +50,12 @@ class Finding:
         listed = ", ".join(self.who[:_IDS_IN_A_MESSAGE])
         if len(self.who) > _IDS_IN_A_MESSAGE:
             listed += f" and {len(self.who) - _IDS_IN_A_MESSAGE:,} more"
-        message = f"{self.sentence} Who: {listed}." if listed else self.sentence
-        object.__setattr__(self, "message", message)
+        sentence = describe(self.kind, self.facts)
+        vars(self).update(
+            HEADINGS.get(self.kind, HEADINGS[self.code])._asdict(),
+            sentence=sentence,
+            message=f"{sentence} Who: {listed}." if listed else sentence,
+        )
 
     @property
     def key(self) -> tuple[str, str | None, str]:

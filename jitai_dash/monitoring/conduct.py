@@ -10,8 +10,9 @@ from math import ceil
 import numpy as np
 
 from jitai_dash.core.days import local_dates
+from jitai_dash.core.log import Log, per_log
 from jitai_dash.core.results import Result, Row, plain
-from jitai_dash.monitoring.periods import Periods, Unit, share
+from jitai_dash.monitoring.periods import Unit, periods_of, share
 from jitai_dash.monitoring.trial import Trial
 
 _MOST_DATES = 200
@@ -62,9 +63,12 @@ class Completeness(Result):
     due: int
     """Available rows whose outcome should have arrived."""
     missing: int
+    """Of those that are due."""
+    arrived: int
+    """Available rows that have their outcome, whether or not it is due."""
     availability: float | None
     complete: float | None
-    """The share of the outcomes due that have arrived."""
+    """The share of the outcomes due that have arrived. While none is due, 1 once any has."""
     unit: Unit
     stretches: tuple[Stretch, ...] = field(repr=False)
 
@@ -82,13 +86,14 @@ def enrolment(trial: Trial) -> Enrolment:
         newest=trial.moment(trial.newest),
         now=trial.moment(trial.now),
         running=trial.running,
-        dates=log.memo("headcounts", lambda: _headcounts(trial)) if timed else (),
+        dates=_headcounts(log, tuple(trial.misdated.tolist())) if timed else (),
     )
 
 
-def _headcounts(trial: Trial) -> tuple[Headcount, ...]:
-    dates = local_dates(trial.log)
-    assert dates is not None
+@per_log
+def _headcounts(log: Log, misdated: tuple[int, ...]) -> tuple[Headcount, ...]:
+    trial, dates = Trial(log), np.array(local_dates(log))
+    dates[list(misdated)] = np.nan
     joined, left = (np.sort(trial.each(reduce, dates)) for reduce in (np.fmin, np.fmax))
     first, last = int(joined[0]), int(np.nanmax(left))
     width = ceil((last - first + 1) / _MOST_DATES)
@@ -104,9 +109,10 @@ def _headcounts(trial: Trial) -> tuple[Headcount, ...]:
 
 
 def completeness(trial: Trial) -> Completeness:
-    periods, arrived = Periods.of(trial), trial.due & ~np.isnan(trial.log.outcome)
+    periods, arrived = periods_of(trial.log), trial.due & ~np.isnan(trial.log.outcome)
     masks = (trial.trusted, trial.available, trial.due, arrived)
     decisions, available, due, came = (int(np.count_nonzero(mask)) for mask in masks)
+    everything = int(np.count_nonzero(trial.available & ~np.isnan(trial.log.outcome)))
     stretches = tuple(
         Stretch(int(start), int(size), share(free, size), share(seen, owed))
         for start, size, free, owed, seen in zip(
@@ -118,8 +124,9 @@ def completeness(trial: Trial) -> Completeness:
         available=available,
         due=due,
         missing=due - came,
+        arrived=everything,
         availability=share(available, decisions),
-        complete=share(came, due),
+        complete=share(came, due) if due else share(everything, everything),
         unit=periods.unit,
         stretches=stretches,
     )

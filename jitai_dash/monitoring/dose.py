@@ -7,12 +7,12 @@ import numpy as np
 from scipy.special import ndtri
 
 from jitai_dash.core.arrays import Floats
-from jitai_dash.core.calibration import has_every_chance, only_taken
+from jitai_dash.core.calibration import has_every_chance, only_taken, tested_actions
 from jitai_dash.core.errors import NotEstimable
 from jitai_dash.core.log import Log
 from jitai_dash.core.results import Result, Row, plain
 from jitai_dash.inference.wording import action_name
-from jitai_dash.monitoring.periods import Periods, Unit, share
+from jitai_dash.monitoring.periods import Unit, periods_of, share
 from jitai_dash.monitoring.trial import Trial
 
 AuditBy: TypeAlias = Literal["probability", "time"]
@@ -92,7 +92,7 @@ def treatment_chance(log: Log) -> Floats | None:
 
 
 def dose(trial: Trial) -> Dose:
-    periods, chance = Periods.of(trial), treatment_chance(trial.log)
+    periods, chance = periods_of(trial.log), treatment_chance(trial.log)
     treated = trial.trusted & (trial.log.action > 0)
     present = periods.opens & ~trial.log.excluded
     given = periods.total(treated)
@@ -127,10 +127,10 @@ def audit(trial: Trial, by: AuditBy) -> Audit:
     rows, weighted = np.flatnonzero(trial.randomised), only_taken(log)
     # Few enough points that each has the rows to show something.
     most = int(np.clip(len(rows) // (25 * len(design.actions)), 4, _AUDIT_POINTS))
-    periods = Periods.of(trial, most) if weighted or by == "time" else None
+    periods = periods_of(trial.log, most) if weighted or by == "time" else None
     steps = 20 if most == _AUDIT_POINTS else 10
     tallies = []
-    for k in range(len(design.actions) == 2, len(design.actions)):
+    for k in tested_actions(log):
         taken, chance = log.action[rows] == k, log.probabilities[:, k][rows]
         if weighted:
             # The variance of 1{A=k} / P is the mean of its square less 1, taken over all rows.

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import TYPE_CHECKING
 
+from jitai_dash.core.finding_text import health_summary
 from jitai_dash.core.findings import Finding, Severity, by_code
 from jitai_dash.core.results import Result, Row
-from jitai_dash.core.text import counted
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -45,19 +45,9 @@ class Health(Result):
     @property
     def summary(self) -> str:
         """The state of the trial's health in a sentence."""
-        urgent, watch = len(self.urgent), len(self.open("watch"))
+        urgent, checked = len(self.urgent), bool(self.passed or self.findings)
         noted = len(self.unresolved) - urgent
-        if urgent:
-            state = f"{counted(urgent, 'urgent finding needs', 'urgent findings need')} attention"
-        elif noted:
-            state = f"{counted(noted, 'urgent finding')} acknowledged but not resolved"
-        else:
-            state = "Nothing is urgent"
-        if watch:
-            return f"{state}; {counted(watch, 'finding')} to watch."
-        if urgent or noted:
-            return f"{state}."
-        return "Nothing needs attention." if self.passed or self.findings else "No check could run."
+        return health_summary(urgent, noted, len(self.open("watch")), checked=checked)
 
     @property
     def coverage(self) -> str:

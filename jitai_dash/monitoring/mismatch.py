@@ -5,19 +5,16 @@ from collections.abc import Iterator
 import numpy as np
 
 from jitai_dash.core.arrays import Bools, Floats, Ints
-from jitai_dash.core.errors import JitaiError
-from jitai_dash.core.log import Log
-from jitai_dash.core.text import counted
-from jitai_dash.monitoring.trial import CannotCheck, Sign, Trial
+from jitai_dash.core.log import Log, per_log
+from jitai_dash.monitoring.trial import CannotCheck, Signal, Trial
 
 
+@per_log
 def replayed(log: Log) -> Floats:
-    """Rows by actions: what the deployed learner should have logged; NaN where not replayed."""
-    return log.memo("replayed", lambda: _replay_up_to_first_miss(log))
+    """Rows by actions: what the deployed learner should have logged; NaN where not replayed.
 
-
-def _replay_up_to_first_miss(log: Log) -> Floats:
-    """A long learner is only sampled, so the stretch before its first miss is filled in."""
+    A long learner is only sampled, so the stretch before its first miss is filled in.
+    """
     from jitai_dash.learner.replay import replay
 
     expected = replay(log)
@@ -41,18 +38,16 @@ def _miss(log: Log, expected: Floats) -> Floats:
     return np.where(log.valid_probability & ~log.conflicting, miss, np.nan)
 
 
-def policy_mismatch(trial: Trial) -> Iterator[Sign]:
+def policy_mismatch(trial: Trial) -> Iterator[Signal]:
     log = trial.log
     if not log.spec.learner.deployed:
-        raise CannotCheck("The study file does not say that the trial ran this learner.")
+        raise CannotCheck("not_deployed")
     if not log.has_probabilities:
-        raise CannotCheck("The log has no probabilities.")
-    try:
-        miss = _miss(log, replayed(log))
-    except JitaiError as error:
-        raise CannotCheck(str(error)) from None
+        raise CannotCheck("no_probabilities")
+    expected = replayed(log)
+    miss = _miss(log, expected)
     if np.isnan(miss).all():
-        raise CannotCheck("No decision could be replayed.")
+        raise CannotCheck("not_replayed")
     differs = miss > trial.thresholds.probability_tolerance
     groups: list[tuple[int | None, Ints]] = list(trial.by_participant(np.flatnonzero(differs)))
     if log.spec.learner.pooling == "study" and len(groups) > max(1, len(log.participants) / 2):
@@ -61,39 +56,31 @@ def policy_mismatch(trial: Trial) -> Iterator[Sign]:
     for participant, own in groups:
         first = own[0]
         excuse = next((why for why, after in excuses.items() if after[first]), None)
-        yield Sign(
-            _sentence(log, own, excuse),
+        should, logged = expected[first], log.probabilities[first]
+        k = 1 if len(logged) == 2 else np.nanargmax(np.abs(should - logged))
+        facts = {"decision": log.decision[first], "replayed": should[k], "logged": logged[k]}
+        yield Signal(
             participant,
             own,
-            "watch" if excuse else None,
+            {**facts, "excuse": excuse},
+            severity="watch" if excuse else None,
             # Once a learner has seen another history, every later decision differs too.
             marks={} if excuse else None,
-            who=(log.participants[log.participant.codes[first]],) if participant is None else (),
+            who=trial.people(own[:1]) if participant is None else None,
         )
-
-
-def _sentence(log: Log, rows: Ints, excuse: str | None) -> str:
-    should, logged = replayed(log)[rows[0]], log.probabilities[rows[0]]
-    k = 1 if len(logged) == 2 else np.nanargmax(np.abs(should - logged))
-    return (
-        f"The replayed learner first differs from the log at decision {log.decision[rows[0]]}, "
-        f"with {should[k]:.4f} against the logged {logged[k]:.4f}. In all, "
-        f"{counted(len(rows), 'replayed decision differs', 'replayed decisions differ')}."
-        + (f" This begins after {excuse}, which can explain it." if excuse else "")
-    )
 
 
 def _excuses(trial: Trial) -> dict[str, Bools]:
     """For each way that the learner's history may differ from the log: the rows that follow it."""
     log = trial.log
-    awaited = trial.available & np.isnan(log.outcome) & ~Trial(log).due
+    awaited = trial.available & np.isnan(log.outcome) & ~trial.due
     excuses = {
-        "a late or revised outcome": _after(trial, log.outcome_changed & log.available),
-        "an outcome that has not arrived yet": _after(trial, awaited),
-        "a conflicting duplicate": _after(trial, log.conflicting),
+        "late_outcome": _after(trial, log.outcome_changed & log.available),
+        "awaited_outcome": _after(trial, awaited),
+        "conflict": _after(trial, log.conflicting),
     }
     if trial.withdrawals and log.spec.learner.pooling == "study":
-        excuses["a participant's outcomes were withdrawn"] = np.ones(len(log), dtype=bool)
+        excuses["withdrawal"] = np.ones(len(log), dtype=bool)
     return excuses
 
 

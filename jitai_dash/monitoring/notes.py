@@ -1,35 +1,97 @@
-"""What notes do to findings: a noted finding stays noted until there is new evidence."""
+"""From signals to findings, and what notes do to them: only new evidence reopens a finding."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from jitai_dash.core.findings import SEVERITIES, Finding
+import numpy as np
+
+from jitai_dash.core.arrays import Ints
+from jitai_dash.core.findings import SEVERITIES, Finding, Severity
 from jitai_dash.core.snapshot import Note
+from jitai_dash.monitoring.trial import Signal, Trial
 
 
-def with_notes(findings: Iterable[Finding], notes: Sequence[Note]) -> list[Finding]:
+def as_finding(trial: Trial, code: str, gravest: Severity, signal: Signal) -> Finding:
+    """A signal in the study's own ids, decision numbers and times."""
+    log, severity = trial.log, signal.severity or gravest
+    first = last = since = None
+    marks, facts = signal.marks, dict(signal.facts)
+    if signal.rows is not None:
+        decisions, facts["rows"] = log.decision[signal.rows], len(signal.rows)
+        first, last = signal.span or (int(decisions.min()), int(decisions.max()))
+        since = None if log.time is None else trial.moment(np.fmin.reduce(log.time[signal.rows]))
+        if marks is None:
+            marks = {"rows": len(decisions), "last": last}
+    evidence = {
+        "part": signal.part,
+        "severity": severity,
+        "marks": {name: float(value) for name, value in (marks or {}).items()},
+    }
+    if signal.retest:
+        evidence["judged"] = _end_of(trial, signal.retest.rows)
+    return Finding(
+        code=code,
+        severity=severity,
+        participant=None if signal.participant is None else log.participants[signal.participant],
+        kind=signal.kind or code,
+        facts={name: value for name, value in facts.items() if value is not None},
+        first_decision=first,
+        last_decision=last,
+        since=since,
+        who=() if signal.who is None else tuple(log.participants[i] for i in signal.who),
+        part=signal.part,
+        evidence=evidence,
+    )
+
+
+def with_notes(
+    trial: Trial, found: Iterable[tuple[Finding, Signal]], notes: Sequence[Note]
+) -> list[Finding]:
     """Each finding with its notes, oldest first, and the status that the newest gives it."""
     about = defaultdict(list)
     for note in sorted(notes, key=lambda note: note.written):
         about[note.code, note.participant, note.evidence.get("part", "")].append(note)
-    noted = []
-    for finding in findings:
-        if own := about.get(finding.key):
-            grown = _has_grown(own[-1].evidence, finding.evidence)
-            finding = replace(
-                finding, notes=tuple(own), status="reopened" if grown else own[-1].status
-            )
-        noted.append(finding)
-    return noted
+    return [
+        _noted(trial, finding, signal, own) if (own := about.get(finding.key)) else finding
+        for finding, signal in found
+    ]
 
 
-def _has_grown(then: Mapping[str, Any], now: Mapping[str, Any]) -> bool:
+def _noted(trial: Trial, finding: Finding, signal: Signal, notes: list[Note]) -> Finding:
+    note, retest = notes[-1], signal.retest
+    reopened = _has_grown(note.evidence, finding.evidence, signal.slack)
+    if retest and len(rows := _after(trial, retest.rows, note)) and (again := retest.test(rows)):
+        # The reader has seen the old rows, so the finding now describes the new ones.
+        severity = min(finding.severity, again.severity or "urgent", key=SEVERITIES.index)
+        again = replace(again, participant=signal.participant, part=signal.part, severity=severity)
+        evidence = {**finding.evidence, "severity": severity}
+        finding = replace(as_finding(trial, finding.code, severity, again), evidence=evidence)
+        reopened = True
+    return replace(finding, notes=tuple(notes), status="reopened" if reopened else note.status)
+
+
+def _has_grown(then: Mapping[str, Any], now: Mapping[str, Any], slack: float) -> bool:
     """Whether the finding is graver, or a mark has risen by more than the slack for chance."""
     if SEVERITIES.index(now["severity"]) < SEVERITIES.index(then.get("severity", "urgent")):
         return True
     marks = then.get("marks", {})
-    return any(
-        value > marks[name] + now["slack"] for name, value in now["marks"].items() if name in marks
-    )
+    return any(value > marks[name] + slack for name, value in now["marks"].items() if name in marks)
+
+
+def _end_of(trial: Trial, rows: Ints) -> dict[str, float]:
+    """Where some rows end: in time, or else in the numbering of decisions."""
+    end = np.nan if trial.times is None else np.fmax.reduce(trial.times[rows])
+    return {"decision": int(trial.log.decision[rows].max())} if np.isnan(end) else {"time": end}
+
+
+def _after(trial: Trial, rows: Ints, note: Note) -> Ints:
+    """Those of some rows that a note's writer had not seen judged.
+
+    A note that does not say how far the check had come covers the rows up to its own date.
+    """
+    judged = note.evidence.get("judged", {"time": note.written.timestamp()})
+    if "decision" in judged:
+        return np.asarray(rows[trial.log.decision[rows] > judged["decision"]])
+    return rows[:0] if trial.times is None else rows[trial.times[rows] > judged["time"]]

@@ -7,6 +7,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from jitai_dash.core.arrays import Bools, Floats, Ints
+from jitai_dash.core.log import Log, per_log
 from jitai_dash.monitoring.runs import changes
 from jitai_dash.monitoring.trial import Trial
 
@@ -25,18 +26,15 @@ class Periods:
     opens: Bools
     """The row is its participant's first of a day (or of a decision)."""
 
-    @classmethod
-    def of(cls, trial: Trial, most: int = 60) -> "Periods":
-        return trial.log.memo(("periods", most), lambda: _periods(trial, most))
-
     def total(self, values: Bools | Floats) -> Floats:
         """For each period, the sum of a value over its rows."""
         sums = np.bincount(self.of_row, values, len(self.starts) + 1)
         return sums[:-1].astype(np.float64)
 
 
-def _periods(trial: Trial, most: int) -> Periods:
-    log = trial.log
+@per_log
+def periods_of(log: Log, most: int = 60) -> Periods:
+    trial = Trial(log)
     unit: Unit = "decision" if trial.day is None else "day"
     values = log.decision.astype(np.float64) if trial.day is None else trial.day
     low, high = (np.nanmin(values), np.nanmax(values)) if len(log) else (1, 0)

@@ -7,54 +7,50 @@ import numpy as np
 from jitai_dash.core.arrays import Bools, Floats, Ints
 from jitai_dash.core.calibration import only_taken
 from jitai_dash.core.log import Log
-from jitai_dash.core.text import counted
 from jitai_dash.monitoring.randomisation import limited
 from jitai_dash.monitoring.runs import ENOUGH_RUNS, Runs, chance_of_run
-from jitai_dash.monitoring.trial import CannotCheck, Sign, Trial
+from jitai_dash.monitoring.trial import CannotCheck, Signal, Trial
 
 _EQUAL = 1e-12
 _RECENT_RUNS = 8
 _REST = 12
 
 
-def fallback_policy(trial: Trial) -> Iterator[Sign]:
+def fallback_policy(trial: Trial) -> Iterator[Signal]:
     if trial.log.policy is None:
-        raise CannotCheck("The log has no policy ids.")
+        raise CannotCheck("no_policy_ids")
     if not trial.log.spec.design.fallback_policies:
-        raise CannotCheck("The study file lists no fallback_policies.")
-    return trial.signs(
-        trial.available & trial.log.fallback,
-        lambda rows: f"{counted(len(rows), 'decision')} came from a fallback policy.",
-    )
+        raise CannotCheck("no_fallbacks")
+    return trial.signals(trial.available & trial.log.fallback)
 
 
-def stuck_policy(trial: Trial) -> Iterator[Sign]:
+def stuck_policy(trial: Trial) -> Iterator[Signal]:
     log = trial.log
     # Decisions by a fallback are a finding of their own.
     own = trial.available & ~log.fallback
-    signs: dict[int | None, Sign] = {}
-    reasons = []
+    signals: dict[int | None, Signal] = {}
+    reasons: list[str] = []
     for look in (_stuck_ids, _stuck_probabilities):
         try:
-            for sign in look(trial, own):
-                if sign.severity is None or sign.participant not in signs:
-                    signs[sign.participant] = sign
+            for signal in look(trial, own):
+                if signal.severity is None or signal.participant not in signals:
+                    signals[signal.participant] = signal
         except CannotCheck as reason:
-            reasons.append(str(reason))
+            reasons += reason.args
     if len(reasons) == 2:
-        raise CannotCheck(" ".join(reasons))
-    return iter(signs.values())
+        raise CannotCheck(*reasons)
+    return iter(signals.values())
 
 
-def _stuck_ids(trial: Trial, own: Bools) -> Iterator[Sign]:
+def _stuck_ids(trial: Trial, own: Bools) -> Iterator[Signal]:
     policy, thresholds = trial.log.policy, trial.thresholds
     if policy is None:
-        raise CannotCheck("The log has no policy ids.")
+        raise CannotCheck("no_policy_ids")
     rows = np.flatnonzero(own & (policy.codes >= 0))
     runs = Runs.of(trial.log, rows, policy.codes[rows].astype(np.float64))
     # An id that only switches between two values names a policy, and not its version.
     if np.count_nonzero(runs.completed) < ENOUGH_RUNS or len(policy[rows].present()) < 3:
-        raise CannotCheck("The policy id has seldom or never advanced.")
+        raise CannotCheck("ids_static")
     usual = runs.usual(runs.completed)
     # An opening run may be a warm-up, or a whole arm that never learns.
     opening = max(usual, runs.usual(runs.first & ~runs.ongoing), runs.usual(runs.first, 0.9))
@@ -62,10 +58,10 @@ def _stuck_ids(trial: Trial, own: Bools) -> Iterator[Sign]:
     needed = np.where(runs.first, thresholds.stuck_multiple * opening, later)
     stuck = (runs.length > needed) & (runs.length >= thresholds.policy_id_run)
     for run in np.flatnonzero(stuck).tolist():
-        yield _freeze(runs, run, "The policy id", "unchanged", usual)
+        yield _freeze(runs, run, what="policy_id", usual=usual)
 
 
-def _stuck_probabilities(trial: Trial, own: Bools) -> Iterator[Sign]:
+def _stuck_probabilities(trial: Trial, own: Bools) -> Iterator[Signal]:
     log, thresholds = trial.log, trial.thresholds
     rows, chances = _varying_chances(trial, own)
     step = _steps(log, rows, chances)
@@ -73,7 +69,7 @@ def _stuck_probabilities(trial: Trial, own: Bools) -> Iterator[Sign]:
     on_limit = np.logical_or(*_on_limits(trial, chances))
     free = ~np.logical_or.reduceat(on_limit, runs.start)
     if np.count_nonzero(runs.completed) < ENOUGH_RUNS:
-        raise CannotCheck("The probability has seldom moved.")
+        raise CannotCheck("probability_static")
     among = runs.completed & free
     among = among if np.count_nonzero(among) >= ENOUGH_RUNS else runs.completed
     usual, unit = runs.usual(among), _rounding_unit(chances)
@@ -88,8 +84,8 @@ def _stuck_probabilities(trial: Trial, own: Bools) -> Iterator[Sign]:
     habit = (same > 0) & (chance_of_run(runs.length[long], same, earlier) > thresholds.run_chance)
     for run in long[~habit]:
         if not _is_resting(runs, run, step, unit):
-            state = "frozen" if len(log.spec.design.actions) > 2 else f"{runs.value[run]:.4g}"
-            yield _freeze(runs, run, "The probability", state, usual)
+            value = None if len(log.spec.design.actions) > 2 else runs.value[run]
+            yield _freeze(runs, run, what="probability", usual=usual, value=value)
 
 
 def _multiple(trial: Trial, runs: Runs, among: Bools) -> float:
@@ -98,17 +94,13 @@ def _multiple(trial: Trial, runs: Runs, among: Bools) -> float:
     return trial.thresholds.scheduled_multiple if regular else trial.thresholds.stuck_multiple
 
 
-def _freeze(runs: Runs, run: int, subject: str, state: str, usual: int) -> Sign:
-    length, ongoing = runs.length[run], runs.ongoing[run]
-    if ongoing:
-        seen = f"has been {state} for the last {length:,} available decisions"
-    else:
-        seen = f"was {state} for {length:,} available decisions, and has since moved again"
-    return Sign(
-        f"{subject} {seen}. It usually changes within {counted(usual, 'decision')}.",
+def _freeze(runs: Runs, run: int, **facts: object) -> Signal:
+    ongoing = runs.ongoing[run]
+    return Signal(
         int(runs.participant[run]),
         runs.rows_of(run),
-        None if ongoing else "watch",
+        {**facts, "ongoing" if ongoing else "ended": runs.length[run]},
+        severity=None if ongoing else "watch",
     )
 
 
@@ -141,13 +133,13 @@ def _is_resting(runs: Runs, run: int, step: Floats, unit: float) -> bool:
     return bool(creeps and runs.length[run] <= _REST * runs.length[recent].mean())
 
 
-def pinned_at_limit(trial: Trial) -> Iterator[Sign]:
+def pinned_at_limit(trial: Trial) -> Iterator[Signal]:
     log, window = trial.log, trial.thresholds.pinned_decisions
     rows, chances = _varying_chances(trial, trial.available)
     bounds = np.searchsorted(rows, log.bounds)
     people = np.flatnonzero(np.diff(bounds) >= window)
     if len(people) == 0:
-        raise CannotCheck(f"Nobody has had {window:,} available decisions yet.")
+        raise CannotCheck("few_decisions")
     last = bounds[people + 1, None] - np.arange(1, window + 1)
     low, high = (
         on[last].mean(axis=1) >= trial.thresholds.pinned_share for on in _on_limits(trial, chances)
@@ -159,20 +151,16 @@ def pinned_at_limit(trial: Trial) -> Iterator[Sign]:
         pinned &= np.subtract(*spans) > _EQUAL
     if count := int(pinned.sum()):
         upper = int((pinned & high).sum())
-        yield Sign(
-            f"{counted(count, 'participant has', 'participants have')} had at least "
-            f"{trial.thresholds.pinned_share:.0%} of their last {window:,} probabilities on one "
-            f"limit: {upper:,} on the upper and {count - upper:,} on the lower.",
-            marks={"participants": count},
-            who=tuple(log.participants[code] for code in people[pinned]),
-        )
+        facts: dict[str, float] = {"pinned": count, "upper": upper, "lower": count - upper}
+        facts |= {"share": trial.thresholds.pinned_share, "window": window}
+        yield Signal(facts=facts, who=people[pinned], marks={"participants": count})
 
 
 def _varying_chances(trial: Trial, among: Bools) -> tuple[Ints, Floats]:
     rows = np.flatnonzero(among & trial.randomised)
     chances = limited(trial.log)[rows]
     if len(rows) == 0 or np.ptp(chances, axis=0).max() <= _EQUAL:
-        raise CannotCheck("The probability has never moved.")
+        raise CannotCheck("probability_static")
     return rows, chances
 
 

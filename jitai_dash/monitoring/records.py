@@ -5,53 +5,99 @@ from collections.abc import Iterator
 import numpy as np
 
 from jitai_dash.core.arrays import Bools, Floats, Ints
-from jitai_dash.core.days import DAY, has_days, local_time
-from jitai_dash.core.text import counted
+from jitai_dash.core.days import DAY, has_days, local_dates
 from jitai_dash.monitoring.runs import changes
-from jitai_dash.monitoring.trial import CannotCheck, Sign, Trial
-from jitai_dash.monitoring.wording import day_and_time
+from jitai_dash.monitoring.trial import CannotCheck, Signal, Trial
+
+_REPEAT_SECONDS = 5
+_FEW = 3
 
 
-def stale_data(trial: Trial) -> Iterator[Sign]:
+def stale_data(trial: Trial) -> Iterator[Signal]:
     now, newest = _times(trial)
     if not trial.running:
-        raise CannotCheck("The study is not running.")
+        raise CannotCheck("not_running")
     if _is_stale(trial):
-        yield Sign(
-            f"No new row for {(now - newest) / DAY:.1f} days. The newest is from "
-            f"{day_and_time(local_time(newest, trial.log.spec.design.time_zone))}.",
-            marks={"newest": newest},
-        )
+        facts = {"days": (now - newest) / DAY, "newest": trial.moment(newest)}
+        yield Signal(facts=facts, marks={"newest": newest})
 
 
-def silent_participant(trial: Trial) -> Iterator[Sign]:
-    _, newest = _times(trial)
-    patience, lengths = trial.thresholds.silent_days, trial.days_in_study
-    quiet = trial.silence >= patience
-    if _is_stale(trial):
-        # Those who fell silent with everyone else are the one finding about stale data.
-        quiet &= trial.last_seen < newest - DAY
-    planned = trial.log.spec.design.days_per_participant
-    end = planned or _usual_end(lengths, quiet)
-    expected = f"{end:g} are planned" if planned else f"the others stay for {end:g} or more"
-    for participant in np.flatnonzero(quiet & (lengths + patience <= end) & trial.followed):
-        yield Sign(
-            f"No row for {trial.silence[participant]:.0f} days. They stopped after "
-            f"{counted(int(lengths[participant]), 'day')} in the study, and {expected}.",
-            int(participant),
+def future_time(trial: Trial) -> Iterator[Signal]:
+    _times(trial)
+    times, misdated = trial.log.time, trial.misdated
+    assert times is not None
+    for participant, rows in trial.by_participant(misdated[trial.trusted[misdated]]):
+        yield Signal(participant, rows, {"latest": trial.moment(times[rows].max())})
+
+
+def silent_participant(trial: Trial) -> Iterator[Signal]:
+    patience, stays = trial.thresholds.silent_days, trial.days_in_study
+    quiet, planned = _quiet(trial), trial.log.spec.design.days_per_participant
+    early = quiet & (stays + patience <= (planned or _usual_end(stays, quiet)))
+    ended, known = np.sort(stays[quiet]), np.sort(stays[~np.isnan(stays)])
+    if not planned:
+        # A stay that a quarter of the participants share is one of the study's lengths.
+        alike = np.searchsorted(ended, stays + patience)
+        alike -= np.searchsorted(ended, stays - patience, "right")
+        early &= alike < max(_FEW, len(known) / 4)
+    for together in _stopped_together(trial):
+        early[together.who] = False
+    for participant in np.flatnonzero(early).tolist():
+        longer = len(known) - np.searchsorted(known, stays[participant] + patience)
+        others = {"longer": int(longer), "others": len(known) - 1, "margin": patience}
+        yield Signal(
+            participant,
             trial.log.bounds[participant + 1 : participant + 2] - 1,
+            {"days": trial.silence[participant], "stay": stays[participant]}
+            | ({"planned": planned} if planned else others),
+            "silent_participant" if trial.running else "stopped_early",
             marks={"newest": trial.last_seen[participant]},
         )
+
+
+def stopped_together(trial: Trial) -> Iterator[Signal]:
+    _times(trial)
+    if len(trial.log.participants) <= _FEW:
+        raise CannotCheck("few_participants")
+    return _stopped_together(trial)
+
+
+def _stopped_together(trial: Trial) -> Iterator[Signal]:
+    """A signal for each date on which a quarter or more of those taking part stopped early."""
+    log, stays, patience = trial.log, trial.days_in_study, trial.thresholds.silent_days
+    quiet, dates = _quiet(trial), local_dates(log)
+    if np.count_nonzero(quiet) < _FEW or dates is None:
+        return
+    end = log.spec.design.days_per_participant or np.nanquantile(stays, 0.9, method="higher")
+    early = quiet & (stays + patience <= end)
+    joined, left = trial.each(np.fmin, dates), trial.each(np.fmax, dates)
+    for date, stopped in zip(*np.unique(left[early], return_counts=True), strict=True):
+        active = (joined <= date) & (left >= date) & trial.followed
+        if stopped < max(_FEW, active.sum() / 4) or not (left[active] >= date + patience).any():
+            continue
+        who = np.flatnonzero(early & (left == date))
+        yield Signal(
+            rows=log.bounds[who + 1] - 1,
+            facts={"stopped": len(who), "active": int(active.sum())},
+            severity="urgent" if trial.running and stopped >= active.sum() / 2 else "watch",
+            who=who,
+            part=str(np.datetime64(int(date), "D")),
+            marks={"participants": len(who)},
+        )
+
+
+def _quiet(trial: Trial) -> Bools:
+    """For each participant, whether they have had no row for `silent_days`."""
+    _, newest = _times(trial)
+    quiet = (trial.silence >= trial.thresholds.silent_days) & trial.followed
+    # Those who fell silent with everyone else are the one finding about stale data.
+    return quiet & (trial.last_seen < newest - DAY) if _is_stale(trial) else quiet
 
 
 def _times(trial: Trial) -> tuple[float, float]:
     """Now, and the newest row's time."""
     if trial.now is None or trial.newest is None:
-        raise CannotCheck("The log has no times.")
-    time, horizon = trial.log.time, trial.now + DAY
-    if time is not None and trial.newest > horizon and (past := time <= horizon).any():
-        # One phone with its clock set to next year must not keep a dead feed looking fresh.
-        return trial.now, float(time[past].max())
+        raise CannotCheck("no_times")
     return trial.now, trial.newest
 
 
@@ -64,7 +110,7 @@ def _usual_end(lengths: Floats, stopped: Bools) -> float:
     """The low end of the usual stay. Those still taking part are censored (Kaplan-Meier)."""
     known = ~np.isnan(lengths)
     if known.sum() < 2:
-        raise CannotCheck("One participant's expected end needs days_per_participant.")
+        raise CannotCheck("no_planned_end")
     order = np.lexsort((stopped[known], lengths[known]))
     lengths, stopped = lengths[known][order], stopped[known][order]
     staying = np.cumprod(1 - stopped / np.arange(len(lengths), 0, -1))
@@ -73,17 +119,36 @@ def _usual_end(lengths: Floats, stopped: Bools) -> float:
     return float(2 * median - np.quantile(lengths[lengths >= median], 0.9, method="lower"))
 
 
-def conflicting_duplicate(trial: Trial) -> Iterator[Sign]:
-    return trial.signs(
-        trial.log.conflicting & ~trial.log.excluded,
-        lambda rows: (
-            f"{counted(len(rows), 'row')} disagree with another row for the same decision, and "
-            "are left out of every analysis."
-        ),
-    )
+def conflicting_duplicate(trial: Trial) -> Iterator[Signal]:
+    return trial.signals(trial.log.conflicting & ~trial.log.excluded)
 
 
-def missing_decisions(trial: Trial) -> Iterator[Sign]:
+def repeated_decision(trial: Trial) -> Iterator[Signal]:
+    """Rows seconds apart, in a study whose decisions are otherwise many minutes apart."""
+    log = trial.log
+    if log.time is None:
+        raise CannotCheck("no_times")
+    gap = np.diff(log.time, prepend=np.nan)
+    gap[changes(log.participant.codes)] = np.nan
+    close = (gap > 0) & (gap <= _REPEAT_SECONDS)
+    repeats = np.flatnonzero(close & trial.trusted & np.roll(trial.trusted, 1))
+    if len(repeats) == 0:
+        return
+    near, far = (np.count_nonzero(gap > seconds) for seconds in (_REPEAT_SECONDS, 500))
+    # Decisions that events trigger are sometimes close, but then far more are nearly as close.
+    if far < len(repeats) / 5 or near - far > 2 * len(repeats):
+        return
+    yield from trial.gathered(repeats, lambda rows: {"seconds": _REPEAT_SECONDS})
+
+
+def stuck_day(trial: Trial) -> Iterator[Signal]:
+    if trial.log.day is None or trial.log.time is None:
+        raise CannotCheck("no_day_column")
+    stuck = trial.stuck_days
+    return trial.gathered(stuck[trial.trusted[stuck]], lambda rows: {"days": trial.days_over(rows)})
+
+
+def missing_decisions(trial: Trial) -> Iterator[Signal]:
     log = trial.log
     if log.numbered:
         order = _by_number(trial)
@@ -94,32 +159,28 @@ def missing_decisions(trial: Trial) -> Iterator[Sign]:
     return _short_days(trial)
 
 
-def _gaps(trial: Trial, order: Ints, step: Ints) -> Iterator[Sign]:
+def _gaps(trial: Trial, order: Ints, step: Ints) -> Iterator[Signal]:
     decision = trial.log.decision
     for participant, after in trial.by_participant(
         np.flatnonzero((step > 1) & ~trial.log.excluded[order])
     ):
         lows, highs = decision[order[after - 1]] + 1, decision[order[after]] - 1
-        spans = [f"{a}" if a == b else f"{a} to {b}" for a, b in zip(lows[:5], highs, strict=False)]
+        gaps = tuple(zip(lows[:5].tolist(), highs.tolist(), strict=False))
         lost = int(step[after].sum()) - len(after)
-        more = f" and {counted(len(after) - 5, 'more gap')}" if len(after) > 5 else ""
-        yield Sign(
-            f"{counted(lost, 'decision is', 'decisions are')} missing from the numbering: "
-            f"{', '.join(spans)}{more}.",
+        yield Signal(
             participant,
             order[after - 1],
+            {"lost": lost, "gaps": gaps, "more": len(after) - len(gaps) or None},
             marks={"lost": lost, "last": highs[-1]},
             span=(int(lows[0]), int(highs[-1])),
         )
 
 
-def _short_days(trial: Trial) -> Iterator[Sign]:
+def _short_days(trial: Trial) -> Iterator[Signal]:
     log, back = trial.log, trial.days_back
     per_day = log.spec.design.decisions_per_day
     if per_day is None or back is None or not has_days(log):
-        raise CannotCheck(
-            "The log has neither consecutive decision numbers, nor days and decisions_per_day."
-        )
+        raise CannotCheck("no_schedule")
     # The first and last days may be partial. Counting the days between them together lets a
     # decision just after midnight make up for the day before.
     between = trial.days_in_study - 2
@@ -130,22 +191,23 @@ def _short_days(trial: Trial) -> Iterator[Sign]:
         rows = rows[~np.isnan(back[rows])]
         days, counts = np.unique(back[rows], return_counts=True)
         full = days[(counts >= per_day) & (days > 0) & (days <= between[participant])]
-        short = int(between[participant]) - len(full)
-        yield Sign(
-            f"{counted(int(lost[participant]), 'decision is', 'decisions are')} missing: "
-            f"{counted(short, 'day has', 'days have')} fewer than the planned {per_day}.",
+        short = np.setdiff1d(np.arange(1, between[participant] + 1), full)
+        latest = trial.days_in_study[participant] - short.min(initial=between[participant])
+        yield Signal(
             int(participant),
-            rows,
-            marks={"lost": lost[participant]},
+            rows[back[rows] <= short.max(initial=0) + 1],
+            {"lost": lost[participant], "days": len(short), "planned": per_day},
+            "short_days",
+            marks={"lost": lost[participant], "day": latest},
         )
 
 
-def time_order(trial: Trial) -> Iterator[Sign]:
+def time_order(trial: Trial) -> Iterator[Signal]:
     log = trial.log
     _times(trial)
     counter, name = (log.decision, "decision") if log.numbered else (log.day, "day")
     if counter is None or log.time is None:
-        raise CannotCheck("The log has no decision numbers.")
+        raise CannotCheck("no_numbers")
     # Rows are held in order of time, so the fault shows as a counter that falls.
     rows = np.flatnonzero(trial.trusted & ~np.isnan(log.time))
     falls = (np.diff(counter[rows]) < 0) & (np.diff(log.participant.codes[rows]) == 0)
@@ -154,14 +216,10 @@ def time_order(trial: Trial) -> Iterator[Sign]:
         np.column_stack([rows[falls], rows[falls + 1]]).ravel()
     ):
         early, late = pairs[:2]
-        yield Sign(
-            f"{name.capitalize()} {counter[early]:.0f} is timed "
-            f"{(log.time[late] - log.time[early]) / 3600:,.1f} hours before {name} "
-            f"{counter[late]:.0f}."
-            + (f" Time runs backwards in {len(pairs) // 2:,} places." if len(pairs) > 2 else ""),
-            participant,
-            pairs,
-        )
+        facts = {"counter": name, "early": counter[early], "late": counter[late]}
+        facts["hours"] = (log.time[late] - log.time[early]) / 3600
+        facts["places"] = len(pairs) // 2 if len(pairs) > 2 else None
+        yield Signal(participant, pairs, facts)
 
 
 def _by_number(trial: Trial) -> Ints:

@@ -13,7 +13,7 @@ from jitai_dash.core.errors import NotEstimable
 from jitai_dash.core.results import Result, Row
 from jitai_dash.monitoring.dose import treatment_chance
 from jitai_dash.monitoring.findings import Health
-from jitai_dash.monitoring.periods import Periods, Unit, share
+from jitai_dash.monitoring.periods import Unit, periods_of, share
 from jitai_dash.monitoring.trial import Trial
 
 Measure: TypeAlias = Literal[
@@ -87,7 +87,7 @@ def roster(trial: Trial, health: Health) -> Roster:
     )
     available, due, missing, excluded = (
         trial.count(rows).tolist()
-        for rows in (log.available, trial.due, trial.due & np.isnan(log.outcome), log.excluded)
+        for rows in (log.available, trial.due, trial.missing, log.excluded)
     )
     days, sizes = np.nan_to_num(trial.days_in_study).tolist(), np.diff(log.bounds).tolist()
     return Roster(
@@ -113,7 +113,7 @@ def roster(trial: Trial, health: Health) -> Roster:
 
 
 def grid(trial: Trial, measure: Measure, participants: Sequence[str]) -> Grid:
-    periods, values = Periods.of(trial, _MOST_PERIODS), _measured(trial, measure)
+    periods, values = periods_of(trial.log, _MOST_PERIODS), _measured(trial, measure)
     cells: list[Cell] = []
     for name in participants:
         rows = trial.log.rows_of(name)

@@ -5,26 +5,51 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from jitai_dash.core.arrays import Bools, Categories, Column, Floats, Ints, is_missing
-from jitai_dash.core.errors import JitaiError
+from jitai_dash.core.arrays import Bools, Categories, Floats, Ints, is_missing
 from jitai_dash.core.features import HISTORY, context
-from jitai_dash.core.text import counted
+from jitai_dash.core.log import Log, per_log
 from jitai_dash.monitoring.runs import ENOUGH_RUNS, Runs, chance_of_run
-from jitai_dash.monitoring.trial import CannotCheck, Sign, Trial
+from jitai_dash.monitoring.trial import CannotCheck, Signal, Trial
 
 _LOW_CODES = (-(2**31), -99999, -32768, -9999, -1024, -999, -888, -777, -99, -88, -77, -9)
 _HIGH_CODES = (99, 888, 999, 9999, 32767, 65535, 99999, 999999, 2**31 - 1, 2**32 - 1)
 SENTINELS = np.array([*_LOW_CODES, *_HIGH_CODES], dtype=np.float64)
 _MOSTLY = 2 / 3
+_FEW_BLANKS = 10
 
 
-def flat_outcome(trial: Trial) -> Iterator[Sign]:
+def constant_outcome(trial: Trial) -> Iterator[Signal]:
+    if len(trial.log.participants) < 2:
+        raise CannotCheck("few_participants")
+    if _is_constant(trial):
+        yield Signal(marks={})
+
+
+def _is_constant(trial: Trial) -> bool:
+    """Whether the outcome differs between participants, and for days has not within any."""
+    runs = _outcome_runs(trial.log)
+    if not runs.first.all():
+        return False
+    long = np.flatnonzero(runs.length >= trial.thresholds.flat_run)
+    lasting = [run for run in long.tolist() if trial.lasts(runs.rows_of(run), 2)]
+    return len(set(runs.value[lasting])) > 1
+
+
+@per_log
+def _outcome_runs(log: Log) -> Runs:
+    rows = np.flatnonzero(Trial(log).trusted & ~np.isnan(log.outcome))
+    if len(rows) == 0:
+        raise CannotCheck("no_outcomes")
+    return Runs.of(log, rows, log.outcome[rows])
+
+
+def flat_outcome(trial: Trial) -> Iterator[Signal]:
     log, thresholds = trial.log, trial.thresholds
-    rows = _observed(trial)
-    values = log.outcome[rows]
-    if log.spec.design.outcome_type == "binary" or np.all((values == 0) | (values == 1)):
-        raise CannotCheck("Long runs are normal in a yes-or-no outcome.")
-    runs = Runs.of(log, rows, values)
+    runs = _outcome_runs(log)
+    if log.spec.design.outcome_type == "binary" or np.all((runs.value == 0) | (runs.value == 1)):
+        raise CannotCheck("binary_outcome")
+    if _is_constant(trial):
+        raise CannotCheck("constant_outcome")
     # An outcome that is measured once a day repeats on all of that day's rows.
     repeats = max(runs.usual(runs.completed, 0.5), 1)
     long = np.flatnonzero(runs.length >= max(thresholds.flat_run, 3 * repeats))
@@ -40,13 +65,9 @@ def flat_outcome(trial: Trial) -> Iterator[Sign]:
         found[int(runs.participant[run])].append((run, count, of))
     for participant, own in found.items():
         run, count, of = max(own, key=lambda each: runs.length[each[0]])
-        before = f", against {count:,.0f} of the {of:,.0f} before" if of else " from the start"
-        yield Sign(
-            f"The outcome was {runs.value[run]:.4g} at {runs.length[run]:,} decisions in a row"
-            f"{before}.{f' This is the longest of {len(own)} such runs.' * (len(own) > 1)}",
-            participant,
-            np.concatenate([runs.rows_of(each[0]) for each in own]),
-        )
+        facts = {"value": runs.value[run], "length": runs.length[run], "same": count}
+        facts |= {"earlier": of or None, "runs": len(own) if len(own) > 1 else None}
+        yield Signal(participant, np.concatenate([runs.rows_of(each[0]) for each in own]), facts)
 
 
 def _flat_from_the_start(runs: Runs, long: Ints, repeats: int, alpha: float) -> Bools:
@@ -62,23 +83,19 @@ def _flat_from_the_start(runs: Runs, long: Ints, repeats: int, alpha: float) -> 
     return flat
 
 
-def outcome_out_of_range(trial: Trial) -> Iterator[Sign]:
+def outcome_out_of_range(trial: Trial) -> Iterator[Signal]:
     outcome, allowed = trial.log.outcome, trial.thresholds.outcome_range
-    codes = _sentinels(outcome[_observed(trial)])
+    codes = _sentinels(outcome[_outcome_runs(trial.log).rows])
     faulty = np.isin(outcome, codes)
     if allowed:
         faulty |= (outcome < allowed[0]) | (outcome > allowed[1])
-
-    def describe(rows: Ints) -> str:
+    for participant, rows in trial.by_participant(np.flatnonzero(faulty & trial.trusted)):
         values = np.unique(outcome[rows])
-        shown = ", ".join(f"{value:.10g}" for value in values[:3]) + ", …" * (len(values) > 3)
+        facts = {"values": tuple(values[:3].tolist())}
         if allowed and not np.isin(values, codes).all():
-            subject = counted(len(rows), "outcome lies", "outcomes lie")
-            return f"{subject} outside the range {allowed[0]:g} to {allowed[1]:g}: {shown}."
-        subject = counted(len(rows), "outcome looks", "outcomes look")
-        return f"{subject} like a code for missing, but would be analysed as measured: {shown}."
-
-    return trial.signs(faulty & trial.trusted, describe)
+            yield Signal(participant, rows, {**facts, "low": allowed[0], "high": allowed[1]})
+        else:
+            yield Signal(participant, rows, facts, "missing_code")
 
 
 def _sentinels(values: Floats) -> Floats:
@@ -92,48 +109,53 @@ def _sentinels(values: Floats) -> Floats:
     return np.asarray(SENTINELS[apart | ((SENTINELS < 0) & (low >= 0))])
 
 
-def _observed(trial: Trial) -> Ints:
-    rows = np.flatnonzero(trial.trusted & ~np.isnan(trial.log.outcome))
-    if len(rows) == 0:
-        raise CannotCheck("No outcome has arrived yet.")
-    return rows
+def stuck_context(trial: Trial) -> Iterator[Signal]:
+    for name in _context_columns(trial.log):
+        yield from _stuck_column(trial.log, name)
 
 
-def stuck_context(trial: Trial) -> Iterator[Sign]:
-    names = [name for name in context(trial.log) if name not in HISTORY]
+def missing_context(trial: Trial) -> Iterator[Signal]:
+    decisions = trial.count(trial.available)
+    for name in _context_columns(trial.log):
+        blank = trial.available & is_missing(trial.log.column(name))
+        lacking = trial.count(blank) >= np.maximum(decisions / 2, _FEW_BLANKS)
+        # A column that varied and then went blank is a frozen context.
+        for frozen in _stuck_column(trial.log, name):
+            lacking[frozen.participant] &= "blank" not in frozen.facts
+
+        def facts(rows: Ints, name: str = name) -> dict[str, object]:
+            return {"column": name, "decisions": decisions[trial.people(rows)].sum()}
+
+        rows = np.flatnonzero(blank)
+        yield from trial.gathered(rows[lacking[trial.log.participant.codes[rows]]], facts, name)
+
+
+def _context_columns(log: Log) -> list[str]:
+    names = [name for name in context(log) if name not in HISTORY]
     if not names:
-        raise CannotCheck("The study file names no context columns.")
-    for name in names:
-        try:
-            column = trial.log.column(name)
-        except JitaiError as error:
-            raise CannotCheck(f'The context column "{name}" cannot be read.') from error
-        yield from _stuck_column(trial, name, column)
+        raise CannotCheck("no_context")
+    return names
 
 
-def _stuck_column(trial: Trial, name: str, column: Column) -> Iterator[Sign]:
+@per_log
+def _stuck_column(log: Log, name: str) -> list[Signal]:
+    trial, column = Trial(log), log.column(name)
     thresholds, blank = trial.thresholds, is_missing(column)
     rows = np.flatnonzero(trial.available | (trial.trusted & ~blank))
     values = column.codes if isinstance(column, Categories) else column
     runs = Runs.of(trial.log, rows, np.where(blank, np.inf, values)[rows])
     if runs.length.max(initial=0) < thresholds.context_run or runs.completed.sum() < ENOUGH_RUNS:
-        return
+        return []
     usual = runs.usual(runs.completed)
     needed = max(thresholds.context_run, thresholds.stuck_multiple * usual)
     long = np.flatnonzero((runs.length >= needed) & ~runs.first)
     long = long[chance_of_run(runs.length[long], *runs.history(long)) < thresholds.run_chance]
-    for run in {runs.participant[run]: run for run in long.tolist()}.values():
-        value = runs.value[run]
-        if np.isinf(value):
-            state = "been missing"
-        elif isinstance(column, Categories):
-            state = "kept one value"
-        else:
-            state = f"stayed at {value:.4g}"
-        yield Sign(
-            f'"{name}" {"has" if runs.ongoing[run] else "had"} {state} for {runs.length[run]:,} '
-            f"decisions. It usually changes within {counted(usual, 'decision')}.",
-            int(runs.participant[run]),
-            runs.rows_of(run),
-            part=name,
-        )
+    signals = {}
+    for run in long.tolist():
+        value, participant = runs.value[run], int(runs.participant[run])
+        facts = {"column": name, "blank" if np.isinf(value) else "same": runs.length[run]}
+        if np.isfinite(value) and not isinstance(column, Categories):
+            facts["value"] = value
+        rows = runs.rows_of(run)
+        signals[participant] = Signal(participant, rows, {**facts, "usual": usual}, part=name)
+    return list(signals.values())

@@ -1,43 +1,67 @@
 """What the checks look at, and the form in which they answer."""
 
+import time
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
 from itertools import pairwise
+from typing import Any, TypeVar
 
 import numpy as np
 
 from jitai_dash.core.arrays import Bools, Floats, Ints, run_bounds
 from jitai_dash.core.calibration import randomised
-from jitai_dash.core.days import DAY, local_time, study_days
+from jitai_dash.core.days import DAY, local_dates, local_time, study_days
 from jitai_dash.core.findings import Severity
-from jitai_dash.core.log import Log
+from jitai_dash.core.log import Log, per_log
 from jitai_dash.core.thresholds import Monitoring
+from jitai_dash.monitoring.runs import Runs
+
+T = TypeVar("T")
 
 
 class CannotCheck(Exception):
-    """The log lacks what a check needs. The message is the reason, as a sentence."""
+    """The log lacks what a check needs. The arguments are keys of `finding_text.NOT_CHECKED`."""
 
 
 @dataclass(frozen=True, eq=False)
-class Sign:
-    """What a check saw, before it is dressed as a finding."""
+class Signal:
+    """What a check saw, in rows and participants' codes. It becomes a `Finding`."""
 
-    sentence: str
     participant: int | None = None
     rows: Ints | None = None
     """The rows that it covers."""
+    facts: Mapping[str, Any] = field(default_factory=dict)
+    """For its sentences, besides the count of `rows`. One that is None is left out."""
+    kind: str = ""
     severity: Severity | None = None
-    """Where it differs from the check's usual one."""
+    """Where it is milder than the check's gravest."""
+    who: Ints | None = None
+    """The participants whom a signal about the whole study concerns."""
+    part: str = ""
+    span: tuple[int, int] | None = None
+    """The first and last decision, where these are not those of `rows`."""
     marks: Mapping[str, float] | None = None
     """Numbers that rise only with new evidence: by default the count of rows, and the last."""
     slack: float = 0
     """How far a mark may rise without reopening a noted finding."""
-    who: tuple[str, ...] = ()
-    part: str = ""
-    span: tuple[int, int] | None = None
-    """The first and last decision, where these are not those of `rows`."""
+    retest: "Retest | None" = None
+
+
+@dataclass(frozen=True, eq=False)
+class Retest:
+    """How a statistical check judges the rows that came after a note, by themselves."""
+
+    rows: Ints
+    """All that it judged, in order."""
+    test: Callable[[Ints], Signal | None]
+
+
+def _of_log(compute: Callable[["Trial"], T]) -> "cached_property[T]":
+    """A property that does not depend on the clock, and so is computed once for a log."""
+    once = per_log(lambda log: compute(Trial(log)))
+    return cached_property(lambda trial: once(trial.log))
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,56 +84,104 @@ class Trial:
         return self.newest if self.clock is None else self.clock
 
     @cached_property
+    def misdated(self) -> Ints:
+        """A minority of rows that lie days ahead of the present, as a wrong clock gives."""
+        times, present = self.log.time, time.time() if self.clock is None else self.clock
+        if times is None or not (self._latest > present + DAY).any():
+            return np.arange(0)
+        ahead = np.flatnonzero(times > present + DAY)
+        apart = times[ahead].min() > present + 3 * DAY and len(ahead) < len(times) / 2
+        return ahead if apart else ahead[:0]
+
+    @cached_property
+    def times(self) -> Floats | None:
+        """Each row's time; NaN where it is missing or misdated."""
+        if self.log.time is None or len(self.misdated) == 0:
+            return self.log.time
+        times = self.log.time.copy()
+        times[self.misdated] = np.nan
+        return times
+
+    @_of_log
+    def _latest(self) -> Floats:
+        return self.each(np.fmax, self.log.time)
+
+    @cached_property
+    def last_seen(self) -> Floats:
+        """For each participant the time of their newest row; NaN where there is none."""
+        return self.each(np.fmax, self.times) if len(self.misdated) else self._latest
+
+    @cached_property
     def newest(self) -> float | None:
         newest = np.fmax.reduce(self.last_seen, initial=np.nan)
         return None if np.isnan(newest) else float(newest)
-
-    @property
-    def last_seen(self) -> Floats:
-        """For each participant the time of their newest row; NaN where there is none."""
-        return self.log.memo("last seen", lambda: self.each(np.fmax, self.log.time))
 
     @property
     def silence(self) -> Floats:
         """For each participant the days since their newest row."""
         return ((np.nan if self.now is None else self.now) - self.last_seen) / DAY
 
-    @property
+    @_of_log
     def trusted(self) -> Bools:
         """Excluded and conflicting rows are no evidence of a fault: nothing rests on them."""
-        return self.log.memo("trusted", lambda: ~(self.log.excluded | self.log.conflicting))
+        return ~(self.log.excluded | self.log.conflicting)
 
-    @property
+    @_of_log
     def available(self) -> Bools:
-        return self.log.memo("trusted, available", lambda: self.trusted & self.log.available)
+        return self.trusted & self.log.available
 
-    @property
+    @_of_log
     def randomised(self) -> Bools:
         if not self.log.has_probabilities:
-            raise CannotCheck("The log has no probabilities.")
-        return self.log.memo("randomised", lambda: randomised(self.log))
+            raise CannotCheck("no_probabilities")
+        return randomised(self.log)
 
-    @property
+    @_of_log
     def followed(self) -> Bools:
         """For each participant, whether any of their rows is not excluded."""
-        return self.log.memo("followed", lambda: self.count(~self.log.excluded) > 0)
+        return self.count(~self.log.excluded) > 0
 
-    @property
+    @_of_log
+    def stuck_days(self) -> Ints:
+        """The rows over which the day column stood still, or was blank, for over two days."""
+        log = self.log
+        if log.day is None or log.time is None or len(log) == 0:
+            return np.arange(0)
+        runs = Runs.of(log, np.arange(len(log)), np.floor(np.nan_to_num(log.day, nan=-1e9)))
+        ends = runs.start + runs.length - 1
+        long = log.time[ends] - log.time[runs.start] > 2.1 * DAY
+        if not long.any():
+            return np.arange(0)
+        # A pause in the study counts as one day at most: a day column may rightly skip it.
+        elapsed = np.nancumsum(np.clip(np.diff(log.time, prepend=np.nan), 0, DAY))
+        return np.flatnonzero(
+            np.repeat(long & (elapsed[ends] - elapsed[runs.start] > 2.1 * DAY), runs.length)
+        )
+
+    @_of_log
     def day(self) -> Floats | None:
-        """Each row's whole day in study; NaN where unknown."""
-        return self.log.memo("whole days", lambda: _whole_days(self.log))
+        """Each row's whole day in study; NaN where unknown. Dates replace a stuck day column."""
+        log = self.log
+        days, per_day = study_days(log), log.spec.design.decisions_per_day
+        if days is not None and len(self.stuck_days) and (dates := local_dates(log)) is not None:
+            first_day = np.nan_to_num(self.each(np.fmin, days), nan=1)
+            by_date = dates + self.spread(first_day - self.each(np.fmin, dates))
+            stuck = np.isin(log.participant.codes, self.people(self.stuck_days))
+            days = np.where(stuck, by_date, days)
+        if days is not None and np.isfinite(days).any():
+            return np.floor(days)
+        if per_day is None or len(log) == 0:
+            return None
+        return np.asarray((log.decision - log.decision.min()) // per_day + 1, dtype=np.float64)
 
-    @property
+    @_of_log
     def days_back(self) -> Floats | None:
         """How many days each row lies before its participant's last."""
-        day = self.day
-        if day is None:
-            return None
-        return self.log.memo("days back", lambda: self.spread(self.each(np.fmax, day)) - day)
+        return None if self.day is None else self.spread(self.each(np.fmax, self.day)) - self.day
 
-    @property
+    @_of_log
     def days_in_study(self) -> Floats:
-        return self.log.memo("days in study", lambda: self.each(np.fmax, self.days_back) + 1)
+        return self.each(np.fmax, self.days_back) + 1
 
     @cached_property
     def due(self) -> Bools:
@@ -123,6 +195,11 @@ class Trial:
             return self.available & ~(back <= wait / DAY)
         later = self.spread(log.bounds[1:]) - np.arange(len(log)) - 1
         return self.available & (later >= (log.spec.design.decisions_per_day or 1) * wait / DAY)
+
+    @cached_property
+    def missing(self) -> Bools:
+        """The rows whose outcome is due and has not arrived."""
+        return self.due & np.isnan(self.log.outcome)
 
     def of(self, participant: str | None) -> "Trial":
         """One participant's rows at the same moment; for None, everyone's."""
@@ -163,16 +240,40 @@ class Trial:
         for start, stop in pairwise(bounds):
             yield int(codes[start]), rows[start:stop]
 
-    def signs(self, faulty: Bools, describe: Callable[[Ints], str]) -> Iterator[Sign]:
-        """One sign for each participant who has faulty rows."""
-        for participant, rows in self.by_participant(np.flatnonzero(faulty)):
-            yield Sign(describe(rows), participant, rows)
+    def in_study_order(self, rows: Bools) -> Ints:
+        order = self.log.study_order
+        return order[rows[order]]
 
+    def people(self, rows: Ints) -> Ints:
+        """The participants who have some rows."""
+        return np.flatnonzero(np.bincount(self.log.participant.codes[rows]))
 
-def _whole_days(log: Log) -> Floats | None:
-    days, per_day = study_days(log), log.spec.design.decisions_per_day
-    if days is not None and np.isfinite(days).any():
-        return np.floor(days)
-    if per_day is None or len(log) == 0:
+    def days_over(self, rows: Ints) -> float | None:
+        """The days from the first of some rows to the last; None where the log cannot tell."""
+        for values, unit in ((self.times, DAY), (self.day, 1)):
+            if values is not None and not np.isnan(some := values[rows]).all():
+                return float(np.nanmax(some) - np.nanmin(some)) / unit
         return None
-    return np.asarray((log.decision - log.decision.min()) // per_day + 1, dtype=np.float64)
+
+    def lasts(self, rows: Ints, days: float) -> bool:
+        """Whether some rows span so many days, for all that the log can tell."""
+        over = self.days_over(rows)
+        return over is None or over >= days
+
+    def signals(
+        self, faulty: Bools, facts: Callable[[Ints], Mapping[str, Any]] = lambda rows: {}
+    ) -> Iterator[Signal]:
+        """One signal for each participant who has faulty rows."""
+        for participant, rows in self.by_participant(np.flatnonzero(faulty)):
+            yield Signal(participant, rows, facts(rows))
+
+    def gathered(
+        self, rows: Ints, facts: Callable[[Ints], Mapping[str, Any]], part: str = ""
+    ) -> Iterator[Signal]:
+        """One signal for the study if most participants have some rows, and else one for each."""
+        who = self.people(rows)
+        if len(who) > max(1, np.count_nonzero(self.followed) / 2):
+            yield Signal(None, rows, facts(rows), who=who, part=part)
+        else:
+            for participant, own in self.by_participant(rows):
+                yield Signal(participant, own, facts(own), part=part)

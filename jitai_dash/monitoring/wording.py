@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from datetime import datetime
 
+from jitai_dash.core.finding_text import calendar_day
 from jitai_dash.core.findings import Finding
 from jitai_dash.core.text import counted
 from jitai_dash.monitoring.conduct import Enrolment
@@ -30,7 +31,7 @@ def extent(finding: Finding) -> str:
     if first is None:
         return ""
     day = finding.since and calendar_day(finding.since)
-    if finding.code == "missing_decisions" and "numbering" in finding.message:  # it lists them
+    if finding.kind == "missing_decisions":  # it lists them
         return f"Their numbering is unbroken until {day}." if day else ""
     if finding.code == "silent_participant":
         return f"Their last row is decision {last}, on {day}."
@@ -38,14 +39,6 @@ def extent(finding: Finding) -> str:
     if day is None:
         return f"{span}."
     return f"{span}, {'on' if first == last else 'from'} {day}."
-
-
-def calendar_day(moment: datetime) -> str:
-    return f"{moment.day} {moment:%b %Y}"
-
-
-def day_and_time(moment: datetime) -> str:
-    return f"{calendar_day(moment)} at {moment:%H:%M %Z}"
 
 
 def ago(moment: datetime, now: datetime) -> str:

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 import streamlit as st
 
 from jitai_dash.core.errors import SpecError
+from jitai_dash.core.finding_text import calendar_day, day_and_time
 from jitai_dash.core.findings import Finding, by_code
 from jitai_dash.core.text import counted
 from jitai_dash.monitoring.checks import CHECKS
 from jitai_dash.monitoring.findings import Health
-from jitai_dash.monitoring.wording import calendar_day, day_and_time, extent
+from jitai_dash.monitoring.wording import extent
 from jitai_dash.pages import widgets
 from jitai_dash.pages.health_cards import CHOSEN, ICONS, badges, icon
 from jitai_dash.pages.health_evidence import show_audit, show_evidence

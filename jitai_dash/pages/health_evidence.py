@@ -5,7 +5,6 @@ import streamlit as st
 from jitai_dash.charts import health as charts
 from jitai_dash.charts.participants import Panel, heat_map, timeline_chart
 from jitai_dash.core.findings import Finding
-from jitai_dash.monitoring.missingness import BY_ACTION
 from jitai_dash.monitoring.timeline import WINDOW
 from jitai_dash.pages import widgets
 from jitai_dash.study import Study
@@ -41,7 +40,7 @@ def show_evidence(study: Study, finding: Finding) -> None:
         who = finding.who[:MOST_HEAT_ROWS]
         caption = f"The first {len(who)} of them." if len(who) < len(finding.who) else ""
         widgets.chart(heat_map(study.participant_days("probability", who)), code, caption)
-    elif finding.part == BY_ACTION and participant is None:
+    elif finding.kind == "missing_by_action":
         widgets.chart(charts.missing_by_action_chart(study.missing_by_action()), code)
     elif code == "missing_outcomes" and participant is None:
         widgets.chart(charts.completeness_chart(study.completeness()), code)

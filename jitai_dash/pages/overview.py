@@ -4,6 +4,7 @@ import streamlit as st
 
 from jitai_dash.charts import health as charts
 from jitai_dash.charts.effects import anytime_chart
+from jitai_dash.core.finding_text import day_and_time
 from jitai_dash.core.findings import by_code
 from jitai_dash.core.snapshot import Change
 from jitai_dash.core.text import counted
@@ -11,7 +12,7 @@ from jitai_dash.inference.wording import verdict
 from jitai_dash.monitoring.checks import bearing_on
 from jitai_dash.monitoring.conduct import Enrolment
 from jitai_dash.monitoring.findings import Health
-from jitai_dash.monitoring.wording import ago, day_and_time, progress, whose
+from jitai_dash.monitoring.wording import ago, progress, whose
 from jitai_dash.pages import widgets
 from jitai_dash.pages.health_cards import badges
 from jitai_dash.pages.session import Visit

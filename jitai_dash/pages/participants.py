@@ -8,11 +8,11 @@ import streamlit as st
 
 from jitai_dash.charts.participants import MEASURES, heat_map, timeline_chart
 from jitai_dash.core.features import HISTORY
+from jitai_dash.core.finding_text import calendar_day
 from jitai_dash.core.results import Row
 from jitai_dash.core.text import counted
 from jitai_dash.monitoring.roster import Person, Roster
 from jitai_dash.monitoring.timeline import WINDOW
-from jitai_dash.monitoring.wording import calendar_day
 from jitai_dash.pages import widgets
 from jitai_dash.pages.health_cards import CHOSEN, badges
 from jitai_dash.pages.health_evidence import MOST_HEAT_ROWS

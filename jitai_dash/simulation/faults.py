@@ -1,4 +1,4 @@
-"""Faults planted in a healthy simulated trial, one for each health check.
+"""Faults planted in a healthy simulated trial, at least one for each health check.
 
 Only the log is changed: outcomes are not drawn again for the actions that a fault alters.
 """
@@ -21,6 +21,8 @@ MIN_DECISIONS = 90
 @dataclass(frozen=True, eq=False)
 class Planted:
     trial: Simulated
+    code: str
+    """The check that should find it."""
     participant: str | None
     """Whose fault it is; None for the whole study's."""
     now: float | None = None
@@ -29,7 +31,7 @@ class Planted:
 
 @dataclass(frozen=True, eq=False)
 class _Site:
-    """One participant of a trial. A lasting fault begins a third of the way through their rows."""
+    """One participant's rows, or all. A lasting fault begins a third of the way through them."""
 
     trial: Simulated
     rows: Ints
@@ -38,6 +40,19 @@ class _Site:
     @property
     def later(self) -> Ints:
         return self.rows[len(self.rows) // 3 :]
+
+    def last_days(self, days: int) -> Ints:
+        dates = self.trial.time[self.rows] // DAY
+        return np.asarray(self.rows[dates > dates.max() - days])
+
+    def context(self) -> tuple[str, Floats]:
+        """The first context that is a number."""
+        numbers = [each for each in self.trial.context.items() if isinstance(each[1], np.ndarray)]
+        _need(numbers, "a context that is a number")
+        return numbers[0][0], np.array(numbers[0][1])
+
+    def with_context(self, name: str, values: Floats) -> Simulated:
+        return replace(self.trial, context={**self.trial.context, name: values})
 
     def available(self, rows: Ints) -> Ints:
         return rows[self.trial.available[rows]]
@@ -54,22 +69,25 @@ class _Site:
         return _acted(trial, rows, self.random.random(len(rows)) < chance)
 
 
-def plant(simulated: Simulated, code: str, seed: int = 0) -> Planted:
-    """The trial with one fault, in a participant drawn from those who stayed longest."""
-    if code not in FAULTS:
-        raise SpecError(f'There is no fault "{code}". {suggest(code, FAULTS)}')
-    if code == "stale_data":
+def plant(simulated: Simulated, fault: str, seed: int = 0) -> Planted:
+    """The trial with one fault: the whole study's, or that of one who stayed longest."""
+    if fault not in FAULTS:
+        raise SpecError(f'There is no fault "{fault}". {suggest(fault, FAULTS)}')
+    if fault == "stale_data":
         return _stale(simulated)
-    sizes = np.bincount(simulated.participant.codes)
+    sizes, code = np.bincount(simulated.participant.codes), _FOUND_BY.get(fault, fault)
     try:
         _need(sizes.max() >= MIN_DECISIONS, f"{MIN_DECISIONS} decisions a participant")
         random = np.random.default_rng(seed)
+        if fault in _OF_STUDY:
+            rows = np.argsort(simulated.time, kind="stable")
+            return Planted(_OF_STUDY[fault](_Site(simulated, rows, random)), code, None)
         chosen = random.choice(np.flatnonzero(sizes == sizes.max()))
         rows = np.flatnonzero(simulated.participant.codes == chosen)
         site = _Site(simulated, rows[np.argsort(simulated.decision[rows])], random)
-        return Planted(_PLANTERS[code](site), simulated.participant.levels[chosen])
+        return Planted(_OF_PARTICIPANT[fault](site), code, simulated.participant.levels[chosen])
     except SpecError as lack:
-        raise SpecError(f"The fault {code} needs {lack}. Change the scenario.") from None
+        raise SpecError(f"The fault {fault} needs {lack}. Change the scenario.") from None
 
 
 def _need(condition: object, what: str) -> None:
@@ -104,7 +122,7 @@ def _stale(trial: Simulated) -> Planted:
     now = time.time()
     shift = ((now - trial.time.max()) // DAY - 3) * DAY
     moved = replace(trial, time=trial.time + shift, arrival=trial.arrival + shift)
-    return Planted(moved, None, now)
+    return Planted(moved, "stale_data", None, now)
 
 
 def _invalid_probability(site: _Site) -> Simulated:
@@ -172,8 +190,7 @@ def _pinned_at_limit(site: _Site) -> Simulated:
 
 def _unusual_dose(site: _Site) -> Simulated:
     """For the last week the less likely action is taken every time."""
-    days = site.trial.day[site.rows]
-    week = site.available(site.rows[days > days.max() - 7])
+    week = site.available(site.last_days(7))
     return _acted(site.trial, week, site.trial.probability[week].mean() <= 0.5)
 
 
@@ -191,12 +208,15 @@ def _outcome_out_of_range(site: _Site) -> Simulated:
 
 
 def _stuck_context(site: _Site) -> Simulated:
-    trial = site.trial
-    _need(trial.context, "a context")
-    source = np.arange(len(trial))
-    source[site.later] = site.later[0]
-    name = next(iter(trial.context))
-    return replace(trial, context={**trial.context, name: trial.context[name][source]})
+    name, values = site.context()
+    values[site.later] = values[site.later[0]]
+    return site.with_context(name, values)
+
+
+def _missing_context(site: _Site) -> Simulated:
+    name, values = site.context()
+    values[site.rows] = np.nan
+    return site.with_context(name, values)
 
 
 def _silent_participant(site: _Site) -> Simulated:
@@ -233,28 +253,114 @@ def _invalid_action(site: _Site) -> Simulated:
     return _set(site.trial, site.few(site.available(site.later)), action=-1)
 
 
-_PLANTERS: dict[str, Callable[[_Site], Simulated]] = {
-    planter.__name__.removeprefix("_"): planter
-    for planter in (
-        _invalid_probability,
-        _probability_out_of_limits,
-        _miscalibrated,
-        _treated_while_unavailable,
-        _conflicting_duplicate,
-        _stuck_policy,
-        _policy_mismatch,
-        _missing_outcomes,
-        _missing_decisions,
-        _pinned_at_limit,
-        _unusual_dose,
-        _flat_outcome,
-        _outcome_out_of_range,
-        _stuck_context,
-        _silent_participant,
-        _time_order,
-        _fallback_policy,
-        _delivery_mismatch,
-        _invalid_action,
-    )
+def _future_time(site: _Site) -> Simulated:
+    return _set(site.trial, site.rows[-1:], time=time.time() + 365 * DAY)
+
+
+def _stuck_day(site: _Site) -> Simulated:
+    return _set(site.trial, site.later, day=site.trial.day[site.later[0]])
+
+
+def _repeated_decision(site: _Site) -> Simulated:
+    """Each later decision is written again 4 ms on, under a number of its own."""
+    size = len(site.trial)
+    trial = site.trial.take(np.append(np.arange(size), site.later))
+    copies, numbers = np.arange(size, len(trial)), trial.decision[site.later]
+    numbers = 2 * numbers - numbers[0]
+    trial = _set(trial, copies, time=trial.time[copies] + 0.004, decision=numbers + 1)
+    return _set(trial, site.later, decision=numbers)
+
+
+def _outage(site: _Site) -> Simulated:
+    return _set(site.trial, site.last_days(5), outcome=np.nan, arrival=np.nan)
+
+
+def _low_availability(site: _Site) -> Simulated:
+    rows = site.last_days(14)
+    return _acted(_set(site.trial, rows, available=False, probability=np.nan), rows, 0)
+
+
+def _stopped_together(site: _Site) -> Simulated:
+    """Five in eight of the participants have no row after one date."""
+    codes = site.trial.participant.codes
+    _need(codes.max() >= 4, "five or more participants")
+    stopped = site.random.permutation(codes.max() + 1) < (codes.max() + 1) * 5 / 8
+    dates = site.trial.time // DAY
+    return site.trial.take(~stopped[codes] | (dates <= dates[site.later[0]]))
+
+
+def _imbalance(site: _Site) -> Simulated:
+    """The service targets a context. Where it logs ½, it treats at 90% and 10%."""
+    (_, values), rows = site.context(), site.available(site.later)
+    chance, lean = site.trial.probability[rows], np.where(values[rows] > values.mean(), 0.8, -0.8)
+    drawn = site.random.random(len(rows)) < chance + lean * np.minimum(chance, 1 - chance)
+    return _acted(site.trial, rows, drawn)
+
+
+def _late_context(site: _Site) -> Simulated:
+    """A context is measured after the decision, and treatment raises it by half an SD."""
+    name, values = site.context()
+    return site.with_context(name, values + 0.5 * values.std() * site.trial.action.clip(0))
+
+
+def _shifted_outcomes(site: _Site) -> Simulated:
+    """Each row holds the outcome of its participant's next decision."""
+    trial = site.trial
+    rows = np.lexsort((trial.decision, trial.participant.codes))
+    follows = np.diff(trial.participant.codes[rows]) == 0
+    return _set(trial, rows[:-1][follows], outcome=trial.outcome[rows[1:][follows]])
+
+
+def _constant_outcome(site: _Site) -> Simulated:
+    codes = site.trial.participant.codes
+    _need(codes.max() > 0, "two or more participants")
+    return replace(site.trial, outcome=(codes % 2).astype(np.float64), arrival=site.trial.time)
+
+
+def _by_name(*planters: Callable[[_Site], Simulated]) -> dict[str, Callable[[_Site], Simulated]]:
+    return {planter.__name__.removeprefix("_"): planter for planter in planters}
+
+
+_OF_STUDY = _by_name(
+    _outage,
+    _low_availability,
+    _stopped_together,
+    _imbalance,
+    _late_context,
+    _shifted_outcomes,
+    _constant_outcome,
+)
+_OF_PARTICIPANT = _by_name(
+    _invalid_probability,
+    _probability_out_of_limits,
+    _miscalibrated,
+    _treated_while_unavailable,
+    _conflicting_duplicate,
+    _repeated_decision,
+    _stuck_policy,
+    _policy_mismatch,
+    _missing_outcomes,
+    _missing_decisions,
+    _pinned_at_limit,
+    _unusual_dose,
+    _flat_outcome,
+    _outcome_out_of_range,
+    _stuck_context,
+    _missing_context,
+    _silent_participant,
+    _time_order,
+    _future_time,
+    _stuck_day,
+    _fallback_policy,
+    _delivery_mismatch,
+    _invalid_action,
+) | {"one_outage": _outage, "one_unavailable": _low_availability}
+_FOUND_BY = {
+    "outage": "missing_outcomes",
+    "one_outage": "missing_outcomes",
+    "one_unavailable": "low_availability",
+    "late_context": "imbalance",
+    "shifted_outcomes": "imbalance",
 }
-FAULTS = ("stale_data", *_PLANTERS)
+"""Every other fault has the name of its check."""
+FAULTS = ("stale_data", *_OF_STUDY, *_OF_PARTICIPANT)

@@ -52,7 +52,13 @@ def test_evidence_is_just_below_that_of_the_martingale_worked_row_by_row():
         for stake in stakes
     ]
     exact = logsumexp(products) - np.log(32)
-    [seen] = departures(log_of(table), np.arange(50), np.array([0, 50]), 0.01, block=50)
+    [seen] = departures(
+        calibration.calibration_bets(log_of(table), np.arange(50)),
+        np.arange(50),
+        np.array([0, 50]),
+        0.01,
+        block=50,
+    )
     assert 0.95 * exact < seen.evidence < exact
 
 

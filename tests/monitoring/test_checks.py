@@ -5,9 +5,10 @@ import numpy as np
 import pytest
 
 from jitai_dash.core.errors import SpecError
+from jitai_dash.core.finding_text import calendar_day
 from jitai_dash.core.spec import Spec
 from jitai_dash.monitoring.checks import CHECKS
-from jitai_dash.monitoring.wording import calendar_day, extent
+from jitai_dash.monitoring.wording import extent
 from tests.monitoring.logs import DAY, columns, found, only, study_of
 
 
@@ -45,7 +46,14 @@ def test_stale_data_follows_the_clock_only_while_the_study_runs():
 def test_one_row_from_the_future_does_not_hide_a_dead_feed():
     table = columns()
     table["time"][0, -1] += 400 * DAY
-    assert found(study_of(table), now="2026-04-05") == [("stale_data", "urgent", None)]
+    study = study_of(table)
+    assert found(study, now="2026-04-05") == [
+        ("stale_data", "urgent", None),
+        ("future_time", "watch", "P0"),
+    ]
+    enrolment = study.enrolment("2026-04-05")
+    assert enrolment.newest == datetime(2026, 3, 31, 20, tzinfo=UTC)
+    assert (enrolment.active, len(enrolment.dates)) == (0, 30)
 
 
 def test_now_is_read_in_the_studys_time_zone():
@@ -80,7 +88,7 @@ def test_invalid_probabilities_count_only_on_available_rows():
     table["logged_probability"][2, 5], table["available"][2, 5], table["action"][2, 5] = 0, False, 0
     finding = only(study_of(table), "invalid_probability")
     assert (finding.participant, finding.first_decision, finding.last_decision) == ("P1", 5, 21)
-    assert "1 missing, 2 not strictly between" in finding.message
+    assert finding.facts == {"rows": 3, "blank": 1, "impossible": 2}
 
 
 def test_invalid_actions_count_only_on_available_rows():

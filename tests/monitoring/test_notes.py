@@ -1,3 +1,4 @@
+from dataclasses import replace
 from datetime import UTC, datetime
 
 import numpy as np
@@ -37,6 +38,49 @@ def test_the_usual_trickle_of_missing_outcomes_is_not_new_evidence():
     assert status_later(table, "missing_outcomes", 80) == "resolved"
     table["outcome"][0, 200:230] = np.nan
     assert status_later(table, "missing_outcomes", 80) == "reopened"
+
+
+def released(note):
+    """The note as the first release stored it, dated the day after decision 100."""
+    evidence = {key: value for key, value in note.evidence.items() if key != "judged"}
+    return replace(
+        note, written=datetime(2026, 3, 22, tzinfo=UTC), evidence=evidence | {"slack": 2}
+    )
+
+
+@pytest.mark.parametrize("stored", [lambda note: note, released])
+@pytest.mark.parametrize(("backlog", "days"), [(True, 12), (False, 3)])
+def test_a_new_outage_reopens_and_is_what_the_finding_describes(backlog, days, stored):
+    table = columns(20, days=120)
+    healthy = table["outcome"].copy()
+    table["outcome"][0, 10:90] = np.nan
+    early = only(study_of(table, table["decision"] <= 100), "missing_outcomes")
+    noted = {"notes": (stored(note_on(early)),)}
+    assert not study_of(table, snapshot=noted).check().urgent
+    table["outcome"] = healthy if backlog else table["outcome"]
+    table["outcome"][0, -5 * days :] = np.nan
+    finding = only(study_of(table, snapshot=noted), "missing_outcomes")
+    assert (finding.status, finding.first_decision) == ("reopened", 601 - 5 * days)
+    noted["notes"] += (replace(note_on(finding), written=datetime(2026, 7, 1, tzinfo=UTC)),)
+    assert only(study_of(table, snapshot=noted), "missing_outcomes").status == "resolved"
+
+
+@pytest.mark.parametrize("lacking", [(), ("time",)])
+def test_a_second_override_reopens_however_strong_the_first_was(lacking):
+    table = {k: v for k, v in columns(days=130, chance=0.4).items() if k not in lacking}
+    table["action"][0, :250] = 1
+    assert status_later(table, "miscalibrated", 250) == "resolved"
+    table["action"][0, 550:] = 1
+    assert status_later(table, "miscalibrated", 250) == "reopened"
+
+
+def test_a_new_short_day_reopens_after_the_old_ones_were_filled():
+    table = {k: v for k, v in columns().items() if k != "decision"}
+    design, keep = {"decisions_per_day": 5}, np.ones((6, 150), dtype=bool)
+    keep[0, 20:30] = False
+    noted = {"notes": (note_on(only(study_of(table, keep, design=design), "missing_decisions")),)}
+    keep[0, 20:30], keep[0, 100] = True, False
+    assert only(study_of(table, keep, noted, design=design), "missing_decisions").is_open
 
 
 def test_a_longer_silence_is_not_new_evidence_but_a_second_one_is():
