@@ -4,6 +4,7 @@ from jitai_dash.api.store_changes import StoreChanges
 from jitai_dash.api.store_loads import StoreLoads
 from jitai_dash.api.store_records import StoreRecords
 from jitai_dash.ingest.files import Upload
+from jitai_dash.ingest.reconcile import Mode
 from jitai_dash.store.catalog import StudyInfo, UnknownStudy
 from jitai_dash.store.database import StoreError
 from jitai_dash.store.documents import Document
@@ -14,6 +15,7 @@ from jitai_dash.store.withdrawal import Withdrawal
 __all__ = [
     "Document",
     "LoadResult",
+    "Mode",
     "Store",
     "StoreError",
     "StudyInfo",

@@ -18,7 +18,7 @@ from pydantic import (
 
 from jitai_dash.core.analysis import Analysis
 from jitai_dash.core.errors import SpecError, suggest
-from jitai_dash.core.learner import Learner
+from jitai_dash.core.learner import LearnerSection, LearnerSettings
 from jitai_dash.core.section import Names, OutcomeType, Section
 from jitai_dash.core.text import fold
 from jitai_dash.core.thresholds import Monitoring
@@ -145,7 +145,7 @@ class Spec(Section):
     file: File = Field(default_factory=File)
     design: Design = Field(default_factory=Design)
     effects: Analysis = Field(default_factory=Analysis)
-    learner: Learner = Field(default_factory=Learner)
+    learner: LearnerSection = Field(default_factory=LearnerSettings)
     monitoring: Monitoring = Field(default_factory=Monitoring)
 
     @classmethod

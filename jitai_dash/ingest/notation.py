@@ -11,7 +11,7 @@ from jitai_dash.core.spec import Spec
 from jitai_dash.core.text import fold
 from jitai_dash.ingest import arrow, cells, times
 from jitai_dash.ingest.arrow import Text
-from jitai_dash.ingest.roles import listed
+from jitai_dash.ingest.roles import listed, resolve
 from jitai_dash.ingest.table import Table
 
 
@@ -21,6 +21,7 @@ def standardised(table: Table, spec: Spec) -> Table:
     What only the whole file can settle is settled here, so stored text reads the same whichever
     file it came from. `spec` has its roles resolved.
     """
+    spec = resolve(spec, list(table.columns))
     roles, columns = spec.columns, dict(table.columns)
     if roles.time in columns and roles.time:
         columns[roles.time] = _with_date(table, roles.time, roles.date or "date")

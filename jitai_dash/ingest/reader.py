@@ -81,6 +81,12 @@ class Reader:
         """The parts of the key after the participant; none where rows have no key."""
         return [self._position(name) for name in position_columns(self.roles)]
 
+    @property
+    def key(self) -> Ints:
+        from jitai_dash.ingest.merge import keys
+
+        return keys(self)
+
     def _position(self, name: str) -> Floats:
         text = self.table.cells(name)
         values = self.time if name == self.roles.time else cells.numbers(text)
