@@ -18,12 +18,10 @@ from jitai_dash.core.calibration import fitting_reading
 from jitai_dash.core.errors import InputError, JitaiError
 from jitai_dash.core.features import MAX_LEVELS
 from jitai_dash.core.section import Names, OutcomeType
-from jitai_dash.core.spec import ROUNDING, File, Reading, Spec
+from jitai_dash.core.spec import File, Reading, Spec, sum_to_one
 from jitai_dash.core.text import fold, natural_key
-from jitai_dash.ingest import arrow, cells, files, roles, times
+from jitai_dash.ingest import arrow, cells, files, frames, notation, roles, times
 from jitai_dash.ingest.arrow import Text
-from jitai_dash.ingest.assemble import build_log
-from jitai_dash.ingest.merge import Loads, keys, merge
 from jitai_dash.ingest.reader import Reader
 from jitai_dash.ingest.table import Table, concatenate
 
@@ -141,7 +139,7 @@ def propose(sources: files.Sources, file: File | None = None) -> Proposal:
     plain = Spec.read({"columns": {"time": False, "decision": False}})
     plain = plain.model_copy(update={"file": file or File()})
     tables = files.read(sources, plain)
-    table = concatenate([files.standardised(each, plain) for each in tables])
+    table = concatenate([notation.standardised(each, plain) for each in tables])
     if not len(table):
         raise InputError(f"{table.name} has a header but no rows. Export the log again.")
     columns = {name: _Column(name, text) for name, text in table.columns.items()}
@@ -204,7 +202,7 @@ def _roles(table: Table, free: dict[str, _Column]) -> dict[str, str | Names | No
         with suppress(InputError):
             filled = np.flatnonzero(arrow.not_blank(table.columns[names[0]]))
             reader = Reader(table.take(filled), Spec.read({"columns": named}))
-            return bool(np.mean(np.diff(np.sort(keys(reader)), prepend=-1) > 0) >= UNIQUE)
+            return bool(np.mean(np.diff(np.sort(reader.key), prepend=-1) > 0) >= UNIQUE)
         return False
 
     found["decision"] = pick("decision", lambda each: each.whole and is_key(each.name), True)
@@ -240,7 +238,7 @@ def _chances(table: Table, free: dict[str, _Column], action: object) -> Names | 
         found += own
     total = np.sum([cells.numbers(table.columns[name]) for name in found], axis=0)
     total = total[np.isfinite(total)]
-    return tuple(found) if len(total) and abs(np.median(total) - 1) <= ROUNDING else None
+    return tuple(found) if len(total) and sum_to_one(np.median(total), len(found)) else None
 
 
 def _reading(table: Table, found: Mapping[str, str | Names | None], actions: Names) -> Reading:
@@ -250,6 +248,6 @@ def _reading(table: Table, found: Mapping[str, str | Names | None], actions: Nam
         return "action_taken"
     named = {role: found[role] or False for role in ("available", "action", "probability")}
     with suppress(JitaiError):  # the load that follows will say what is wrong
-        reader = Reader(table, Spec.read({"columns": named, "design": {"actions": actions}}))
-        return fitting_reading(build_log(merge(reader, Loads.of(len(table), 1)))) or "treatment"
+        spec = Spec.read({"columns": named, "design": {"actions": actions}})
+        return fitting_reading(frames.log_from_table(table, spec)) or "treatment"
     return "treatment"

@@ -8,12 +8,11 @@ from uuid import uuid4
 
 import streamlit as st
 
-from jitai_dash.api.store import LoadResult, Upload
+from jitai_dash.api.store import LoadResult, Mode, Upload
 from jitai_dash.core.errors import InputError, JitaiError, SpecError
 from jitai_dash.core.spec import File, Spec
 from jitai_dash.core.text import counted
 from jitai_dash.ingest.proposal import propose
-from jitai_dash.ingest.reconcile import Mode
 from jitai_dash.pages import data_file, data_plan, data_roles, widgets
 from jitai_dash.pages.data_form import Form
 from jitai_dash.pages.data_records import done

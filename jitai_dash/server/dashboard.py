@@ -25,7 +25,6 @@ from jitai_dash.core.errors import JitaiError
 from jitai_dash.ingest.limits import FILE_BYTES
 from jitai_dash.pages import downloads
 from jitai_dash.pages.library import Library
-from jitai_dash.server.downloads import give_time_to_fetch
 from jitai_dash.server.feed import Feed
 from jitai_dash.server.gate import Gate, is_loopback
 from jitai_dash.server.guard import KEY_HEADER, Guard
@@ -70,7 +69,6 @@ class Dashboard:
 
     @asynccontextmanager
     async def lifespan(self, _: st.App) -> AsyncIterator[None]:
-        give_time_to_fetch()
         # A commit gives up the interpreter's lock hundreds of times, and by default waits 5 ms to
         # get it back from a page that is being drawn.
         sys.setswitchinterval(0.0005)

@@ -13,7 +13,6 @@ from streamlit.proto.ClientState_pb2 import ClientState
 
 from jitai_dash.core.errors import JitaiError
 from jitai_dash.pages.downloads import PREFIX, offered
-from jitai_dash.server import downloads
 from jitai_dash.server.gate import GUEST, Gate, bearer, same_origin
 from jitai_dash.server.linger import lingering
 
@@ -57,7 +56,6 @@ class Guard:
         self._app = app
         self._gate = gate
         self._feed = feed
-        self._offers = downloads.Offers()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
@@ -94,8 +92,8 @@ class Guard:
             return self._page_socket(key)
         if method not in ("GET", "HEAD") and not access.can_edit:
             return _refusal("Only an editor may upload.")
-        if path.startswith(downloads.PREFIX) and not self._offers.made(key, path):
-            return _refusal("This download was not made for you. Get it from its page.")
+        if path.startswith("/media/"):  # which Streamlit would serve to anyone
+            return _refusal("Downloads come from their page's own links.")
         if method == "GET" and path.startswith(PREFIX):
             return _download(path, key)
         return self._app
@@ -126,12 +124,8 @@ class Guard:
                     return {"type": "websocket.receive", "bytes": _REDRAW}
                 return message
 
-            async def send_noted(message: Message) -> None:
-                self._offers.note(key, message.get("bytes") or b"")
-                await send(message)
-
             MutableHeaders(scope=scope)[KEY_HEADER] = key
-            await self._app(scope, receive_checked, send_noted)
+            await self._app(scope, receive_checked, send)
 
         return socket
 

@@ -29,9 +29,8 @@ def test_an_open_page_follows_new_rows_blinding_and_revocation(page, store_path)
         expect(page.get_by_role("combobox", name="Confidence level")).to_have_value("90%")
 
         with page.expect_download() as started:
-            page.get_by_role("button", name="SVG").first.click()
+            page.get_by_role("link", name="SVG").first.click()
         path = urlsplit(started.value.url).path
-        page.wait_for_timeout(2500)  # two polls, after which Streamlit alone would have dropped it
         assert server.request("GET", path, viewer)[0] == 200
         assert server.request("GET", path)[0] == 403
 

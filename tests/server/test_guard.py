@@ -1,12 +1,15 @@
 """The guard, in process, in front of an app that lets everything through."""
 
+from types import SimpleNamespace
+
 import anyio
 import pytest
 from starlette.responses import PlainTextResponse
 from streamlit.proto.BackMsg_pb2 import BackMsg
-from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 
 from jitai_dash.api.store import Store
+from jitai_dash.core.errors import JitaiError
+from jitai_dash.pages import downloads
 from jitai_dash.server.gate import Gate
 from jitai_dash.server.guard import KEY_HEADER, Guard
 
@@ -23,7 +26,7 @@ class Site:
         self.tokens = {r: self.store.create_token(r, r) for r in ("editor", "viewer", "feed")}
         self.gate = Gate(self.store)
         self.guard = Guard(self.app, self.gate, PlainTextResponse("feed", 202))
-        self.frame, self.key, self.heard = b"", None, None
+        self.key, self.heard = None, None
         self.on_connect = lambda: None
 
     async def app(self, scope, receive, send):
@@ -35,7 +38,7 @@ class Site:
         await send({"type": "websocket.accept"})
         self.on_connect()
         self.heard = (await receive())["bytes"]
-        return await send({"type": "websocket.send", "bytes": self.frame})
+        return await send({"type": "websocket.send", "bytes": b""})
 
     def ask(self, method, target, key=None, client="127.0.0.1", **headers):
         """The status, with 200 and 403 for a websocket that was accepted or closed."""
@@ -135,17 +138,28 @@ def test_a_client_cannot_name_its_own_key(site):
     assert site.key == ["guest"]
 
 
-def test_a_download_is_served_only_to_those_who_were_offered_it(site, monkeypatch):
-    offer, echo = ForwardMsg(), ForwardMsg()
-    offer.backend_operation_response.deferred_file.url = "/media/abc.csv"
-    echo.delta.new_element.text.body = "/media/abc.csv"
-    for frame, role in ((offer, "editor"), (echo, "viewer")):
-        monkeypatch.setattr(site, "frame", frame.SerializeToString())
-        site.ask("WS", SOCKET, site.tokens[role])
-    assert site.ask("GET", "/media/abc.csv", site.tokens["editor"]) == 200
+def test_a_download_is_served_to_its_visitor_alone_and_only_while_it_is_on_screen(
+    site, monkeypatch
+):
+    def refused():
+        raise JitaiError("The study is blinded.")
+
+    editor = site.tokens["editor"]
+    monkeypatch.setattr(downloads, "st", SimpleNamespace(session_state={}, user={"key": editor}))
+    with downloads.renewed():
+        address, other = downloads.offer(lambda: "a,b", 'é"\n.csv'), downloads.offer(refused, "b")
+    assert site.ask("GET", address, editor) == 200
     assert site.headers["cache-control"] == "no-store"
-    assert site.ask("GET", "/media/abc.csv", site.tokens["viewer"]) == 403
-    assert site.ask("GET", "/media/abc.csv") == 403
+    assert site.headers["content-disposition"] == "attachment; filename*=UTF-8''%C3%A9%22%0A.csv"
+    assert [site.ask("GET", address, key) for key in (site.tokens["viewer"], None)] == [403, 403]
+    assert site.ask("GET", other, editor) == 409
+    assert site.ask("GET", "/media/abc.csv", editor) == 403
+
+    with downloads.renewed():
+        assert downloads.offer(lambda: "new", "b") == other
+    assert [site.ask("GET", each, editor) for each in (address, other)] == [403, 200]
+    downloads.st.session_state.clear()
+    assert site.ask("GET", other, editor) == 403
 
 
 def test_revoking_turns_an_open_pages_clicks_into_a_redraw(site, monkeypatch):
