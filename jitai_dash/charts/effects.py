@@ -59,7 +59,7 @@ def anytime_chart(result: Band, design: Design, outcome: str) -> alt.LayerChart:
     later = frame[frame["x"] >= frame["x"].quantile(0.1)]
     low, high = min(later["lower"].min(), 0), max(later["upper"].max(), 0)
     margin = 0.05 * (high - low)
-    title = axis_title(outcome, "difference")
+    title = axis_title(outcome, result.estimates[0].scale)
     return band(frame, "Decisions analysed so far", title, y_domain=(low - margin, high + margin))
 
 
@@ -100,7 +100,7 @@ def sensitivity_forest(
 
 def coefficient_names(result: Effects, design: Design) -> list[str]:
     """In the order of the fit's coefficients: the controls, then the effects."""
-    terms = result.fit.terms if result.fit else ()
+    terms = result.fit.terms[: result.fit.effects[0]]
     effects = [
         f"{action_name(design, each.action).capitalize()}: "
         + term_name(each.term, bool(result.moderators)).lower()

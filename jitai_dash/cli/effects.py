@@ -8,7 +8,6 @@ from jitai_dash.cli.options import (
     DEFAULT_STORE,
     AsJson,
     Controls,
-    Level,
     Moderators,
     Revision,
     StorePath,
@@ -38,14 +37,21 @@ def effects(
     no_controls: Annotated[
         bool, typer.Option("--no-controls", help="Drop the study file's controls.")
     ] = False,
-    level: Level = 0.95,
+    level: Annotated[
+        float | None,
+        typer.Option(help="The confidence level; by default the study file's, or 0.95."),
+    ] = None,
     method: Annotated[
         Literal["wcls", "emee", "adaptive", "unweighted", "anytime"] | None,
         typer.Option(help="By default wcls, or emee for binary and count outcomes."),
     ] = None,
     cluster: Annotated[
         Literal["participant", "row"] | None,
-        typer.Option(help="By default participant, unless there are too few."),
+        typer.Option(help="By default participant; row is for these participants only."),
+    ] = None,
+    missing: Annotated[
+        Literal["weighted", "drop"] | None,
+        typer.Option(help="Weight for missing outcomes (the default), or drop their rows."),
     ] = None,
     outcome: Annotated[str | None, typer.Option(help="A secondary outcome's column.")] = None,
     outcome_type: Annotated[
@@ -80,6 +86,7 @@ def effects(
         "level": level,
         "method": method,
         "cluster": cluster,
+        "missing": missing,
         "outcome": outcome,
         "outcome_type": outcome_type,
     }

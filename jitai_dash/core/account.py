@@ -15,6 +15,7 @@ REASONS = {
     "unavailable": "Unavailable",
     "invalid_action": "Action missing or not in the design",
     "invalid_probability": "Probability missing, or not between 0 and 1",
+    "reference_closed": "No chance of the reference action",
     "missing_outcome": "Outcome missing",
     "missing_feature": "Moderator, control or feature missing",
 }
@@ -22,27 +23,47 @@ REASONS = {
 
 
 @dataclass(frozen=True, eq=False)
-class Account:
+class RowFlow:
+    """The flow from the rows logged to the rows analysed."""
+
     used: Ints
     """The rows that are used, in the log's order."""
     excluded: dict[str, int]
     """For each reason that applies to any row, how many it is the first to apply to."""
+    eligible: Ints
+    """The rows that lack at most the outcome."""
 
     @property
     def rows(self) -> int:
         return len(self.used) + sum(self.excluded.values())
 
 
-def account(log: Log, features: Sequence[str] = (), *, need_probability: bool = True) -> Account:
-    """The learner alone does not need probabilities."""
+def account(log: Log, features: Sequence[str] = (), *, need_probability: bool = True) -> RowFlow:
+    """Counts every row as used, or under the first reason for leaving it out.
+
+    Args:
+        log: The log.
+        features: A row that lacks one of these is left out.
+        need_probability: False for a use that takes no probabilities, such as fitting a learner.
+    """
     base = _before_features(log, need_probability)
     names = columns_of(features, log.columns)
     gaps = [gap for name in names if (gap := _gaps(log, name)) is not None]
     if not gaps:
         return base
-    used = base.used[~np.logical_or.reduce(gaps)[base.used]]
+    complete = ~np.logical_or.reduce(gaps)
+    used, eligible = (rows[complete[rows]] for rows in (base.used, base.eligible))
     lost = len(base.used) - len(used)
-    return Account(used, {**base.excluded, "missing_feature": lost}) if lost else base
+    return RowFlow(used, base.excluded | ({"missing_feature": lost} if lost else {}), eligible)
+
+
+@per_log
+def open_actions(log: Log) -> Bools | None:
+    """Rows by actions: whether each had a chance. None if no valid row has a closed action."""
+    if len(log.spec.design.actions) == 2:
+        return None
+    closed = (log.probabilities == 0) & log.valid_probability[:, None]
+    return ~closed if closed.any() else None
 
 
 @per_log
@@ -52,19 +73,25 @@ def _gaps(log: Log, name: str) -> Bools | None:
 
 
 @per_log
-def _before_features(log: Log, need_probability: bool) -> Account:
+def _before_features(log: Log, need_probability: bool) -> RowFlow:
     applies: dict[str, Bools] = {
         "excluded_by_user": log.excluded,
         "conflicting_duplicate": log.conflicting,
         "unavailable": ~log.available,
         "invalid_action": log.action < 0,
-        "invalid_probability": ~log.valid_probability & need_probability,
-        "missing_outcome": np.isnan(log.outcome),
     }
+    if need_probability:
+        applies["invalid_probability"] = ~log.valid_probability
+        if (opened := open_actions(log)) is not None:
+            applies["reference_closed"] = ~opened[:, 0]
     left = np.ones(len(log), dtype=bool)
     excluded = {}
     for reason, rows in applies.items():
         if count := int(np.count_nonzero(left & rows)):
             excluded[reason] = count
             left &= ~rows
-    return Account(np.flatnonzero(left), excluded)
+    used = eligible = np.flatnonzero(left)
+    if count := int(np.count_nonzero(missing := left & np.isnan(log.outcome))):
+        excluded["missing_outcome"] = count
+        used = np.flatnonzero(left & ~missing)
+    return RowFlow(used, excluded, eligible)

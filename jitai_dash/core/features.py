@@ -8,15 +8,19 @@ from math import prod
 import numpy as np
 
 from jitai_dash.core.arrays import Categories, Column, Floats, Rows, run_bounds, sum_before
+from jitai_dash.core.days import study_days
 from jitai_dash.core.errors import SpecError
 from jitai_dash.core.learner import Scale
-from jitai_dash.core.log import Log
+from jitai_dash.core.log import Log, per_log
 from jitai_dash.core.section import Names
 from jitai_dash.core.spec import Spec
 from jitai_dash.core.text import fold
 
 INTERCEPT = "intercept"
 HISTORY = ("@previous_outcome", "@mean_outcome", "@decision")
+DAYS = "@day"
+BUILT_IN = (*HISTORY, DAYS)
+"""The features that no column holds: the history controls, and days in study."""
 MAX_LEVELS = 100
 MAX_TERMS = 200
 
@@ -42,11 +46,11 @@ def context(log: Log) -> Names:
 
 
 def refuse_if_after_decision(spec: Spec, name: str) -> None:
-    """Conditioning on what the action may have caused gives a wrong number with no sign of it."""
+    """Refuses a feature that the action may have caused, which would bias the effect unseen."""
     roles = spec.columns
     late = {
         "the action": [roles.action or "action"],
-        "an outcome": [roles.outcome_name, *roles.secondary_outcomes],
+        "an outcome": [roles.outcome_name, *roles.secondary_outcomes, spec.effects.outcome or ""],
         "the record of delivery": [roles.delivered or "delivered"],
     }
     if spec.design.probability_of == "action_taken" and isinstance(roles.probability, str):
@@ -60,9 +64,9 @@ def refuse_if_after_decision(spec: Spec, name: str) -> None:
 
 
 def feature_column(log: Log, name: str) -> Column:
-    """A logged column or a history control, for all rows."""
-    if name in HISTORY:
-        return log.memo(name, lambda: _history(log, name))
+    """A logged column or a built-in feature, for all rows."""
+    if name in BUILT_IN:
+        return _built_in(log, name)
     refuse_if_after_decision(log.spec, name)
     return log.column(name)
 
@@ -72,7 +76,12 @@ def feature_values(log: Log, features: Iterable[str], rows: Rows) -> dict[str, C
     return {name: feature_column(log, name)[rows] for name in columns_of(features, log.columns)}
 
 
-def _history(log: Log, name: str) -> Floats:
+@per_log
+def _built_in(log: Log, name: str) -> Floats:
+    if name == DAYS:
+        if (days := study_days(log)) is None:
+            raise SpecError("Days in study need a day or a time column. Give a column that role.")
+        return days
     if name == "@decision":
         return log.decision.astype(np.float64)
     # Which of two conflicting outcomes is true is unknown, and an excluded one is distrusted.

@@ -7,7 +7,6 @@ import numpy as np
 from jitai_dash.core.arrays import Floats, Ints, run_bounds, sum_before
 from jitai_dash.core.errors import NotEstimable
 from jitai_dash.core.results import check_level
-from jitai_dash.inference.equations import require_varying
 from jitai_dash.inference.sample import Sample
 
 MIN_ROWS = 100
@@ -73,8 +72,6 @@ def _first_look(sample: Sample, outcome: Floats, action: Ints) -> int:
                 f"{len(events)}. Wait for more data.",
             )
         needed.append(int(events[MIN_EVENTS - 1]) + 1)
-    require_varying(outcome)
-    sample.require_every_action()
     needed.append(int(np.argmax(outcome != outcome[0])) + 1)
     needed += [int(np.argmax(action == code)) + 1 for code in range(len(sample.actions))]
     return max(needed)

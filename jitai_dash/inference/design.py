@@ -21,7 +21,7 @@ _COLLINEAR = 1e-12
 
 
 @dataclass(frozen=True, eq=False)
-class Design:
+class Regressors:
     x: Floats
     """Coefficients by rows. The features are orthonormal, so their units cannot matter."""
     basis: Floats
@@ -30,11 +30,15 @@ class Design:
     """The effects' coefficients start here, and run by action and then term."""
 
 
+Design = Regressors
+
+
 def blocks(size: int) -> Iterator[slice]:
     return (slice(start, start + _BLOCK) for start in range(0, size, _BLOCK))
 
 
-def design(sample: Sample) -> Design:
+def design(sample: Sample) -> Regressors:
+    """Builds a sample's regressors. Refuses too few rows, and features that repeat each other."""
     controls, moderators = len(sample.terms), sample.moderators
     size = controls + moderators * (len(sample.actions) - 1)
     _require_rows(sample, size)
@@ -60,11 +64,11 @@ def design(sample: Sample) -> Design:
     for start in starts:
         span = slice(start, start + moderators)
         basis[span, span] = to_terms[:moderators, :moderators]
-    return Design(x, basis, controls)
+    return Regressors(x, basis, controls)
 
 
 def require_identified(moments: Floats, sample: Sample) -> None:
-    """`moments` is a weighted sum of the outer products of the design's columns."""
+    """Refuses effects that the controls explain, given the regressors' weighted outer products."""
     if (dependent := _first_dependent(moments / moments[0, 0], 100 * _COLLINEAR)) is None:
         return
     term = max(dependent - len(sample.terms), 0) % sample.moderators
@@ -77,17 +81,25 @@ def require_identified(moments: Floats, sample: Sample) -> None:
 
 
 def _require_rows(sample: Sample, coefficients: int) -> None:
-    if len(sample) < coefficients + 3:
+    if sample.rows_used < coefficients + 3:
         raise NotEstimable(
             "too_few_rows",
-            f"{counted(len(sample), 'used row')} cannot support {coefficients} coefficients. "
+            f"{counted(sample.rows_used, 'used row')} cannot support {coefficients} coefficients. "
             "Wait for more data, or use fewer moderators and controls.",
         )
-    sample.require_every_action()
+    for code, action in enumerate(sample.actions):
+        if not (sample.observed & (sample.action == code)).any():
+            raise NotEstimable(
+                "one_action",
+                f'No used row has the action "{action}", so there is nothing to compare. Wait '
+                "for more data, or check the action column and the design's actions.",
+            )
 
 
 def _whitening(sample: Sample, centre: Floats) -> Floats:
-    """Lower triangular, so that the first terms still span the moderators."""
+    """The matrix that makes the features orthonormal. It is lower triangular, so that the first
+    terms still span the moderators.
+    """
     features = sample.features.T
     moments = np.zeros((len(centre), len(centre)))
     for rows in blocks(len(sample)):

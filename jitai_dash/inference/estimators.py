@@ -1,22 +1,23 @@
-"""The regression estimators: a model, a weight for each row, and the sandwich."""
+"""The regression estimators: a family, a weight for each row, and the sandwich."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from jitai_dash.core.analysis import ROBUST, Cluster, Missing
+from jitai_dash.core.analysis import Regression as Regression
+from jitai_dash.core.analysis import default_method as default_method
 from jitai_dash.core.arrays import Floats, Ints
 from jitai_dash.core.errors import NotEstimable
 from jitai_dash.core.results import EffectScale, Estimate
 from jitai_dash.core.section import Names, OutcomeType
-from jitai_dash.inference.design import Design, design
-from jitai_dash.inference.equations import Equations, Model, solve
-from jitai_dash.inference.intervals import Reference, summarise
+from jitai_dash.inference.design import Regressors, design
+from jitai_dash.inference.equations import GLM, Equations, Family, solve
+from jitai_dash.inference.intervals import Reference, anytime_multiplier, summarise
+from jitai_dash.inference.missing import pseudo_outcomes
 from jitai_dash.inference.sample import Sample
-from jitai_dash.inference.sandwich import Cluster, Clustering, clustering, influence
-
-Regression: TypeAlias = Literal["wcls", "emee", "adaptive", "unweighted"]
+from jitai_dash.inference.sandwich import Clustering, clustering, influence
 
 WEIGHTS: dict[Regression, Callable[[Sample], Floats]] = {
     "wcls": lambda sample: (1 / len(sample.actions)) / sample.probability,
@@ -24,23 +25,31 @@ WEIGHTS: dict[Regression, Callable[[Sample], Floats]] = {
     "adaptive": lambda sample: 1 / np.sqrt(sample.probability),
     "unweighted": lambda sample: np.ones(len(sample)),
 }
-_OWN_MODELS: dict[Regression, Model] = {"wcls": "linear", "emee": "emee"}
-OUTCOME_MODELS: dict[OutcomeType, Model] = {
+_OWN_MODELS: dict[Regression, Family] = {"wcls": "linear", "emee": "emee"}
+OUTCOME_MODELS: dict[OutcomeType, Family] = {
     "continuous": "linear",
     "binary": "logistic",
     "count": "poisson",
 }
-_SCALES: dict[Model, EffectScale] = {
+_SCALES: dict[Family, EffectScale] = {
     "linear": "difference",
     "logistic": "log_odds_ratio",
     "poisson": "log_ratio",
     "emee": "log_ratio",
 }
+ANYTIME_ROWS, ANYTIME_PARTICIPANTS, ANYTIME_EVENTS = 100, 3, 20
+"""What the anytime interval needs before it starts."""
 
 
-def default_method(outcome_type: OutcomeType) -> Regression:
-    """The estimators that stay right when the model for the outcome is wrong."""
-    return "wcls" if outcome_type == "continuous" else "emee"
+@dataclass(frozen=True)
+class Support:
+    """What an action's effect rests on."""
+
+    rows: int
+    participants: int
+    events: int | None
+    """For a binary outcome."""
+    df: int | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,12 +60,21 @@ class Fit:
     root: Floats
     """The covariance is `root.T @ root`. Kept as a root, it survives features like Unix time."""
     method: Regression
-    model: Model
+    family: Family
     clustering: Clustering
     participants: int
     actions: Names
+    """The reference, and the actions that have an effect."""
     terms: Names
     moderators: int
+    support: tuple[Support, ...]
+    """For each action after the reference. They differ only where some action was closed."""
+    by_participant: Floats
+    """Effects by participants: how far each participant pulls each effect."""
+    left_out: Mapping[str, NotEstimable] = field(default_factory=dict)
+    """The actions that have no effect, each with the reason."""
+    planned_decisions: int | None = None
+    """If set, intervals are anytime intervals that are tightest at this many rows."""
 
     @property
     def covariance(self) -> Floats:
@@ -64,20 +82,58 @@ class Fit:
 
     @property
     def scale(self) -> EffectScale:
-        return _SCALES[self.model]
+        return _SCALES[self.family]
 
     @property
     def effects(self) -> Ints:
         """Where the effects are among the coefficients."""
-        return np.arange(len(self.terms), len(self.coefficients))
+        size = len(self.coefficients)
+        return np.arange(size - self.moderators * len(self.support), size)
+
+    @property
+    def apart(self) -> bool:
+        """Whether each action has a model of its own, whose controls are not kept."""
+        return len(self.effects) == len(self.coefficients)
+
+    def anytime(self, planned_decisions: int) -> "Fit":
+        """The same fit with intervals that hold at every look. Refused until there is enough."""
+        least = min(self.support, key=lambda each: each.rows)
+        needs = [
+            ("too_few_rows", "used rows", ANYTIME_ROWS, least.rows),
+            (
+                "too_few_participants",
+                "participants",
+                ANYTIME_PARTICIPANTS,
+                least.df and least.participants,
+            ),
+            ("no_events", "events", ANYTIME_EVENTS, least.events),
+        ]
+        for reason, what, needed, found in needs:
+            if found is not None and found < needed:
+                raise NotEstimable(
+                    reason,
+                    f"The anytime interval starts at {needed} {what}, and there are {found}. "
+                    "Wait for more data.",
+                )
+        return replace(self, planned_decisions=planned_decisions)
 
     def effect_at(self, action: int, values: Floats, label: str, level: float) -> Estimate:
         """The effect of an action (1 is the first after the reference) at some moderator terms."""
-        own = self.effects.reshape(-1, self.moderators)[action - 1]
-        estimate = self.coefficients[own] @ values
+        own, support = (
+            self.effects.reshape(-1, self.moderators)[action - 1],
+            self.support[action - 1],
+        )
+        estimate = float(self.coefficients[own] @ values)
         error = float(np.linalg.norm(self.root[:, own] @ values))
-        df = self.clustering.df
-        return summarise(self.actions[action], label, self.scale, estimate, error, df, level)
+        fixed = summarise(
+            self.actions[action], label, self.scale, estimate, error, support.df, level
+        )
+        if self.planned_decisions is None:
+            return fixed
+        margin = error * anytime_multiplier(
+            level, support.df, support.rows / self.planned_decisions
+        )
+        return replace(fixed, lower=estimate - margin, upper=estimate + margin, p_value=None)
 
     def estimates(self, level: float) -> tuple[Estimate, ...]:
         return tuple(
@@ -85,15 +141,6 @@ class Fit:
             for action in range(1, len(self.actions))
             for unit, term in zip(np.eye(self.moderators), self.terms, strict=False)
         )
-
-    def predictor(self, features: Floats, action: Ints) -> Floats:
-        """The linear predictor of some rows."""
-        effects = self.coefficients[self.effects].reshape(-1, self.moderators)
-        effects = np.vstack([np.zeros(self.moderators), effects])
-        if self.method == "wcls":
-            effects -= effects.mean(axis=0)
-        moderated = (features[:, : self.moderators] * effects[action]).sum(axis=1)
-        return np.asarray(features @ self.coefficients[: len(self.terms)] + moderated)
 
     def root_of(self, which: Ints) -> Floats:
         """A square, triangular root of some coefficients' covariance."""
@@ -114,49 +161,141 @@ class Fit:
         return Reference(len(which), self.clustering.df)
 
 
+def family_of(method: Regression, outcome_type: OutcomeType) -> Family:
+    return _OWN_MODELS.get(method) or OUTCOME_MODELS[outcome_type]
+
+
+def weights_missing(method: Regression, missing: Missing) -> bool:
+    """Whether missing outcomes are weighted for. Only the robust estimators can."""
+    return missing == "weighted" and method in ROBUST
+
+
 def fit(
-    sample: Sample, method: Regression, cluster: Cluster | None = None, made: Design | None = None
-) -> Fit:
-    """`made` is the sample's design, for a caller that fits several methods to one sample."""
-    return fit_with_influence(sample, method, cluster, made, keep=False)[0]
-
-
-def fit_with_influence(
     sample: Sample,
     method: Regression,
     cluster: Cluster | None = None,
-    made: Design | None = None,
+    made: Regressors | None = None,
     *,
-    keep: bool = True,
+    missing: Missing = "weighted",
+) -> Fit:
+    """Fits an estimator. Among several actions, one that was never taken is left out.
+
+    Args:
+        sample: The rows, with NaN for a missing outcome.
+        method: The estimator.
+        cluster: By default participant, or row if there is only one participant.
+        made: The regressors of a sample with no missing outcome, if the caller has them.
+        missing: Whether to weight for missing outcomes, or drop their rows.
+    """
+    given, sample = sample, sample.analysable(weighted=weights_missing(method, missing))
+    if len(sample.actions) > 2:
+        taken = np.bincount(sample.action[sample.observed], minlength=len(sample.actions))[1:] > 0
+        if taken.any() and (sample.open is not None or not taken.all()):
+            return _fit_open_actions(sample, (1 + np.flatnonzero(taken)).tolist(), method, cluster)
+    return _fit_jointly(sample, method, cluster, made if sample is given else None)[0]
+
+
+def fit_with_influence(
+    sample: Sample, method: Regression, cluster: Cluster | None = None
 ) -> tuple[Fit, Floats]:
-    """The fit, and each cluster's influence on its effects, as effects by clusters."""
+    """Fits all actions in one model, and gives each cluster's influence, as effects by clusters."""
+    fitted, basis, spread = _fit_jointly(sample, method, cluster)
+    return fitted, basis[fitted.effects] @ spread
+
+
+def _fit_jointly(
+    sample: Sample, method: Regression, cluster: Cluster | None, made: Regressors | None = None
+) -> tuple[Fit, Floats, Floats]:
+    """The fit, its regressors' basis, and the clusters' influence in that basis."""
     made = made or design(sample)
-    model = _OWN_MODELS.get(method) or OUTCOME_MODELS[sample.outcome_type]
-    solved = solve(made, sample, model, WEIGHTS[method](sample))
-    bounds = sample.bounds
+    family, weight = family_of(method, sample.outcome_type), WEIGHTS[method](sample)
+    solved, bounds = solve(made, sample, family, weight), sample.bounds
+    participants, size = len(bounds) - 1, len(made.x)
     if method == "unweighted":
         rule = Clustering("row", corrected=False, df=None)
-        spread = _textbook_root(solved)
+        spread, pulls = _textbook_root(solved), made.x * solved.residual
+        pulls = np.linalg.solve(solved.bread, np.add.reduceat(pulls, bounds[:-1], axis=1))
     else:
-        rule = clustering(len(bounds) - 1, len(made.x), method, cluster)
-        spread = influence(made, solved, bounds, rule)
+        rule, added = clustering(participants, size, method, cluster, size - made.controls), None
+        if sample.rows_used < len(sample):
+            _require_noise(solved.residual[sample.observed, None], solved, len(sample))
+            pseudo = pseudo_outcomes(made, sample, family)
+            regression = GLM(made.x, pseudo.values, family, weight, made.controls)
+            solved = regression.solve(solved.coefficients)
+            clusters = bounds if rule.by == "participant" else np.arange(len(sample) + 1)
+            added = pseudo.scores(solved, clusters)
+        spread = pulls = influence(made, solved, bounds, rule, added)
+        if rule.by == "row":
+            pulls = np.add.reduceat(spread, bounds[:-1], axis=1)
     sizes, vectors = np.linalg.eigh(spread @ spread.T)
     root = (vectors * np.sqrt(np.maximum(sizes, 0))).T
     _require_noise(root[:, made.controls :], solved)
 
     basis = _centred(made.basis, sample) if method == "wcls" else made.basis
-    result = Fit(
+    events = int(np.count_nonzero(sample.outcome > 0)) if sample.outcome_type == "binary" else None
+    support = Support(sample.rows_used, participants, events, rule.df)
+    fitted = Fit(
         coefficients=basis @ solved.coefficients,
         root=root @ basis.T,
         method=method,
-        model=model,
+        family=family,
         clustering=rule,
-        participants=len(bounds) - 1,
+        participants=participants,
         actions=sample.actions,
         terms=sample.terms,
         moderators=sample.moderators,
+        support=(support,) * (len(sample.actions) - 1),
+        by_participant=basis[made.controls :] @ pulls,
     )
-    return result, basis[made.controls :] @ (spread if keep else spread[:, :0])
+    return fitted, basis, spread
+
+
+def _fit_open_actions(
+    sample: Sample, actions: list[int], method: Regression, cluster: Cluster | None
+) -> Fit:
+    """Compares each action with the reference only on the rows where both were open.
+
+    One model for all would set an action's early rows against the reference's late ones.
+    """
+    never = NotEstimable("one_action", "No used row has it.")
+    left_out = {n: never for code, n in enumerate(sample.actions) if code and code not in actions}
+    if sample.open is None or sample.open[:, actions].all():
+        return replace(
+            _fit_jointly(sample.comparing(actions), method, cluster)[0], left_out=left_out
+        )
+    people = len(sample.bounds) - 1
+    cluster = "row" if method == "unweighted" else clustering(people, 1, method, cluster).by
+    # Numbered rows and participants let each comparison's clusters be found among the whole's.
+    person = np.repeat(np.arange(people), np.diff(sample.bounds))
+    fits, pulls, spreads = [], [], []
+    for action in actions:
+        pair = sample.comparing([action])
+        try:
+            fitted, spread = fit_with_influence(pair, method, cluster)
+        except NotEstimable as refusal:
+            if action == actions[-1] and not fits:
+                raise
+            left_out[sample.actions[action]] = refusal
+            continue
+        rows = np.flatnonzero(np.isin(sample.action, (0, action)) & sample.open[:, action])
+        pull = np.zeros((sample.moderators, people))
+        pull[:, person[rows[pair.bounds[:-1]]]] = fitted.by_participant
+        fits.append(fitted)
+        pulls.append(pull)
+        if cluster == "row":
+            spreads.append(np.zeros((sample.moderators, max(len(sample), spread.shape[1]))))
+            spreads[-1][:, rows[: spread.shape[1]]] = spread
+    whole = np.vstack(spreads or pulls)
+    return replace(
+        min(fits, key=lambda each: each.clustering.df or 0),
+        coefficients=np.concatenate([each.coefficients[each.effects] for each in fits]),
+        root=np.asarray(np.linalg.qr(np.pad(whole.T, ((0, len(whole)), (0, 0))), mode="r")),
+        participants=people,
+        actions=(sample.actions[0], *(each.actions[1] for each in fits)),
+        support=tuple(each.support[0] for each in fits),
+        by_participant=np.vstack(pulls),
+        left_out=left_out,
+    )
 
 
 def _textbook_root(solved: Equations) -> Floats:
@@ -167,16 +306,17 @@ def _textbook_root(solved: Equations) -> Floats:
 
 
 def _centred(basis: Floats, sample: Sample) -> Floats:
-    """With centred actions, the controls' coefficients describe the average over the actions."""
+    """The basis for centred actions, whose controls describe the average over the actions."""
     effects = basis[len(sample.terms) :].reshape(-1, sample.moderators, len(basis))
     centred = basis.copy()
     centred[: sample.moderators] += effects.sum(axis=0) / len(sample.actions)
     return centred
 
 
-def _require_noise(effect_root: Floats, solved: Equations) -> None:
-    errors = np.linalg.norm(effect_root, axis=0)
-    if not np.all(errors > 1e-13 * np.abs(solved.coefficients).max()):
+def _require_noise(noise: Floats, solved: Equations, rows: int = 1) -> None:
+    if not np.all(
+        np.linalg.norm(noise, axis=0) > 1e-13 * rows**0.5 * np.abs(solved.coefficients).max()
+    ):
         raise NotEstimable(
             "perfect_fit",
             "The action and the features reproduce the outcome exactly, so there is no "

@@ -69,3 +69,17 @@ def ellipse(centre: Floats, root: Floats, limit: float, points: int = 121) -> Fl
     angle = np.linspace(0, 2 * np.pi, points)
     edge: Floats = centre + np.sqrt(limit) * np.column_stack([np.cos(angle), np.sin(angle)]) @ root
     return edge
+
+
+def anytime_multiplier(level: float, df: int | None, progress: float) -> float:
+    """How many standard errors an interval must reach to hold at every look.
+
+    This is the asymptotic confidence sequence of Waudby-Smith, Arbour, Sinha, Kennedy and Ramdas
+    (2024), carried over to the t distribution. `progress` is the rows used over the rows planned.
+    """
+    log_alpha = np.log(1 - level)
+    v = progress * (np.log(1 - 2 * log_alpha) - 2 * log_alpha)
+    normal = np.sqrt((v + 1) / v * (np.log1p(v) - 2 * log_alpha))
+    # Beyond 37 the normal tail is too small for a float, and the interval useless anyway.
+    tail = special.ndtr(-min(normal, 37))
+    return float(normal if df is None else max(normal, -special.stdtrit(df, tail)))

@@ -8,7 +8,7 @@ from jitai_dash.core.results import Estimate, Row
 from jitai_dash.core.spec import Design
 from jitai_dash.core.text import counted, number, percent
 from jitai_dash.inference.effects import Effects, JointTest
-from jitai_dash.inference.sensitivity import Scenario, Sensitivity
+from jitai_dash.inference.sensitivity import Sensitivity, SensitivityCase
 from jitai_dash.inference.variation import Variation
 from jitai_dash.inference.wording import (
     TEST_QUESTIONS,
@@ -18,6 +18,12 @@ from jitai_dash.inference.wording import (
     term_name,
     verdict,
 )
+
+DEPARTURES = {
+    "without_fallback": "Without fallback rows",
+    "missing_drop": "Missing outcomes dropped",
+    "missing_weighted": "Missing outcomes weighted for",
+}
 
 
 def standing(effects: Effects) -> str:
@@ -132,7 +138,7 @@ def sensitivity_cases(
 
     Each comes with whether it changes the conclusion. `alias` names a participant.
     """
-    by_term: dict[tuple[str, str], list[Scenario]] = {}
+    by_term: dict[tuple[str, str], list[SensitivityCase]] = {}
     for case in result.scenarios:
         by_term.setdefault((case.estimate.action, case.estimate.term), []).append(case)
     moderated = any(term != INTERCEPT for _, term in by_term)
@@ -147,9 +153,9 @@ def sensitivity_cases(
             name = f"Without {alias(case.participant or '')} ({end})"
             cases.append((name, case.estimate, case.changes_conclusion))
         cases += [
-            ("Without fallback rows", case.estimate, case.changes_conclusion)
+            (DEPARTURES[case.kind], case.estimate, case.changes_conclusion)
             for case in others
-            if case.kind == "without_fallback"
+            if case.participant is None
         ]
         cases += [
             (f"Missing outcomes shifted by {number(point.shift)}", point.estimate, True)

@@ -6,21 +6,23 @@ from functools import cached_property
 
 import numpy as np
 
-from jitai_dash.core.account import Account, account
-from jitai_dash.core.arrays import Floats, Ints, Rows, run_bounds
+from jitai_dash.core.account import REASONS, RowFlow, account, open_actions
+from jitai_dash.core.arrays import Bools, Floats, Ints, Rows, run_bounds
 from jitai_dash.core.calibration import fitting_reading
 from jitai_dash.core.errors import NotEstimable
 from jitai_dash.core.features import FeatureMap, feature_values
-from jitai_dash.core.log import Log
+from jitai_dash.core.log import Log, per_log
 from jitai_dash.core.section import Names, OutcomeType
+from jitai_dash.core.text import counted
 from jitai_dash.inference.wording import READINGS
 
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """Used rows, with each participant's together."""
+    """Rows that lack at most the outcome, with each participant's together and in order."""
 
     outcome: Floats
+    """NaN where it is missing."""
     action: Ints
     probability: Floats
     """Of the action taken."""
@@ -32,16 +34,18 @@ class Sample:
     """How many of the terms, counting the intercept, the effect may vary with."""
     actions: Names = ("0", "1")
     outcome_type: OutcomeType = "continuous"
+    open: Bools | None = None
+    """Rows by actions: whether each had a chance. None if all always had."""
 
     def __len__(self) -> int:
         return len(self.outcome)
 
     def take(self, rows: Rows) -> "Sample":
-        features = self.features.T
         if isinstance(rows, slice):
-            features = features[:, rows]
+            features = self.features.T[:, rows]
         else:  # Plain indexing would leave each term scattered through memory.
-            features = features.take(np.flatnonzero(rows) if rows.dtype == bool else rows, axis=1)
+            rows = np.flatnonzero(rows) if rows.dtype == bool else rows
+            features = self.features.T.take(rows, axis=1)
         return replace(
             self,
             outcome=self.outcome[rows],
@@ -49,32 +53,61 @@ class Sample:
             probability=self.probability[rows],
             participant=self.participant[rows],
             features=features.T,
+            open=None if self.open is None else self.open[rows],
         )
 
     @cached_property
     def bounds(self) -> Ints:
         return run_bounds(self.participant)
 
-    def require_every_action(self) -> None:
-        for code, action in enumerate(self.actions):
-            if not (self.action == code).any():
-                raise NotEstimable(
-                    "one_action",
-                    f'No used row has the action "{action}", so there is nothing to compare. Wait '
-                    "for more data, or check the action column and [design] actions.",
-                )
+    @cached_property
+    def observed(self) -> Bools:
+        return ~np.isnan(self.outcome)
+
+    @cached_property
+    def rows_used(self) -> int:
+        """How many rows have an outcome."""
+        return int(np.count_nonzero(self.observed))
+
+    def analysable(self, *, weighted: bool) -> "Sample":
+        """The rows with an outcome and, to weight for the others, those that should have one."""
+        if self.rows_used == len(self):
+            return self
+        kept = is_due(self.observed, self.bounds) if weighted else self.observed
+        return self if kept.all() else self.take(kept)
+
+    def comparing(self, actions: Sequence[int]) -> "Sample":
+        """The rows that compare some actions with the reference, where all of them were open."""
+        kept = [0, *actions]
+        codes = np.full(len(self.actions), -1, dtype=np.int16)
+        codes[kept] = range(len(kept))
+        names = tuple(self.actions[code] for code in kept)
+        recoded = replace(self, action=codes[self.action], actions=names, open=None)
+        rows = recoded.action >= 0
+        if self.open is not None:
+            rows &= self.open[:, kept].all(axis=1)
+        return recoded if rows.all() else recoded.take(rows)
 
 
-def usable_rows(log: Log, features: Sequence[str] = ()) -> Account:
+def is_due(observed: Bools, bounds: Ints) -> Bools:
+    """False after a participant's last outcome: those are not due yet, or the person stopped."""
+    gaps = np.flatnonzero(~observed)
+    ends = bounds[np.searchsorted(bounds, gaps, side="right")]
+    due = observed.copy()
+    due[gaps] = np.searchsorted(gaps, ends) - np.arange(len(gaps)) < ends - gaps
+    return due
+
+
+def usable_rows(log: Log, features: Sequence[str] = ()) -> RowFlow:
     """The rows that an effect can rest on, once the log's probabilities have been vetted."""
     if len(log) and not log.has_probabilities:
         raise NotEstimable(
             "no_probabilities",
             "This log does not say what chance each action had, and without that a treatment's "
-            "effect cannot be told apart from the reasons for giving it. Name the column under "
-            "[columns] probability, or give a fixed chance as [design] probability.",
+            "effect cannot be told apart from the reasons for giving it. Name the probability "
+            "column, or give the design's fixed probability, in the study file.",
         )
-    if other := log.memo("fitting reading", lambda: fitting_reading(log)):
+    if other := _fitting_reading(log):
         raise NotEstimable(
             "probability_misread",
             f"The probability column is read as {READINGS[log.spec.design.probability_of]}, but "
@@ -83,16 +116,28 @@ def usable_rows(log: Log, features: Sequence[str] = ()) -> Account:
         )
     rows = account(log, features)
     if len(rows.used) == 0:
-        left_out = ", ".join(f"{count:,} {reason}" for reason, count in rows.excluded.items())
-        raise NotEstimable(
-            "too_few_rows",
-            f"No row can be used ({left_out or 'the log is empty'}). Load more data, or check "
-            "the roles in the study file.",
-        )
+        raise NotEstimable("too_few_rows", _why_none(rows))
     return rows
 
 
+_fitting_reading = per_log(fitting_reading)
+
+
+def _why_none(rows: RowFlow) -> str:
+    if rows.excluded.keys() <= {"unavailable", "missing_outcome"}:
+        if waiting := rows.excluded.get("missing_outcome"):
+            return (
+                f"No outcome has arrived yet for the {counted(waiting, 'available decision')} so "
+                "far. Results will appear as outcomes come in."
+            )
+        cause = "nobody has been available" if rows.excluded else "the log is empty"
+        return f"There is nothing to analyse yet: {cause}."
+    left_out = "; ".join(f"{REASONS[why].lower()}: {n:,}" for why, n in rows.excluded.items())
+    return f"No row can be used ({left_out}). Load more data, or check the columns' roles."
+
+
 def draw(log: Log, rows: Ints, moderators: Sequence[str], controls: Sequence[str]) -> Sample:
+    """The sample of some of a log's rows."""
     values = feature_values(log, [*moderators, *controls], rows)
     features = FeatureMap.of([*moderators, *controls], values)
     for name, levels in features.levels.items():
@@ -100,17 +145,29 @@ def draw(log: Log, rows: Ints, moderators: Sequence[str], controls: Sequence[str
             raise NotEstimable(
                 "collinear", f'"{name}" is the same in every used row. Leave it out.'
             )
-
-    def roles() -> tuple[Floats, Ints, Floats, Ints]:
-        action = log.action[rows].astype(np.int16)
-        return log.outcome[rows], action, log.probability[rows], log.participant.codes[rows]
-
-    # Unless a feature has gaps, every analysis of a log has the same rows.
+    opened = open_actions(log)
+    # Unless a feature has gaps, the analyses of a log share their rows.
     return Sample(
-        *(log.memo("used roles", roles) if rows is account(log).used else roles()),
+        *(_usual_roles(log) if rows is account(log).used else _roles(log, rows)),
         features=features.matrix(values, len(rows)),
         terms=features.terms,
         moderators=len(FeatureMap.of(moderators, values).terms),
         actions=log.spec.design.actions,
         outcome_type=log.spec.design.outcome_type,
+        open=None if opened is None else opened[rows],
     )
+
+
+def due_rows(log: Log, rows: Ints) -> Ints:
+    """Some rows, without those after each participant's last outcome among them."""
+    return rows[is_due(~np.isnan(log.outcome[rows]), np.searchsorted(rows, log.bounds))]
+
+
+def _roles(log: Log, rows: Ints) -> tuple[Floats, Ints, Floats, Ints]:
+    action = log.action[rows].astype(np.int16)
+    return log.outcome[rows], action, log.probability[rows], log.participant.codes[rows]
+
+
+@per_log
+def _usual_roles(log: Log) -> tuple[Floats, Ints, Floats, Ints]:
+    return _roles(log, account(log).used)

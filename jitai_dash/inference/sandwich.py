@@ -1,22 +1,20 @@
 """The one sandwich: who counts as independent, and each one's influence on the coefficients."""
 
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
 
 import numpy as np
 
+from jitai_dash.core.analysis import Cluster
 from jitai_dash.core.arrays import Floats, Ints
 from jitai_dash.core.errors import NotEstimable
 from jitai_dash.core.text import counted
-from jitai_dash.inference.design import Design
+from jitai_dash.inference.design import Regressors
 from jitai_dash.inference.equations import Equations
 
-Cluster: TypeAlias = Literal["participant", "row"]
-
-_SPARE_PARTICIPANTS = 3
-_FEW_PARTICIPANTS = 10
+_FEWEST_DF = 3
 _CORRECTED_UP_TO = 50
 _SINGULAR = 1e-9
+_OR_BY_ROW = "or cluster by row, for these participants only."
 
 
 @dataclass(frozen=True)
@@ -28,44 +26,58 @@ class Clustering:
     """Of the t distribution; None for the normal."""
 
 
-BY_ROW = Clustering("row", corrected=True, df=None)
-
-
 def clustering(
-    participants: int, coefficients: int, method: str = "wcls", asked: Cluster | None = None
+    participants: int,
+    coefficients: int,
+    method: str = "wcls",
+    asked: Cluster | None = None,
+    effects: int = 1,
 ) -> Clustering:
-    """MRTAnalysis's rule where there are enough participants, and rows where there are few."""
-    if asked == "row":
-        return BY_ROW
-    df = participants - coefficients
-    if df >= _SPARE_PARTICIPANTS:
-        return Clustering("participant", method == "emee" or participants <= _CORRECTED_UP_TO, df)
-    # By row, the adaptive estimator undercovers as soon as participants differ.
-    by_row_up_to = 1 if method == "adaptive" else _FEW_PARTICIPANTS - 1
-    if asked is None and participants <= by_row_up_to:
-        return BY_ROW
-    raise NotEstimable(
-        "too_few_participants",
-        f"{coefficients} coefficients need at least {coefficients + _SPARE_PARTICIPANTS} "
-        f"participants, and this analysis has {counted(participants, 'participant')}. Use fewer "
-        "moderators and controls, or cluster by row for an interval about these participants only.",
-    )
+    """Chooses the clusters and the degrees of freedom, as MRTAnalysis does where it gives 3.
+
+    `effects` is how many of the coefficients are not the controls'.
+    """
+    if asked == "row" or (asked is None and participants == 1):
+        return Clustering("row", corrected=True, df=None)
+    df = max(participants - coefficients, min(_FEWEST_DF, participants - effects))
+    if df < 1:
+        raise NotEstimable(
+            "too_few_participants",
+            f"An effect with {counted(effects, 'coefficient')} needs at least {effects + 1} "
+            f"participants, and there {'is' if participants == 1 else 'are'} {participants}. Wait "
+            f"for more, use fewer moderators, {_OR_BY_ROW}",
+        )
+    return Clustering("participant", method == "emee" or participants <= _CORRECTED_UP_TO, df)
 
 
-def influence(design: Design, solved: Equations, bounds: Ints, rule: Clustering) -> Floats:
-    """Coefficients by clusters, in the design's basis. Its outer products sum to the covariance.
+def influence(
+    regressors: Regressors,
+    solved: Equations,
+    bounds: Ints,
+    rule: Clustering,
+    added: Floats | None = None,
+) -> Floats:
+    """Coefficients by clusters, in the regressors' basis. Its outer products sum to the covariance.
 
     By the Woodbury identity, a cluster's corrected influence is (M - M_c)⁻¹ u_c, where M_c is its
-    share of the bread. That is also how far the coefficients move when it is left out.
+    share of the bread. That is also how far the coefficients move when it is left out. `added` is
+    what each cluster adds to its u_c through the models for missing outcomes.
     """
-    x, bread = design.x, solved.bread
+    x, bread = regressors.x, solved.bread
     weighted = solved.weight * solved.residual
     if rule.by == "row":
-        directions = np.linalg.inv(bread) @ x
-        spare = 1 - np.einsum("ij,ij->j", directions, x) * _curvature(solved)
-        _require_shared(directions[:, np.abs(spare) < _SINGULAR].T, design, "row")
-        directions *= weighted / np.where(np.abs(spare) < _SINGULAR, np.inf, spare)
-        return directions
+        inverse, curvature = np.linalg.inv(bread), _curvature(solved)
+        directions = inverse @ x
+        spare = 1 - np.einsum("ij,ij->j", directions, x) * curvature
+        alone = np.abs(spare) < _SINGULAR
+        _require_shared(directions[:, alone].T, regressors.controls, "row")
+        spare[alone] = np.inf
+        if added is None:
+            directions *= weighted / spare
+            return directions
+        added = inverse @ added
+        weighted += curvature * np.einsum("ij,ij->j", added, x)
+        return np.asarray(added + directions * (weighted / spare))
 
     buffer = np.empty_like(weighted)
     scores = np.stack(
@@ -74,12 +86,20 @@ def influence(design: Design, solved: Equations, bounds: Ints, rule: Clustering)
     spread = np.linalg.eigvalsh(scores @ scores.T)
     # Where one participant alone informs a coefficient, every score for it is zero.
     suspect = spread[0] <= _SINGULAR * spread[-1]
+    if added is not None:
+        scores += added
     if suspect or rule.corrected:
         shares = _shares(x, _curvature(solved), bounds)
     if suspect:
         sizes, vectors = np.linalg.eigh(shares.sum(axis=0) - shares)
         alone = sizes < _SINGULAR * sizes[:, -1:]
-        _require_shared(vectors.transpose(0, 2, 1)[alone], design, "participant")
+        _require_shared(vectors.transpose(0, 2, 1)[alone], regressors.controls, "participant")
+        if alone.any() and len(shares) < len(x) + _FEWEST_DF:
+            raise NotEstimable(
+                "too_few_participants",
+                f"With only {len(shares)} participants, a control rests on a single one of them. "
+                f"Use fewer controls that are constant within a participant, {_OR_BY_ROW}",
+            )
     if not rule.corrected:
         return np.asarray(np.linalg.solve(bread, scores))
     if suspect:  # Only controls are affected, and the effects do not depend on how they are filled.
@@ -101,12 +121,13 @@ def _shares(x: Floats, curvature: Floats, bounds: Ints) -> Floats:
     return shares
 
 
-def _require_shared(directions: Floats, design: Design, unit: str) -> None:
+def _require_shared(directions: Floats, controls: int, unit: Cluster) -> None:
     """Refuses when a direction that one cluster alone informs involves an effect."""
     size = np.abs(directions)
-    if np.any(size[:, design.controls :].max(axis=1) > 1e-6 * size.max(axis=1)):
+    if np.any(size[:, controls:].max(axis=1) > 1e-6 * size.max(axis=1)):
         raise NotEstimable(
             "too_few_rows" if unit == "row" else "too_few_participants",
             f"Part of this effect rests on a single {unit}, so its uncertainty cannot be "
-            "estimated. Merge rare levels of the moderators, or wait for more data.",
+            "estimated. Merge rare levels of the moderators, "
+            + ("or wait for more data." if unit == "row" else f"wait for more data, {_OR_BY_ROW}"),
         )

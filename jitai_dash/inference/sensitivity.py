@@ -1,30 +1,36 @@
 """Would the conclusion survive without a participant, the fallback rows or a kind assumption?"""
 
-from dataclasses import dataclass, replace
-from typing import Literal
+from dataclasses import dataclass, field, replace
+from typing import Literal, TypeAlias
 
 import numpy as np
 
-from jitai_dash.core.account import account
-from jitai_dash.core.arrays import Bools, Floats, Ints
+from jitai_dash.core.analysis import ROBUST, Analysis
+from jitai_dash.core.arrays import Floats
 from jitai_dash.core.errors import NotEstimable
 from jitai_dash.core.log import Log
-from jitai_dash.core.results import Estimate, Result, Row, plain
+from jitai_dash.core.results import INTERNAL, Estimate, Result, Row, plain
 from jitai_dash.core.work import Progress, run_all
 from jitai_dash.inference.design import design
-from jitai_dash.inference.effects import Settings, sample_of
-from jitai_dash.inference.equations import mean_of, solve
-from jitai_dash.inference.estimators import WEIGHTS, Fit, fit, fit_with_influence
+from jitai_dash.inference.effects import Effects, Estimator
+from jitai_dash.inference.equations import GLM, mean_of, solve
+from jitai_dash.inference.estimators import WEIGHTS, family_of
 from jitai_dash.inference.intervals import side_of_zero
-from jitai_dash.inference.sample import Sample, draw
+from jitai_dash.inference.sample import Sample
+
+Departure: TypeAlias = Literal[
+    "as_analysed", "without_participant", "without_fallback", "missing_drop", "missing_weighted"
+]
 
 _REFITTED_ROWS = 3_000_000
 """Participants times rows up to which everyone is left out in turn."""
 
 
 @dataclass(frozen=True)
-class Scenario:
-    kind: Literal["as_analysed", "without_participant", "without_fallback"]
+class SensitivityCase:
+    """One coefficient under one departure from the analysis."""
+
+    kind: Departure
     participant: str | None
     rows_used: int
     estimate: Estimate
@@ -38,23 +44,27 @@ class Tipping:
     action: str
     missing: int
     shift: float | None
-    """The effect among the missing rows minus that among the others, in the outcome's units.
-    None when no outcomes that they could have had are enough."""
+    """How much larger the difference between the action's missing outcomes and the reference's
+    would have to be than the observed rows predict, in the outcome's units. None when no outcomes
+    that they could have had are enough."""
     estimate: Estimate | None
     """The average effect at that point."""
 
 
 @dataclass(frozen=True)
 class Sensitivity(Result):
+    """An analysis under departures that should not change its conclusion."""
+
     level: float
     participants: int
     participants_left_out: int
     """Fewer than all in a large study: those whose influence on some effect is greatest."""
-    scenarios: tuple[Scenario, ...]
+    scenarios: tuple[SensitivityCase, ...]
     missing_outcomes: int
     tipping: tuple[Tipping, ...]
     not_estimable: int
-    """Scenarios without which an effect has no estimate at all."""
+    """Departures under which an effect has no estimate at all."""
+    analysis: Analysis = field(metadata=INTERNAL, repr=False)
 
     def rows(self) -> list[Row]:
         return [
@@ -63,50 +73,66 @@ class Sensitivity(Result):
         ]
 
 
-def sensitivity(log: Log, settings: Settings, progress: Progress | None = None) -> Sensitivity:
-    sample, rows = sample_of(log, settings)
-    fitted, influence = fit_with_influence(sample, settings.regression, settings.cluster)
-    base = fitted.estimates(settings.level)
-    codes = _most_influential(sample, influence)
-    cases: list[tuple[str | None, int]] = [(log.participants[code], code) for code in codes]
-    fallback = log.fallback[rows.used]
-    if fallback.any():
-        cases.append((None, -1))
+def sensitivity(
+    log: Log, result: Effects, average: Effects, progress: Progress | None = None
+) -> Sensitivity:
+    """Refits a result under each departure. `average` is its analysis with no moderators."""
+    analysis, model = result.analysis, Estimator(log, result.analysis)
+    rows = model.rows()
+    sample = model.sample(rows)
+    base = {(each.action, each.term): each for each in result.estimates}
+    codes = _most_influential(sample, result.fit.by_participant)
+    cases: list[tuple[Departure, int | None]] = [("without_participant", code) for code in codes]
+    if log.fallback[model.flow.used].any():
+        cases.append(("without_fallback", None))
+    if len(model.flow.eligible) > len(model.flow.used) and model.method in ROBUST:
+        cases.append(("missing_drop" if model.weighted else "missing_weighted", None))
 
-    def without(case: tuple[str | None, int]) -> list[Scenario]:
-        participant, code = case
-        kept = sample.take(~fallback if code < 0 else sample.participant != code)
+    def refit(case: tuple[Departure, int | None]) -> list[SensitivityCase]:
+        kind, code = case
+        if kind in ("missing_drop", "missing_weighted"):
+            other = Estimator(
+                log, analysis.changed(missing="drop" if model.weighted else "weighted")
+            )
+            kept = other.sample()
+        else:
+            other = model
+            kept = sample.take(~log.fallback[rows] if code is None else sample.participant != code)
         try:
-            refit = fit(kept, settings.regression, settings.cluster).estimates(settings.level)
+            found = other.fit(kept).estimates(analysis.level)
         except NotEstimable:
             return []
-        kind: Literal["without_participant", "without_fallback"]
-        kind = "without_fallback" if code < 0 else "without_participant"
+        who = None if code is None else log.participants[code]
+        pairs = ((new, base.get((new.action, new.term))) for new in found)
         return [
-            Scenario(kind, participant, len(kept), new, side_of_zero(new) != side_of_zero(old))
-            for old, new in zip(base, refit, strict=True)
+            SensitivityCase(kind, who, kept.rows_used, new, side_of_zero(new) != side_of_zero(old))
+            for new, old in pairs
+            if old is not None
         ]
 
-    refits = run_all(without, cases, progress)
-    analysed = [Scenario("as_analysed", None, len(sample), each, False) for each in base]
+    # Without one of two participants, the other would get an interval by row.
+    model.analysis = analysis.changed(cluster=result.cluster)
+    refits = run_all(refit, cases, progress)
+    analysed = [
+        SensitivityCase("as_analysed", None, result.rows_used, each, False)
+        for each in result.estimates
+    ]
     return Sensitivity(
-        level=settings.level,
-        participants=fitted.participants,
+        level=analysis.level,
+        participants=result.participants,
         participants_left_out=len(codes),
-        scenarios=(*analysed, *(case for refit in refits for case in refit)),
-        missing_outcomes=rows.excluded.get("missing_outcome", 0),
-        tipping=_tipping_points(log, settings.averaged),
-        not_estimable=refits.count([]),
+        scenarios=(*analysed, *(case for each in refits for case in each)),
+        missing_outcomes=len(model.flow.eligible) - len(model.flow.used),
+        tipping=_tipping_points(Estimator(log, average.analysis), average),
+        not_estimable=sum(len(each) < len(base) for each in refits),
+        analysis=analysis,
     )
 
 
 def _most_influential(sample: Sample, influence: Floats) -> list[int]:
-    starts = sample.bounds[:-1]
-    codes: Ints = sample.participant[starts]
+    codes = sample.participant[sample.bounds[:-1]]
     if len(codes) == 1:
         return []
-    if influence.shape[1] != len(codes):
-        influence = np.add.reduceat(influence, starts, axis=1)
     each_way = max(1, _REFITTED_ROWS // (len(sample) * 2 * len(influence)))
     if len(codes) * len(sample) > _REFITTED_ROWS:
         ranked = np.argsort(influence, axis=1)
@@ -114,59 +140,61 @@ def _most_influential(sample: Sample, influence: Floats) -> list[int]:
     return [int(code) for code in codes]
 
 
-def _tipping_points(log: Log, settings: Settings) -> tuple[Tipping, ...]:
-    """Fills the missing outcomes from the fit, then moves an action's and the reference's apart.
-
-    The standard error stays that of the observed rows: filled values are not evidence.
-    """
-    missing = np.isnan(log.outcome)
-    filled = replace(log, outcome=np.where(missing, 0.0, log.outcome))
-    rows = account(filled, settings.features).used
-    gap = missing[rows]
-    if not gap.any():
+def _tipping_points(model: Estimator, average: Effects) -> tuple[Tipping, ...]:
+    if len(model.flow.eligible) == len(model.flow.used):
         return ()
-    whole = draw(filled, rows, (), settings.controls)
     try:
-        observed = fit(whole.take(~gap), settings.regression, settings.cluster)
+        whole = model.sample(model.flow.eligible)
         return tuple(
-            _tipping_point(whole, gap, observed, settings, action)
-            for action in range(1, len(whole.actions))
+            _tipping_point(whole.comparing([whole.actions.index(each.action)]), model, each)
+            for each in average.estimates
         )
     except NotEstimable:
         return ()
 
 
-def _tipping_point(
-    whole: Sample, gap: Bools, observed: Fit, settings: Settings, action: int
-) -> Tipping:
+def _tipping_point(pair: Sample, model: Estimator, start: Estimate) -> Tipping:
+    """Fills the missing outcomes from the fit, then moves the action's and the reference's apart.
+
+    The standard error stays that of the observed rows: filled values are not evidence.
+    """
     from scipy.optimize import brentq
 
-    start = observed.estimates(settings.level)[action - 1]
+    gaps = np.flatnonzero(~pair.observed)
+    made, weight = design(pair), WEIGHTS[model.method](pair)
+    family = family_of(model.method, pair.outcome_type)
+    observed = solve(made, pair, family, weight).coefficients
+    bounded = family != "linear" or pair.outcome_type != "continuous"
+    limits = 0 if bounded else -np.inf, 1 if pair.outcome_type == "binary" else np.inf
+    expected = np.clip(mean_of(family, observed @ made.x[:, gaps]), *limits)
+    treated, outcome = pair.action[gaps] == 1, pair.outcome.copy()
+
+    def filled(gap: float) -> Floats:
+        return np.clip(expected + np.where(treated, gap, -gap) / 2, *limits)
+
+    def effect(gap: float) -> float:
+        outcome[gaps] = filled(gap)
+        solved = GLM(made.x, outcome, family, weight, made.controls).solve(observed)
+        return float(made.basis[-1] @ solved.coefficients)
+
     margin = start.upper - start.estimate
     target = float(np.copysign(margin, start.estimate))
-    taken = whole.action[gap]
-    side = ((taken == action).astype(float) - (taken == 0)) / 2
-    expected = mean_of(observed.model, observed.predictor(whole.features[gap], taken))
-    bounds = {"binary": (0, 1), "count": (0, np.inf), "continuous": (-np.inf, np.inf)}
-    made, weight = design(whole), WEIGHTS[settings.regression](whole)
-
-    def beyond(shift: float) -> float:
-        outcome = whole.outcome.copy()
-        outcome[gap] = np.clip(expected + shift * side, *bounds[whole.outcome_type])
-        solved = solve(made, replace(whole, outcome=outcome), observed.model, weight)
-        return float(made.basis[observed.effects[action - 1]] @ solved.coefficients) - target
-
-    count = int(np.count_nonzero(side))
-    direction = np.sign(target - start.estimate)
-    widest = 2.0 if whole.outcome_type == "binary" else 1e9 * float(whole.outcome[~gap].std())
-    far = direction * widest / 2**30 if whole.outcome_type != "binary" else direction * widest
-    while count and abs(far) <= widest:
-        if beyond(far) * direction >= 0:
-            shift = float(brentq(beyond, 0, far, xtol=1e-6 * abs(far)))
-            tipped = Estimate(
-                start.action, start.term, start.scale, target, start.std_error,
-                target - margin, target + margin, start.df, 1 - settings.level,
-            )  # fmt: skip
-            return Tipping(start.action, count, shift, tipped)
-        far *= 8
-    return Tipping(start.action, count, None, None)
+    goal, direction = effect(0) + target - start.estimate, np.sign(target - start.estimate)
+    spread = float(np.nanstd(pair.outcome))
+    for far in [2.0] if limits[1] == 1 else spread * 8.0 ** np.arange(11):
+        if len(gaps) and (effect(direction * far) - goal) * direction >= 0:
+            gap = brentq(lambda gap: effect(gap) - goal, 0, direction * far, xtol=1e-6 * far)
+            # The outcome's range may have held some of the filled values back.
+            moved = filled(gap) - expected
+            arms = (moved[treated], -moved[~treated])
+            tipped = replace(
+                start,
+                estimate=target,
+                lower=target - margin,
+                upper=target + margin,
+                p_value=None if start.p_value is None else 1 - model.analysis.level,
+            )
+            return Tipping(
+                start.action, len(gaps), float(sum(a.mean() for a in arms if len(a))), tipped
+            )
+    return Tipping(start.action, len(gaps), None, None)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from jitai_dash.core.features import INTERCEPT
-from jitai_dash.core.log import Log
+from jitai_dash.core.log import Log, per_log
 from jitai_dash.core.results import EffectScale, Estimate
 from jitai_dash.core.spec import Design
 from jitai_dash.core.text import interval, number, percent
@@ -40,8 +40,8 @@ ABOUT = {
     ),
     "anytime": About(
         "Anytime interval",
-        "Stays valid however often you look. It covers the running average effect, as a "
-        "difference; moderators and controls play no part.",
+        "Stays valid however often you look. It is the analysis's own estimate, with a wider "
+        "interval.",
     ),
 }
 
@@ -79,7 +79,7 @@ def caveats(log: Log, method: str, cluster: str, participants: int) -> tuple[str
     notes.append("An effect is an average under the policy that actually ran.")
     learner = log.spec.learner
     separate = learner.deployed and learner.pooling == "participant"
-    if participants > 1 and not separate and log.memo("adapts", lambda: _adapts(log)):
+    if participants > 1 and not separate and _adapts(log):
         notes.append(
             "A learner that pools participants makes them dependent, which this interval does "
             "not model."
@@ -87,6 +87,7 @@ def caveats(log: Log, method: str, cluster: str, participants: int) -> tuple[str
     return tuple(notes)
 
 
+@per_log
 def _adapts(log: Log) -> bool:
     if log.logged_probability is None:
         return False

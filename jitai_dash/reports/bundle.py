@@ -12,9 +12,10 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import csv
 
+from jitai_dash.core.analysis import ROBUST
+from jitai_dash.core.errors import SpecError
 from jitai_dash.core.tables import inert, to_csv
-from jitai_dash.inference.effects import Settings, sample_of
-from jitai_dash.inference.outcomes import with_outcome
+from jitai_dash.inference.effects import Estimator
 from jitai_dash.reports.formats.layout import TEMPLATES
 from jitai_dash.reports.request import Request
 from jitai_dash.reports.sections import summary
@@ -26,6 +27,8 @@ _PRIVATE_FILE = 0o100600 << 16
 
 def bundle(request: Request) -> bytes:
     study, result = request.study, request.effects
+    if result.method not in ROBUST:
+        raise SpecError(f"The bundle's scripts recompute wcls and emee, and not {result.method}.")
     request.names.require_anonymous(result.controls)
     rows, terms = _rows(request)
     analysis = {"method": result.method, "level": result.level, "cluster": result.cluster}
@@ -41,7 +44,7 @@ def bundle(request: Request) -> bytes:
     files = {
         "rows.csv": rows,
         "terms.csv": terms,
-        "reported.csv": to_csv([row | analysis for row in result.rows()]),
+        "reported.csv": to_csv([row | analysis for row in result.rows()], "utf-8"),
         "about.csv": to_csv([*({"Item": k, "Value": v} for k, v in about.items()), *source]),
         "study.toml": study.spec.to_toml().encode(),
         **{name: (TEMPLATES / name).read_bytes() for name in _FIXED},
@@ -56,10 +59,15 @@ def bundle(request: Request) -> bytes:
 
 
 def _rows(request: Request) -> tuple[bytes, bytes]:
-    """The used rows, and what their feature columns hold."""
+    """The analysed rows, and what their feature columns hold."""
     result = request.effects
-    log = with_outcome(request.study.log, result.outcome, result.outcome_type)
-    sample, account = sample_of(log, Settings(result.moderators, result.controls, result.method))
+    model = Estimator(request.study.log, result.analysis)
+    log, rows = model.log, model.rows()
+    sample = model.sample(rows)
+    # Actions that have no estimate are left out, and the others numbered as in reported.csv.
+    codes = [sample.actions.index(action) for action in result.fit.actions]
+    kept = np.flatnonzero(np.isin(sample.action, codes))
+    rows, sample = rows[kept], sample.take(kept)
     # Numbered and ordered by pseudonym, since the log's own order is that of the ids.
     names, rank = np.unique([request.names(own) for own in log.participants], return_inverse=True)
     ids = rank[sample.participant]
@@ -67,16 +75,18 @@ def _rows(request: Request) -> tuple[bytes, bytes]:
     table = {
         "id": ids + 1,
         "participant": pa.array([inert(name) for name in names.tolist()]).take(ids),
-        "decision": log.decision[account.used],
+        "decision": log.decision[rows],
         "available": np.ones(len(sample), dtype=np.int8),
-        "action": sample.action,
+        "action": np.searchsorted(codes, sample.action),
         "probability": sample.probability,
-        "probability_of_treatment": log.probabilities[account.used, 1],
-        "outcome": sample.outcome,
+        "probability_of_treatment": log.probabilities[rows, 1],
+        "outcome": pa.array(sample.outcome, mask=~sample.observed),
         **dict(zip(columns, sample.features.T, strict=True)),
     }
     if len(sample.actions) > 2:
         del table["probability_of_treatment"]
+    if sample.open is not None and result.fit.apart:
+        table |= {f"open_{k}": 1 * sample.open[:, code] for k, code in enumerate(codes) if k}
     text = io.BytesIO()
     csv.write_csv(pa.table(table).take(np.argsort(ids, kind="stable")), text)
     terms = [
@@ -87,7 +97,7 @@ def _rows(request: Request) -> tuple[bytes, bytes]:
         }
         for n, (column, term) in enumerate(zip(columns, sample.terms, strict=True))
     ]
-    return text.getvalue(), to_csv(terms)
+    return text.getvalue(), to_csv(terms, "utf-8")
 
 
 def _column(place: int, term: str) -> str:

@@ -1,21 +1,18 @@
 """What a study can be asked about treatment effects."""
 
 from collections.abc import Sequence
-from dataclasses import replace
-from typing import TypedDict, Unpack
+from typing import TypedDict
 
-from jitai_dash.core.account import Account, account
-from jitai_dash.core.features import context
-from jitai_dash.core.log import Log
+from jitai_dash.core.account import RowFlow, account
+from jitai_dash.core.analysis import Analysis, Cluster, Method, Missing
+from jitai_dash.core.features import DAYS, context
 from jitai_dash.core.section import Names, OutcomeType
-from jitai_dash.core.text import fold
 from jitai_dash.core.work import Progress
-from jitai_dash.inference.band import Band, anytime_band
-from jitai_dash.inference.effects import Effects, Method, Settings, estimate_effects
-from jitai_dash.inference.outcomes import with_outcome
-from jitai_dash.inference.sandwich import Cluster
+from jitai_dash.inference.band import Band, anytime_band, band_analysis
+from jitai_dash.inference.effects import Effects, estimate_effects
+from jitai_dash.inference.resolving import analysed_log, is_primary, resolve
 from jitai_dash.inference.sensitivity import Sensitivity, sensitivity
-from jitai_dash.inference.variation import DAYS, Variation, by_participant, curve, subgroups
+from jitai_dash.inference.variation import Variation, by_participant, curve, subgroups
 from jitai_dash.study.base import StudyBase
 
 
@@ -24,11 +21,12 @@ class Options(TypedDict, total=False):
 
     moderators: Sequence[str] | None
     controls: Sequence[str] | None
+    outcome: str | None
+    outcome_type: OutcomeType | None
     level: float | None
     method: Method | None
     cluster: Cluster | None
-    outcome: str | None
-    outcome_type: OutcomeType | None
+    missing: Missing | None
 
 
 class EffectAnalyses(StudyBase):
@@ -37,87 +35,238 @@ class EffectAnalyses(StudyBase):
         """The columns known before the decision."""
         return context(self.log)
 
-    def account(self, **options: Unpack[Options]) -> Account:
-        """What becomes of every row in an analysis, whether or not it can be estimated."""
-        log, settings = self._analysis(options)
-        return account(log, settings.features, need_probability=log.has_probabilities)
+    def analysis(self, chosen: Analysis | None = None) -> Analysis:
+        """The complete analysis: the keys that were chosen, and the study file's for the rest.
 
-    def is_primary(self, **options: Unpack[Options]) -> bool:
-        """Whether these options amount to the study file's analysis."""
-        log, settings = self._analysis(options)
-        return log is self.log and _same(settings, Settings.primary(self.spec))
+        Example:
+            >>> study.analysis(Analysis(level=0.9)).controls
+        """
+        return resolve(self.log, chosen or Analysis())
 
-    def effects(self, **options: Unpack[Options]) -> Effects:
-        """Each action's effect against the reference, with its interval."""
-        log, settings = self._analysis(options)
-        primary = self.is_primary(**options)
-        return self._cached(
-            ("effects", log, settings), lambda: estimate_effects(log, settings, primary=primary)
+    def is_primary(self, analysis: Analysis | None = None, **options: object) -> bool:
+        """Whether an analysis amounts to the study file's."""
+        return is_primary(self.log, self.analysis((analysis or Analysis()).changed(**options)))
+
+    def effects(
+        self,
+        analysis: Analysis | None = None,
+        *,
+        moderators: Sequence[str] | None = None,
+        controls: Sequence[str] | None = None,
+        outcome: str | None = None,
+        outcome_type: OutcomeType | None = None,
+        level: float | None = None,
+        method: Method | None = None,
+        cluster: Cluster | None = None,
+        missing: Missing | None = None,
+    ) -> Effects:
+        """Estimates each action's effect against the reference, with its interval.
+
+        What is left out comes from the study file's [effects]; `[]` empties a list.
+
+        Args:
+            analysis: Several of these settings at once, such as another result's `analysis`.
+            moderators: What the effect may vary with.
+            controls: What predicts the outcome. Good controls narrow the interval.
+            outcome: Another column to analyse.
+            outcome_type: "continuous", "binary" or "count".
+            level: The confidence level.
+            method: "wcls", "emee", "adaptive" or "unweighted"; or "anytime", for an interval
+                that holds however often you look.
+            cluster: "participant", or "row" for an interval about these participants only.
+            missing: "weighted" corrects for missing outcomes, and "drop" leaves their rows out.
+
+        Example:
+            >>> study.effects(moderators=["at_home"], level=0.9).to_frame()
+        """
+        asked = self._analysis(
+            analysis, moderators, controls, outcome, outcome_type, level, method, cluster, missing
         )
+        return self._cached(("effects", asked), lambda: estimate_effects(self.log, asked))
 
-    def anytime_band(self, **options: Unpack[Options]) -> Band:
-        """The interval that survives any number of looks, over the course of the trial."""
-        log, settings = self._analysis(options)
-        level = settings.level
-        return self._cached(("band", log, level), lambda: anytime_band(log, level))
+    def account(
+        self,
+        analysis: Analysis | None = None,
+        *,
+        moderators: Sequence[str] | None = None,
+        controls: Sequence[str] | None = None,
+        outcome: str | None = None,
+        outcome_type: OutcomeType | None = None,
+        level: float | None = None,
+        method: Method | None = None,
+        cluster: Cluster | None = None,
+        missing: Missing | None = None,
+    ) -> RowFlow:
+        """Counts what becomes of every row in an analysis, whether or not it can be estimated.
+
+        Args:
+            analysis, moderators, controls, outcome, outcome_type, level, method, cluster, missing:
+                As for `effects`.
+
+        Example:
+            >>> study.account(controls=["stress"]).excluded
+        """
+        asked = self._analysis(
+            analysis, moderators, controls, outcome, outcome_type, level, method, cluster, missing
+        )
+        log = analysed_log(self.log, asked)
+        return account(log, asked.features, need_probability=log.has_probabilities)
+
+    def anytime_band(
+        self,
+        analysis: Analysis | None = None,
+        *,
+        moderators: Sequence[str] | None = None,
+        controls: Sequence[str] | None = None,
+        outcome: str | None = None,
+        outcome_type: OutcomeType | None = None,
+        level: float | None = None,
+        method: Method | None = None,
+        cluster: Cluster | None = None,
+        missing: Missing | None = None,
+    ) -> Band:
+        """Follows the average effect over the trial, with an interval that holds at every look.
+
+        Args:
+            analysis, moderators, controls, outcome, outcome_type, level, method, cluster, missing:
+                As for `effects`.
+
+        Example:
+            >>> study.anytime_band().to_frame()
+        """
+        asked = self._analysis(
+            analysis, moderators, controls, outcome, outcome_type, level, method, cluster, missing
+        )
+        last = self.effects(band_analysis(asked))
+        return self._cached(("band", last.analysis), lambda: anytime_band(self.log, last))
 
     def effect_curve(
-        self, over: str = DAYS, *, smooth: bool = True, **options: Unpack[Options]
+        self,
+        over: str = DAYS,
+        *,
+        smooth: bool = True,
+        analysis: Analysis | None = None,
+        moderators: Sequence[str] | None = None,
+        controls: Sequence[str] | None = None,
+        outcome: str | None = None,
+        outcome_type: OutcomeType | None = None,
+        level: float | None = None,
+        method: Method | None = None,
+        cluster: Cluster | None = None,
+        missing: Missing | None = None,
     ) -> Variation:
-        """The effect along a column of numbers, or along days in study."""
-        log, settings = self._analysis(options)
+        """Estimates the effect along a column of numbers.
+
+        Args:
+            over: The column; by default days in study.
+            smooth: A natural cubic spline, or else a straight line.
+            analysis, moderators, controls, outcome, outcome_type, level, method, cluster, missing:
+                As for `effects`.
+
+        Example:
+            >>> study.effect_curve("stress", smooth=False).test
+        """
+        asked = self._analysis(
+            analysis, moderators, controls, outcome, outcome_type, level, method, cluster, missing
+        )
         return self._cached(
-            ("curve", log, settings, over, smooth),
-            lambda: curve(log, settings, over, smooth=smooth),
+            ("curve", asked, over, smooth), lambda: curve(self.log, asked, over, smooth=smooth)
         )
 
-    def subgroup_effects(self, by: str, **options: Unpack[Options]) -> Variation:
-        log, settings = self._analysis(options)
-        return self._cached(("subgroups", log, settings, by), lambda: subgroups(log, settings, by))
+    def subgroup_effects(
+        self,
+        by: str,
+        *,
+        analysis: Analysis | None = None,
+        moderators: Sequence[str] | None = None,
+        controls: Sequence[str] | None = None,
+        outcome: str | None = None,
+        outcome_type: OutcomeType | None = None,
+        level: float | None = None,
+        method: Method | None = None,
+        cluster: Cluster | None = None,
+        missing: Missing | None = None,
+    ) -> Variation:
+        """Estimates the effect in each subgroup.
+
+        Args:
+            by: A column. One with many different numbers is cut into thirds.
+            analysis, moderators, controls, outcome, outcome_type, level, method, cluster, missing:
+                As for `effects`.
+
+        Example:
+            >>> study.subgroup_effects("at_home").to_frame()
+        """
+        asked = self._analysis(
+            analysis, moderators, controls, outcome, outcome_type, level, method, cluster, missing
+        )
+        return self._cached(("subgroups", asked, by), lambda: subgroups(self.log, asked, by))
 
     def participant_effects(
-        self, progress: Progress | None = None, **options: Unpack[Options]
+        self,
+        progress: Progress | None = None,
+        *,
+        analysis: Analysis | None = None,
+        moderators: Sequence[str] | None = None,
+        controls: Sequence[str] | None = None,
+        outcome: str | None = None,
+        outcome_type: OutcomeType | None = None,
+        level: float | None = None,
+        method: Method | None = None,
+        cluster: Cluster | None = None,
+        missing: Missing | None = None,
     ) -> Variation:
-        log, settings = self._analysis(options)
+        """Estimates each participant's average effect from their own rows.
+
+        Args:
+            progress: Called with (done, total). Raising from it cancels the work.
+            analysis, moderators, controls, outcome, outcome_type, level, method, cluster, missing:
+                As for `effects`.
+
+        Example:
+            >>> study.participant_effects().to_frame()
+        """
+        asked = self._analysis(
+            analysis, moderators, controls, outcome, outcome_type, level, method, cluster, missing
+        )
         return self._cached(
-            ("participants", log, settings), lambda: by_participant(log, settings, progress)
+            ("participants", asked), lambda: by_participant(self.log, asked, progress)
         )
 
     def sensitivity(
-        self, progress: Progress | None = None, **options: Unpack[Options]
+        self,
+        progress: Progress | None = None,
+        *,
+        analysis: Analysis | None = None,
+        moderators: Sequence[str] | None = None,
+        controls: Sequence[str] | None = None,
+        outcome: str | None = None,
+        outcome_type: OutcomeType | None = None,
+        level: float | None = None,
+        method: Method | None = None,
+        cluster: Cluster | None = None,
+        missing: Missing | None = None,
     ) -> Sensitivity:
-        log, settings = self._analysis(options)
+        """Refits without each participant and the fallback rows, and probes the missing outcomes.
+
+        Args:
+            progress: Called with (done, total). Raising from it cancels the work.
+            analysis, moderators, controls, outcome, outcome_type, level, method, cluster, missing:
+                As for `effects`.
+
+        Example:
+            >>> study.sensitivity().tipping
+        """
+        asked = self._analysis(
+            analysis, moderators, controls, outcome, outcome_type, level, method, cluster, missing
+        )
+        result, average = self.effects(asked), self.effects(asked.averaged)
         return self._cached(
-            ("sensitivity", log, settings), lambda: sensitivity(log, settings, progress)
+            ("sensitivity", asked), lambda: sensitivity(self.log, result, average, progress)
         )
 
-    def _analysis(self, options: Options) -> tuple[Log, Settings]:
-        if unknown := options.keys() - Options.__optional_keys__:
-            raise TypeError(f"Unexpected keyword argument {min(unknown)!r}.")
-        log = with_outcome(self.log, options.get("outcome"), options.get("outcome_type"))
-        planned = Settings.primary(log.spec)
-        level = options.get("level")
-        settings = Settings(
-            moderators=_names(options.get("moderators"), planned.moderators),
-            controls=_names(options.get("controls"), planned.controls),
-            method=options.get("method") or planned.method,
-            level=planned.level if level is None else level,
-            cluster=options.get("cluster"),
-        )
-        if settings.method == "anytime":
-            return log, replace(settings, moderators=(), controls=(), cluster=None)
-        return log, settings
-
-
-def _names(asked: Sequence[str] | None, planned: Names) -> Names:
-    if asked is None:
-        return planned
-    return (asked,) if isinstance(asked, str) else tuple(dict.fromkeys(asked))
-
-
-def _same(one: Settings, other: Settings) -> bool:
-    def meaning(settings: Settings) -> object:
-        named = (set(map(fold, names)) for names in (settings.moderators, settings.features))
-        return *named, settings.method, settings.level, settings.cluster == "row"
-
-    return meaning(one) == meaning(other)
+    def _analysis(self, analysis: Analysis | None, *values: object) -> Analysis:
+        """The complete analysis, given a value or None for each of its keys in turn."""
+        self.require_unblinded()
+        keys = dict(zip(Analysis.model_fields, values, strict=True))
+        return self.analysis((analysis or Analysis()).changed(**keys))

@@ -60,7 +60,7 @@ def test_participants_are_fitted_alone_even_with_a_baseline_control():
 
 def test_every_look_of_the_band_is_the_interval_on_the_rows_so_far():
     data = columns(13, 1, 500, 3)
-    look = study_of(data).anytime_band().looks[250]
+    look = study_of(data).anytime_band().looks[40]
     then = study_of(subset(data, slice(look.rows_used))).effects(method="anytime").estimates[1]
     assert look.action == then.action
     assert (look.lower, look.upper) == pytest.approx((then.lower, then.upper))

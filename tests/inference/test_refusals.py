@@ -10,6 +10,7 @@ from tests.inference.trials import columns, numbers, study_of, subset
 DATA = columns(0)
 BINARY = columns(0, outcome_type="binary")
 SIZE = len(DATA["x"])
+RARE = np.arange(SIZE) % 50 == 0
 FIRST_TREATED = np.arange(SIZE) == np.argmax(DATA["action"])
 
 DESIGNS = {
@@ -57,10 +58,30 @@ DESIGNS = {
     ),
     "many coefficients": (
         "too_few_participants",
-        study_of(columns(0, 10)),
+        study_of(columns(0, 4)),
         {"moderators": ["x", "z", "x:z"]},
     ),
-    "adaptive on a few": ("too_few_participants", study_of(columns(0, 3)), {"method": "adaptive"}),
+    "a trait of one among few": (
+        "too_few_participants",
+        study_of(columns(0, 4), trait=1.0 * (np.arange(240) < 60)),
+        {"controls": ["trait"]},
+    ),
+    "measured once a person": ("not_proximal", study_of(DATA, outcome=DATA["who"] / 7), {}),
+    "a subgroup without outcomes": (
+        "collinear",
+        study_of(DATA, w=1.0 * RARE, outcome=np.where(RARE, np.nan, DATA["outcome"])),
+        {"moderators": ["w"]},
+    ),
+    "two participants, anytime": (
+        "too_few_participants",
+        study_of(columns(0, 2)),
+        {"method": "anytime"},
+    ),
+    "few events, anytime": (
+        "no_events",
+        study_of(BINARY, "binary", outcome=1.0 * (np.arange(SIZE) % 64 == 0)),
+        {"method": "anytime"},
+    ),
     "a site of one": (
         "too_few_participants",
         study_of(columns(0, 60, 20), site=1.0 * (np.arange(1200) < 20)),
@@ -102,6 +123,8 @@ def test_tiny_studies_get_a_finite_interval_or_a_reason(
     try:
         result = study.effects(moderators=["x"], method=method)
     except NotEstimable:
+        # This much of a continuous outcome always has an interval.
+        assert outcome_type != "continuous" or participants < 5 or decisions < 8
         return
     assert all(
         -np.inf < each.lower < each.estimate < each.upper < np.inf for each in result.estimates

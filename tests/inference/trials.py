@@ -49,3 +49,25 @@ def subset(data, rows):
 
 def numbers(result, field="estimate"):
     return np.array([getattr(each, field) for each in result.estimates])
+
+
+def with_gaps(data, seed=0):
+    """People answer more often after a treatment, and when x is high."""
+    chance = 1 / (1 + np.exp(-0.8 - 1.2 * data["x"] * (data["action"] > 0) - 0.5 * data["action"]))
+    answered = np.random.default_rng(seed).random(len(chance)) < chance
+    return {**data, "outcome": np.where(answered, data["outcome"], np.nan)}
+
+
+def closed_from(data, decision, seed=0):
+    """The last action has no chance from that decision on, and outcomes are then 5 higher."""
+    late = np.arange(len(data["who"])) % np.count_nonzero(data["who"] == 0) >= decision
+    chances, last = data["chances"].copy(), data["chances"].shape[1] - 1
+    chances[late, last] = 0
+    chances /= chances.sum(axis=1, keepdims=True)
+    draws = np.random.default_rng(seed).random(len(late))[:, None]
+    action = np.where(
+        late & (data["action"] == last),
+        (draws > chances.cumsum(axis=1)).sum(axis=1),
+        data["action"],
+    )
+    return {**data, "chances": chances, "action": action, "outcome": data["outcome"] + 5 * late}

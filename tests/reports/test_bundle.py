@@ -15,6 +15,7 @@ from jitai_dash import JitaiError, Study
 from jitai_dash.reports.issuing import make_bundle
 from jitai_dash.reports.pseudonyms import Names
 from jitai_dash.reports.request import Request
+from tests.inference.trials import closed_from, columns, study_of, with_gaps
 from tests.reports.trials import SPEC, adaptive_trial, reference
 from tests.support import missing
 
@@ -49,11 +50,25 @@ def three_actions(outcome_type):
     return Study.from_frame(frame, {"design": design | {"outcome_type": outcome_type}})
 
 
+def closing():
+    """Three actions, of which the last closes halfway, and a fifth of the outcomes missing."""
+    return study_of(with_gaps(closed_from(columns(3, 12, 80, 3), 40)))
+
+
 AWKWARD = {"moderators": [CODE, "moment"], "controls": ["site", "@previous_outcome"]}
 ANALYSES = {
     "wcls, corrected": (lambda: reference("adaptive_24"), {}),
     "wcls, over 50 participants": (lambda: reference("adaptive_60"), {"level": 0.9}),
     "emee": (lambda: reference("adaptive_60", "binary.toml"), {}),
+    "wcls, missing": (lambda: reference("missing"), {"moderators": ["stress"]}),
+    "emee, missing": (lambda: reference("missing", "binary.toml"), {}),
+    "missing, by row, no controls": (
+        lambda: reference("missing"),
+        {"cluster": "row", "controls": []},
+    ),
+    "few": (lambda: reference("few"), {}),
+    "an action closes": (closing, {"controls": ["x"]}),
+    "an action closes, by row": (closing, {"moderators": ["x"], "cluster": "row"}),
     "wcls by row": (lambda: reference("stream_continuous"), {}),
     "emee by row": (lambda: reference("stream_count"), {}),
     "text and history": (
@@ -112,7 +127,9 @@ def test_scripts_notice_a_changed_row(language, tmp_path):
 
 def test_r_shows_the_matching_mrtanalysis_call(tmp_path):
     study = Study.from_frame(adaptive_trial(), SPEC)
-    shown = run_script("R", unpacked(study, {"moderators": ["place"]}, tmp_path)).stdout
+    shown = run_script(
+        "R", unpacked(study, {"moderators": ["place"], "missing": "drop"}, tmp_path)
+    ).stdout
     assert (
         'wcls(data=rows,id="id",outcome="outcome",treatment="action",'
         'rand_prob="probability_of_treatment",moderator_formula=~x1_place_out+x2_place_work,'
@@ -121,10 +138,24 @@ def test_r_shows_the_matching_mrtanalysis_call(tmp_path):
     ) in "".join(shown.split())
 
 
+@pytest.mark.parametrize(
+    ("study", "why"),
+    [
+        (lambda: study_of(columns(outcome_type="count"), "count"), "only outcomes of 0 and 1"),
+        (lambda: reference("missing"), "needs every outcome"),
+        (lambda: reference("few"), "needs more participants"),
+    ],
+)
+def test_r_prints_no_call_that_would_not_match(study, why, tmp_path):
+    shown = run_script("R", unpacked(study(), {}, tmp_path)).stdout
+    assert why in shown
+    assert "data = rows" not in shown
+
+
 def test_bundle_holds_the_used_rows_under_pseudonyms(tmp_path):
     frame = adaptive_trial()
     study = Study.from_frame(frame, SPEC)
-    unpacked(study, {}, tmp_path)
+    unpacked(study, {"missing": "drop"}, tmp_path)
     assert not any(b"person-7" in file.read_bytes() for file in tmp_path.iterdir())
     rows = pd.read_csv(tmp_path / "rows.csv")
     assert rows["participant"].is_monotonic_increasing
