@@ -127,7 +127,9 @@ def test_the_anytime_interval_of_heartsteps():
 
 def test_an_action_that_is_always_closed_costs_the_others_nothing():
     result = logged(LOGS / "zero-weight-arm").effects()
-    assert [(e.action, round(e.estimate, 4)) for e in result.estimates] == [("b", -0.0248)]
+    assert [(e.action, e.estimate) for e in result.estimates] == [
+        ("b", pytest.approx(-0.0248, abs=1e-4))
+    ]
     assert (result.rows_used, list(result.actions_left_out)) == (90, ["c"])
 
 

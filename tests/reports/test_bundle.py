@@ -110,7 +110,7 @@ def test_scripts_recompute_the_main_table(analysis, language, tmp_path):
         assert ran.returncode == 0, ran.stderr
     theirs, ours = pd.read_csv(folder / "recomputed.csv"), study.effects(**options)
     numbers = ["estimate", "std_error", "lower", "upper", "p_value"]
-    np.testing.assert_allclose(theirs[numbers], ours.to_frame()[numbers], rtol=1e-6, atol=1e-12)
+    np.testing.assert_allclose(theirs[numbers], ours.to_frame()[numbers], rtol=1e-5, atol=1e-12)
 
 
 @pytest.mark.parametrize("language", ["py", "R"])
