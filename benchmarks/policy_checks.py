@@ -15,7 +15,7 @@ from jitai_dash.core.log import Log
 from jitai_dash.core.snapshot import Snapshot
 from jitai_dash.core.spec import Spec
 from jitai_dash.learner.actor_critic.kernels.actor import best_policy
-from jitai_dash.learner.gain import blocks
+from jitai_dash.learner.gain import folds
 from jitai_dash.learner.settings import settings_for
 from jitai_dash.learner.training import select
 
@@ -229,7 +229,7 @@ def intervals_cover(trial, study):
 def gain_covers(trial, study):
     """The truth is the interim policies' expected gain, on the rows that they are scored on."""
     log, settings, gains = study.log, settings_for(study.spec), []
-    for block in blocks(select(log, settings), settings):
+    for block in folds(select(log, settings), settings):
         rows = block.scored
         x = np.array([np.ones(len(rows)), log.columns["u"][rows], log.columns["v"][rows]])
         logged = log.probabilities[rows]

@@ -3,35 +3,41 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime
-from typing import Literal, Unpack
+from datetime import date, datetime
+from typing import Literal
+
+from pydantic import ConfigDict
 
 from jitai_dash.api.store import Document, Store
 from jitai_dash.core.errors import NotEstimable, SpecError, suggest
-from jitai_dash.core.learner import LearnerSettings
+from jitai_dash.core.learner import LearnerSettings, Pooling, Scaling
 from jitai_dash.core.results import Result, Row
 from jitai_dash.core.section import Names, Section
-from jitai_dash.learner import wording
 from jitai_dash.learner.actor_critic.exported import read_json
 from jitai_dash.learner.gain import Gain
-from jitai_dash.learner.refit import parameter_label
-from jitai_dash.learner.rerun import Outline, Parameter
-from jitai_dash.learner.settings import Changes
+from jitai_dash.learner.policies import Coefficient
+from jitai_dash.learner.refit import TreatmentChance
+from jitai_dash.learner.rerun import policy_row
+from jitai_dash.learner.settings import CHANGEABLE
 from jitai_dash.study import Study
 
 KIND = "run"
 
 
 class SavedRun(Section):
-    """A stored format, which later releases must go on reading. The store adds the last three."""
+    """A stored format, which later releases must go on reading. The store adds the last three.
 
-    version: Literal[1]
+    Version 1 also spelled out the units and a label, which follow from the settings.
+    """
+
+    model_config = ConfigDict(extra="ignore")
+
+    version: Literal[1, 2]
     settings: LearnerSettings
     actions: Names
-    units: str
     rows_used: int
-    theta: tuple[Parameter, ...]
-    outline: Outline
+    theta: tuple[Coefficient, ...]
+    outline: TreatmentChance
     gain: Gain | None
     name: str = ""
     saved: datetime | None = None
@@ -40,6 +46,8 @@ class SavedRun(Section):
 
 @dataclass(frozen=True)
 class SavedRuns(Result):
+    """A study's saved what-if runs."""
+
     runs: tuple[SavedRun, ...]
 
     @classmethod
@@ -50,50 +58,60 @@ class SavedRuns(Result):
         ]
         return cls(tuple(read_json(content, SavedRun, "a saved run") for content in contents))
 
-    def to_dict(self) -> Row:
-        return {"runs": [run.model_dump(mode="json") for run in self.runs]}
-
     def comparable_gains(self) -> dict[str, Gain]:
-        """By run, for the outcome of the latest one: the study file may have changed since."""
+        """The gains, by run, that are of the latest one's outcome. The study file can change."""
         gains = {run.name: run.gain for run in self.runs if run.gain}
         outcomes = [gain.outcome for gain in gains.values()]
         return {name: gain for name, gain in gains.items() if gain.outcome == outcomes[-1]}
 
     def rows(self) -> list[Row]:
-        """A row for each run, with the same columns in all."""
-        rows = [
-            {
-                "Run": run.name,
-                "Revision": run.revision,
-                **wording.outline_cells(run.outline),
-                "Gain": run.gain and str(run.gain),
-                **wording.settings_cells(run.settings),
-                "Rows": run.rows_used,
-                "Saved": f"{run.saved:%Y-%m-%d}",
-                **{
-                    f"θ {parameter_label(run.actions, one.action, one.term)}": one.value
-                    for one in run.theta
-                },
-            }
+        return [
+            run.model_dump(include={"name", "saved", "revision", "rows_used"})
+            | run.settings.model_dump(mode="json", include=set(CHANGEABLE))
+            | policy_row(run.actions, run.outline, run.gain, run.theta)
             for run in self.runs
         ]
-        blank = dict.fromkeys(name for row in rows for name in row)
-        return [blank | row for row in rows]
 
 
-def save_run(store: Store, study: Study, name: str, **changes: Unpack[Changes]) -> None:
-    """A name that is taken is refused, so that no run is lost."""
+def save_run(
+    store: Store,
+    study: Study,
+    name: str,
+    *,
+    penalty: float | None = None,
+    policy_features: Sequence[str] | None = None,
+    reward_features: Sequence[str] | None = None,
+    scale: Scaling | None = None,
+    pooling: Pooling | None = None,
+    limits: Sequence[float] | None = None,
+    participant: str | None = None,
+    participants: Sequence[str] | None = None,
+    until: date | str | None = None,
+    until_decision: int | None = None,
+) -> None:
+    """Keeps a what-if run in a store, with its settings, results and data revision.
+
+    Args:
+        store: The store that holds the study.
+        study: The study, at the revision to use.
+        name: What to call the run. A name that is taken is refused, so that no run is lost.
+        penalty, policy_features, reward_features, scale, pooling, limits, participant,
+            participants, until, until_decision: As for `Study.policy`.
+
+    Example:
+        >>> save_run(store, study, "bolder", pooling="study", penalty=0.02)
+    """
+    changes = {key: value for key, value in locals().items() if key in {*CHANGEABLE, "participant"}}
     if any(document.title == name for document in store.documents(study.name, KIND)):
         raise SpecError(f'A run is already saved as "{name}". Choose another name, or delete it.')
     run, gain = study.what_if(**changes), None
     with suppress(NotEstimable):
         gain = study.policy_gain(**changes)
     content = SavedRun(
-        version=1,
+        version=2,
         settings=run.settings,
         actions=study.spec.design.actions,
-        units=run.units,
-        rows_used=run.rows_used,
+        rows_used=run.policies.rows_used,
         theta=run.theta,
         outline=run.new,
         gain=gain,
@@ -111,7 +129,15 @@ def save_run(store: Store, study: Study, name: str, **changes: Unpack[Changes]) 
 
 
 def saved_runs(store: Store, study: str) -> SavedRuns:
-    """Oldest first."""
+    """Gives a study's saved what-if runs, oldest first.
+
+    Args:
+        store: The store that holds the study.
+        study: The study's name.
+
+    Example:
+        >>> saved_runs(store, study.name).to_frame()
+    """
     if store.info(study).blinded:
         store.study(study).require_unblinded()
     return SavedRuns.of(store.documents(study, KIND))

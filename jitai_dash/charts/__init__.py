@@ -7,9 +7,17 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from jitai_dash.charts import effects, health, intervals, participants, policy, simulation
+    from jitai_dash.charts import (
+        effects,
+        health,
+        intervals,
+        participants,
+        policy,
+        simulation,
+        what_if,
+    )
 
-    __all__ = ["effects", "health", "intervals", "participants", "policy", "simulation"]
+    __all__ = ["effects", "health", "intervals", "participants", "policy", "simulation", "what_if"]
 else:
 
     def __getattr__(name: str) -> object:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
-from typing import Any, Literal, TypeAlias, TypeVar
+from typing import Any, Literal, TypeVar
 
 import altair as alt
 import pandas as pd
@@ -19,24 +19,21 @@ from jitai_dash.charts.theme import (
     SHAPES,
     rules,
 )
-from jitai_dash.core.learner import NO_LIMITS, Limits
+from jitai_dash.core.learner import Limits
 from jitai_dash.core.section import Names
 from jitai_dash.core.spec import Design
-from jitai_dash.core.text import counted
 from jitai_dash.inference.wording import action_name
-from jitai_dash.learner.curves import ANY_CONTEXT, Curves
-from jitai_dash.learner.history import TAKEN, History, Propensities
-from jitai_dash.learner.refit import Policies, parameter_label
-from jitai_dash.learner.rerun import parameters
-
-Part: TypeAlias = Literal["theta", "mu"]
+from jitai_dash.learner.curves import Curves
+from jitai_dash.learner.history import PolicyHistory
+from jitai_dash.learner.model import ParameterName, parameter_label
+from jitai_dash.learner.propensities import Propensities
 
 Channel = TypeVar("Channel", alt.Color, alt.Shape, alt.StrokeDash)
 
-MOST_LINES = len(PALETTE)
+INTERVAL = ["estimate", "lower", "upper"]
 _MOST_BANDS = 2
 _AXES = {
-    "decisions learned from": "Decisions learned from",
+    "learned": "Decisions learned from",
     "decision": "Decision number",
     "time": "Date",
     "update": "Update",
@@ -46,12 +43,10 @@ _APART = alt.Resolve(
 )
 
 
-def curves_chart(
-    curves: Curves, column: str | None = None, compare: Mapping[str, Curves] | None = None
-) -> alt.LayerChart:
-    """Along one column, by default the first. `compare` names the policies to draw instead."""
-    column, several = column or curves.columns[0], len(curves.actions) > 2
-    compare = compare or {curves.label: curves}
+def curves_chart(compare: Mapping[str, Curves], column: str | None) -> alt.LayerChart:
+    """Some named policies along one column. The first gives the band and the logged averages."""
+    curves = next(iter(compare.values()))
+    several = len(curves.actions) > 2
     lines = pd.DataFrame(
         {**asdict(point), "series": f"{name}: {point.action}" if several else name, "order": order}
         for order, (name, each) in enumerate(compare.items())
@@ -62,10 +57,11 @@ def curves_chart(
     names, hues = list(styles["series"]), [curves.actions.index(a) - 1 for a in styles["action"]]
     colour = _styled(alt.Color, names, PALETTE, hues if several else None)
     text = isinstance(lines["value"].iloc[0], str)
-    title = None if column == ANY_CONTEXT else column
-    x = alt.X("value:Q", title=title, scale=alt.Scale(zero=False, nice=False, padding=8))
+    x = alt.X("value:Q", title=column, scale=alt.Scale(zero=False, nice=False, padding=8))
     if text:
-        x = alt.X("value:N", title=title, sort=None, axis=alt.Axis(labelAngle=0, labelOverlap=True))
+        x = alt.X(
+            "value:N", title=column, sort=None, axis=alt.Axis(labelAngle=0, labelOverlap=True)
+        )
     base = alt.Chart(lines).encode(x=x, tooltip=_tips("series:N", "value:N"))
     y, plain = _probability("probability", curves.actions), colour.legend(None)
     if text:
@@ -80,27 +76,18 @@ def curves_chart(
             strokeDash=_styled(alt.StrokeDash, names, DASHES)
         )
     layers = [
-        *_limit_rules(curves.limits),
+        *_limit_rules(curves.settings.limits),
         spread.encode(y="low:Q", y2="high:Q", color=plain),
         middle.encode(y=y, color=colour),
         *_logged_dots(curves, column, x),
     ]
-    height = HEIGHT + 20 + 20 * min(len(names), MOST_LINES) + 70 * several
+    height = HEIGHT + 20 + 20 * min(len(names), len(PALETTE)) + 70 * several
     return alt.LayerChart(layer=layers, height=height, resolve=_APART)
 
 
-def curves_caption(curves: Curves) -> str:
-    parts = {
-        "Other features are held at typical values.": curves.others_held,
-        "The line is the median participant, and the band the middle 80%.": curves.learners > 1,
-        "Grey dashes are the limits.": curves.limits != NO_LIMITS,
-        "Hollow marks are averages of the log.": bool(curves.logged),
-    }
-    return " ".join(filter(parts.get, parts))
-
-
-def _logged_dots(curves: Curves, column: str, x: alt.X) -> list[alt.Chart]:
-    several, name = len(curves.actions) > 2, curves.logged_label
+def _logged_dots(curves: Curves, column: str | None, x: alt.X) -> list[alt.Chart]:
+    several = len(curves.actions) > 2
+    name = "Logged probability" if curves.probabilities_known else "Share given"
     dots = pd.DataFrame(
         {**asdict(dot), "series": f"{name}: {dot.action}" if several else name}
         for dot in curves.logged
@@ -124,8 +111,10 @@ def _logged_dots(curves: Curves, column: str, x: alt.X) -> list[alt.Chart]:
     ]
 
 
-def history_chart(history: History, part: Part = "theta") -> alt.LayerChart:
-    """Of the critic, only the advantage is drawn: its baseline says nothing of the policy."""
+def history_chart(
+    history: PolicyHistory, part: ParameterName, title: str, most: int
+) -> alt.LayerChart:
+    """Up to `most` terms over time. The critic's baseline is left out."""
     reference = history.actions[0]
     frame = pd.DataFrame(
         {
@@ -141,55 +130,22 @@ def history_chart(history: History, part: Part = "theta") -> alt.LayerChart:
     # The policy's terms come first, so that each looks the same in the critic's chart beside it.
     leading = {(step.action, step.term) for step in history.steps if step.parameter == "theta"}
     shared = {parameter_label(history.actions, *name) for name in leading}
-    names = sorted(dict.fromkeys(frame["series"]), key=lambda name: name not in shared)
-    frame = pd.concat(frame[frame["series"] == name] for name in names[:MOST_LINES])
+    names = sorted(dict.fromkeys(frame["series"]), key=lambda name: name not in shared)[:most]
+    frame = pd.concat(frame[frame["series"] == name] for name in names)
     if len(names) > _MOST_BANDS:
         frame = frame.assign(lower=frame["estimate"], upper=frame["estimate"])
-    title = {"theta": "θ", "mu": "Advantage μ"}[part]
-    if len(names) == 1:
-        title += f", {names[0]}"
     x_type: Literal["Q", "T"] = "T" if history.axis == "time" else "Q"
-    chart = band(frame, _AXES[history.axis], f"{title} ({history.units})", x_type=x_type)
-    if len(names) > 1:
-        line = chart.layer[-1].encoding
-        line.color = _styled(alt.Color, names[:MOST_LINES], PALETTE)
-        line.strokeDash = _styled(alt.StrokeDash, names[:MOST_LINES], DASHES)
-    chart.height = HEIGHT + 20 * min(len(names), MOST_LINES)
+    chart = band(frame, _AXES[history.axis], title, x_type=x_type)
+    line = chart.layer[-1].encoding
+    line.color = _styled(alt.Color, names, PALETTE)
+    line.strokeDash = _styled(alt.StrokeDash, names, DASHES)
+    chart.height = HEIGHT + 20 * len(names)
     return chart
 
 
-def history_caption(history: History) -> str:
-    whom = "a sample of " * (history.drawn < history.learners) + counted(
-        history.drawn, "participant"
-    )
-    terms = {
-        (step.action, step.term) for step in history.steps if step.action != history.actions[0]
-    }
-    parts = {
-        f"Medians of {whom}; any band holds the middle 80%.": history.learners > 1,
-        "Retrospective: the SDs are those of the whole log.": history.retrospective,
-        f"At most {MOST_LINES} terms are drawn.": len(terms) > MOST_LINES,
-    }
-    return " ".join(filter(parts.get, parts))
-
-
-def parameters_chart(policies: Policies, part: Literal["theta", "mu"] = "theta") -> alt.LayerChart:
-    """One learner's intervals if it has them; else the learners' median and middle 80%."""
-    learned, actions = policies.learned, policies.actions
-    rows = [
-        (one.action, one.term, one.value, one.low, one.high)
-        for one in parameters(policies, part)
-        if one.action != actions[0]
-    ]
-    if len(learned) == 1 and learned[0].intervals:
-        found = learned[0].intervals if part == "theta" else learned[0].advantage_intervals
-        rows = [(one.action, one.term, one.estimate, one.lower, one.upper) for one in found or ()]
-    frame = pd.DataFrame(
-        [(parameter_label(actions, action, term), *numbers) for action, term, *numbers in rows],
-        columns=["label", "estimate", "lower", "upper"],
-    )
-    name = "θ, in log odds" if part == "theta" else "Advantage μ"
-    return forest(frame, f"{name} ({policies.units})")
+def interval_chart(rows: Sequence[tuple[object, ...]], title: str) -> alt.LayerChart:
+    """A forest plot of rows of (label, series, estimate, lower, upper)."""
+    return forest(pd.DataFrame(rows, columns=["label", "series", *INTERVAL]), title)
 
 
 def propensity_chart(spread: Propensities, one: Propensities | None = None) -> alt.LayerChart:
@@ -209,7 +165,7 @@ def propensity_chart(spread: Propensities, one: Propensities | None = None) -> a
         names = list(dict.fromkeys(lines["series"]))
     x = alt.X("decision:Q", title="Decision number", scale=alt.Scale(zero=False, nice=False))
     area = alt.Chart(frame).mark_area(opacity=BAND_OPACITY * 0.7).encode(x=x, color=plain)
-    y = _probability("median", (*spread.actions[:1], *actions))
+    y = _probability("median", spread.actions if actions[0] else None)
     line = (
         alt.Chart(lines)
         .mark_line(strokeWidth=1.8, point=len(frame) == len(actions))
@@ -230,10 +186,10 @@ def propensity_chart(spread: Propensities, one: Propensities | None = None) -> a
     return alt.LayerChart(layer=layers, height=HEIGHT + 40, resolve=_APART)
 
 
-def _probability(field: str, actions: Names) -> alt.Y:
-    of = "each action"
-    if len(actions) == 2:
-        of = TAKEN if actions[1] == TAKEN else action_name(Design(actions=actions), actions[1])
+def _probability(field: str, actions: Names | None) -> alt.Y:
+    of = "each action" if actions else "the action taken"
+    if actions and len(actions) == 2:
+        of = action_name(Design(actions=actions), actions[1])
     axis = alt.Axis(format="%", tickCount=5)
     return alt.Y(f"{field}:Q", title=f"Chance of {of}", scale=alt.Scale(domain=[0, 1]), axis=axis)
 
@@ -249,7 +205,7 @@ def _styled(
     styles: Sequence[Any],
     picks: Sequence[int] | None = None,
 ) -> Channel:
-    """Always with a legend: even a lone line must say whether it is what the trial ran."""
+    """A channel for the series, with a legend even for one: it says what the line is."""
     chosen = [styles[pick % len(styles)] for pick in picks or range(len(names))]
     scale = alt.Scale(domain=list(names), range=chosen)
     legend = _legend(names)

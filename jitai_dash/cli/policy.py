@@ -1,5 +1,6 @@
 """The `policy`, `what-if` and `runs` commands."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -9,15 +10,18 @@ from jitai_dash.cli.options import (
     DEFAULT_STORE,
     AsJson,
     Level,
+    Overwrite,
     Revision,
     Seed,
     StorePath,
     StudyName,
 )
-from jitai_dash.cli.output import notice, print_json, progress_bar, say
+from jitai_dash.cli.output import notice, progress_bar, show
 
 if TYPE_CHECKING:
-    from jitai_dash.learner.settings import Changes
+    from jitai_dash.core.results import Result
+    from jitai_dash.study import Study
+    from jitai_dash.views.blocks import Block
 
 commands = typer.Typer()
 
@@ -52,10 +56,9 @@ def policy(
 ) -> None:
     """Fit the actor-critic learner to a study's log, and show its policy and critic."""
     from jitai_dash.api.store import Store
-    from jitai_dash.cli.policy_output import print_policies
 
     study = Store(store).study(name, revision=revision)
-    changes: Changes = {
+    changes: dict[str, Any] = {
         "participant": participant,
         "penalty": penalty,
         "pooling": pooling,
@@ -63,10 +66,19 @@ def policy(
     }
     with progress_bar("Fitting") as progress:
         result = study.policy(intervals=intervals, level=level, progress=progress, **changes)
-    if as_json:
-        print_json({**result.to_dict(), "revision": study.revision})
-    else:
-        print_policies(study, result, changes)
+    content = {**result.to_dict(), "revision": study.revision}
+    show(study, content, _blocks(study, changes, result), as_json)
+
+
+def _blocks(study: "Study", changes: dict[str, Any], *results: "Result") -> Iterator["Block"]:
+    """What the policy does, and then each result's view."""
+    from jitai_dash.views import view
+    from jitai_dash.views.blocks import Text
+
+    if study.policy(**changes).learned:
+        yield Text(study.policy_summary(**changes), "lead")
+    for result in results:
+        yield from view(result)
 
 
 @commands.command()
@@ -114,6 +126,7 @@ def what_if(
     level: Level = 0.95,
     save: Annotated[str | None, typer.Option(metavar="NAME", help="Keep this run.")] = None,
     export: Annotated[Path | None, typer.Option(help="Write the policy as JSON.")] = None,
+    overwrite: Overwrite = False,
     revision: Revision = None,
     store: StorePath = DEFAULT_STORE,
     as_json: AsJson = False,
@@ -123,14 +136,13 @@ def what_if(
 
     from jitai_dash.api.runs import save_run
     from jitai_dash.api.store import Store
-    from jitai_dash.cli.policy_output import print_what_if
     from jitai_dash.core.private import write_private
 
     if floor and penalty is not None:
         raise typer.BadParameter("Give --penalty or --floor, but not both.")
     opened = Store(store)
     study = opened.study(name, revision=revision)
-    changes: Changes = {
+    changes: dict[str, Any] = {
         "penalty": penalty,
         "policy_features": list(filter(None, policy_feature)) if policy_feature else None,
         "reward_features": list(filter(None, reward_feature)) if reward_feature else None,
@@ -157,19 +169,18 @@ def what_if(
         if tests or test_feature:
             how: dict[str, Any] = {"resamples": resamples, "seed": seed, "progress": progress}
             extra["tests"] = [study.policy_test("learning", **how, **changes)]
-            if test_feature or study.policy_columns(**changes):
+            if test_feature or run.settings.policy_features:
                 how["feature"] = test_feature
                 extra["tests"].append(study.policy_test("personalisation", **how, **changes))
     if save is not None:
         save_run(opened, study, save, **changes)
         notice(f'Saved the run as "{save}".')
     if export and exported:
-        write_private(export, exported.encode())
+        write_private(export, exported.encode(), overwrite=overwrite)
         notice(f"Wrote the policy to {export}.")
-    if as_json:
-        print_json({**run.to_dict(), "policies": run.policies.policies, **extra})
-    else:
-        print_what_if(study, changes, **extra)
+    content = {**run.to_dict(), "policies": run.policies.policies, **extra}
+    asked = extra.pop("tests", [])
+    show(study, content, _blocks(study, changes, run, *extra.values(), *asked), as_json)
 
 
 @commands.command()
@@ -182,15 +193,10 @@ def runs(
     """Compare a study's saved what-if runs."""
     from jitai_dash.api.runs import delete_run, saved_runs
     from jitai_dash.api.store import Store
-    from jitai_dash.cli.policy_output import print_runs
+    from jitai_dash.views import view
 
     opened = Store(store)
     if delete is not None:
         delete_run(opened, name, delete)
     saved = saved_runs(opened, name)
-    if as_json:
-        print_json(saved.to_dict())
-    elif saved.runs:
-        print_runs(saved)
-    else:
-        say("No run is saved. Save one with: jitai-dash what-if STUDY --save NAME")
+    show(None, saved.to_dict(), view(saved), as_json)

@@ -1,7 +1,8 @@
 """The learner's settings."""
 
+from collections.abc import Mapping
 from datetime import date
-from typing import Annotated, Literal, Self, TypeAlias
+from typing import Annotated, Any, Literal, Self, TypeAlias
 
 from pydantic import AfterValidator, PositiveFloat, field_validator, model_validator
 
@@ -9,6 +10,7 @@ from jitai_dash.core.section import Names, Section
 
 Limits: TypeAlias = tuple[float, float]
 Pooling: TypeAlias = Literal["participant", "study"]
+Scaling: TypeAlias = Literal["standard", "none"] | Mapping[str, Any]
 
 NO_LIMITS = (0.0, 1.0)
 SELECTION = {"participants", "until_decision", "until"}

@@ -27,7 +27,7 @@ def declared(columns: Names, levels: Mapping[str, Sequence[str]]) -> dict[str, C
 def one_row(
     context: Mapping[str, object], columns: Names, levels: Mapping[str, Names]
 ) -> dict[str, Column]:
-    """Nothing is imputed: a value that is missing or unknown is refused."""
+    """One context as columns of one row. A missing or unknown value is refused, not imputed."""
     row: dict[str, Column] = {}
     for name in columns:
         value = context.get(name)

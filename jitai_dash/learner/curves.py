@@ -7,14 +7,17 @@ import numpy as np
 
 from jitai_dash.core.arrays import Categories, Column, Floats, Ints
 from jitai_dash.core.features import feature_column
-from jitai_dash.core.learner import Limits
+from jitai_dash.core.learner import LearnerSettings
 from jitai_dash.core.results import Result, Row
 from jitai_dash.core.section import Names
 from jitai_dash.learner.model import term_rows
-from jitai_dash.learner.refit import Refit
+from jitai_dash.learner.policies import over_learners
+from jitai_dash.learner.refit import Refit, TreatmentChance
 
-ANY_CONTEXT = "Any context"
-"""Stands in for a column when the policy has no features."""
+NOTICEABLE = 0.02
+"""The least change in a probability that counts as a rise or a fall."""
+MOST_LEARNERS = 200
+"""What is costly for each learner is worked out on a sample of this many."""
 _GRID = 25
 _BINS = 12
 _FEWEST_IN_A_BIN = 5
@@ -23,10 +26,10 @@ _SAMPLE = 20_000
 
 
 @dataclass(frozen=True)
-class Point:
+class CurvePoint:
     """The median over learners, between the 10th and 90th percentiles."""
 
-    column: str
+    column: str | None
     action: str
     value: float | str
     probability: float
@@ -38,7 +41,7 @@ class Point:
 class LoggedPoint:
     """The mean over the logged decisions near a value."""
 
-    column: str
+    column: str | None
     action: str
     value: float | str
     probability: float
@@ -46,62 +49,98 @@ class LoggedPoint:
 
 
 @dataclass(frozen=True)
-class Curves(Result):
-    """Along each column, the others are held at their median or their commonest level."""
+class Slope:
+    """How each learner's own probability changes between two values of a column.
 
-    label: str
+    The median curve cannot say this: it may rise although most learners' curves fall.
+    """
+
+    column: str | None
+    action: str
+    values: tuple[float | str, float | str]
+    probabilities: tuple[float, float]
+    """The means over learners, at the two values."""
+    rising: int
+    falling: int
+    rise: float | None
+    """The median among those that rise."""
+    fall: float | None
+
+
+@dataclass(frozen=True)
+class Curves(Result):
+    """The policy along each column, with the others at their median or commonest level."""
+
+    settings: LearnerSettings
     learners: int
     actions: Names
-    limits: Limits
     columns: Names
-    """The one that moves the probability most comes first."""
+    """The one that moves the probability most comes first. Points have None if there is none."""
     others_held: bool
-    points: tuple[Point, ...]
+    points: tuple[CurvePoint, ...]
+    treatment: TreatmentChance
+    steepest: Slope
     logged: tuple[LoggedPoint, ...]
-    logged_label: str
+    probabilities_known: bool
+    """If not, `logged` has the share of decisions that took the action."""
 
     def rows(self) -> list[Row]:
         return [asdict(point) for point in self.points]
 
 
-def policy_curves(refit: Refit, columns: Sequence[str] | None = None) -> Curves:
+def policy_curves(refit: Refit, columns: Sequence[str] = ()) -> Curves:
     training = refit.training
     training.require_rows()
     log, features, actions = training.log, training.model.policy, training.model.actions
-    names = tuple(columns or features.columns) or (ANY_CONTEXT,)
     few = sample_places(len(training.rows), _SAMPLE)
     typical = {
         name: _typical(feature_column(log, name)[training.rows[few]]) for name in features.columns
     }
-    learned, logged = np.append(0, np.cumsum(training.sizes > 0)), training.logged
-    points, dots, reach = [], [], {}
-    for name in names:
+    bounds, logged = np.append(0, np.cumsum(training.sizes > 0)), training.logged
+    learners, points, dots, slopes = int(bounds[-1]), [], [], []
+    along: Sequence[str | None] = columns or features.columns
+    for name in along or [None]:
         column: Column = Categories(np.zeros(len(training.rows), dtype=np.int32), ("all",))
-        if name != ANY_CONTEXT:
+        if name is not None:
             column = feature_column(log, name)[training.rows]
         grid, group = _along(column, few)
         size = len(grid)
         held = {other: value[np.zeros(size, dtype=np.int64)] for other, value in typical.items()}
-        g = np.tile(term_rows(features, held | {name: grid}, size), int(learned[-1]))
-        chances = refit.fit.probabilities(g, size * learned, refit.settings.limits)
-        spread = np.quantile(chances.reshape(int(learned[-1]), size, -1), [0.5, 0.1, 0.9], axis=0)
-        reach[name] = np.ptp(spread[0], axis=0).max()
+        g = np.tile(term_rows(features, held | {name or "": grid}, size), learners)
+        chances = refit.fit.probabilities(g, size * bounds, refit.settings.limits)
         values = (grid.labels() if isinstance(grid, Categories) else grid).tolist()
         for code, action in enumerate(actions[1:], start=1):
-            heights = spread[:, :, code].T.tolist()
-            points += [Point(name, action, v, *h) for v, h in zip(values, heights, strict=True)]
+            own = chances[:, code].reshape(learners, size)
+            heights = zip(values, over_learners(own).T.tolist(), strict=True)
+            points += [CurvePoint(name, action, value, *height) for value, height in heights]
             dots += [LoggedPoint(name, action, *dot) for dot in _means(column, group, logged[code])]
+            slopes.append((np.ptp(own, axis=1).mean(), name, action, values, own))
+    slopes.sort(key=lambda slope: -slope[0])
     return Curves(
-        label=refit.label,
-        learners=int(learned[-1]),
+        settings=refit.settings,
+        learners=learners,
         actions=actions,
-        limits=refit.settings.limits,
-        columns=tuple(sorted(names, key=lambda name: -reach[name])),
+        columns=tuple(dict.fromkeys(name for _, name, *_ in slopes if name)),
         others_held=len(features.columns) > 1,
         points=tuple(points),
+        treatment=refit.treatment,
+        steepest=_slope(*slopes[0][1:]),
         logged=tuple(dots),
-        logged_label="Logged probability" if training.mostly_known else "Share given",
+        probabilities_known=training.mostly_known,
     )
+
+
+def _slope(column: str | None, action: str, values: list[float | str], chances: Floats) -> Slope:
+    """Between the two values at which learners' probabilities are furthest apart on average."""
+    some = chances[sample_places(len(chances), MOST_LEARNERS)]
+    apart = np.abs(some[:, :, None] - some[:, None]).mean(axis=0)
+    first, second = sorted(divmod(int(apart.argmax()), len(values)))
+    change = chances[:, second] - chances[:, first]
+    rises, falls = change[change >= NOTICEABLE], -change[change <= -NOTICEABLE]
+    rise, fall = (float(np.median(side)) if len(side) else None for side in (rises, falls))
+    means = float(chances[:, first].mean()), float(chances[:, second].mean())
+    ends = values[first], values[second]
+    return Slope(column, action, ends, means, len(rises), len(falls), rise, fall)
 
 
 def sample_places(size: int, most: int) -> Ints:

@@ -1,11 +1,12 @@
-"""Would this policy have done better than the one that ran?
+"""Estimates how much better a policy would have done than the one that ran.
 
 Each learner's rows are cut into five consecutive blocks. Each of the last four is scored, doubly
 robustly, with the policy, critic and scale of the blocks before it.
 """
 
-from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from typing import Literal
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -14,13 +15,14 @@ from jitai_dash.core.errors import NotEstimable
 from jitai_dash.core.features import feature_values
 from jitai_dash.core.learner import LearnerSettings
 from jitai_dash.core.results import Result, Row, check_level
-from jitai_dash.core.text import counted, interval
+from jitai_dash.core.text import counted
 from jitai_dash.core.work import run_all
 from jitai_dash.inference.design import Design
 from jitai_dash.inference.equations import Equations
 from jitai_dash.inference.intervals import summarise
 from jitai_dash.inference.sandwich import clustering, influence
 from jitai_dash.learner.kinds import LEARNERS
+from jitai_dash.learner.refit import Refit
 from jitai_dash.learner.training import Training
 
 BLOCKS = 5
@@ -40,20 +42,17 @@ class Gain(Result):
     level: float
     rows_scored: int
     effective_sample_size: float
-    compared_with: str
-    """"logged probabilities", or "logged outcomes" where those of other actions are unknown."""
+    compared_with: Literal["logged probabilities", "logged outcomes"]
+    """The outcomes, where the log lacks the probabilities of the actions that were not taken."""
     outcome: str
     better: str
-
-    def __str__(self) -> str:
-        return interval(self.estimate, self.lower, self.upper)
 
     def rows(self) -> list[Row]:
         return [asdict(self)]
 
 
 @dataclass(frozen=True, eq=False)
-class Block:
+class Fold:
     """Rows to be scored, and what was learned before them."""
 
     earlier: Training
@@ -72,11 +71,19 @@ class Block:
         )
 
 
-def estimate_gain(made: Sequence[Block], settings: LearnerSettings, level: float) -> Gain:
+_FOLDS: WeakKeyDictionary[Training, list[Fold]] = WeakKeyDictionary()
+"""Refits that differ only in the penalty or the limits share their rows, and so their folds."""
+
+
+def estimate_gain(refit: Refit, level: float) -> Gain:
     check_level(level)
+    settings = refit.settings
+    made = _FOLDS.get(refit.training) or _FOLDS.setdefault(
+        refit.training, folds(refit.training, settings)
+    )
     log, scored = made[0].earlier.log, np.concatenate([block.scored for block in made])
 
-    def score(block: Block) -> tuple[Floats, Floats]:
+    def score(block: Fold) -> tuple[Floats, Floats]:
         chances = block.chances(settings)
         taken = np.take_along_axis(chances, log.action[block.scored, None], axis=1)[:, 0]
         return np.einsum("ik,ki->i", chances, block.worth), taken / log.probability[block.scored]
@@ -107,8 +114,8 @@ def estimate_gain(made: Sequence[Block], settings: LearnerSettings, level: float
     )
 
 
-def blocks(training: Training, settings: LearnerSettings) -> list[Block]:
-    """They serve any penalty and any limits."""
+def folds(training: Training, settings: LearnerSettings) -> list[Fold]:
+    """The four scored blocks, which serve any learner that has these features and rows."""
     training = training.with_probabilities(settings)
     sizes = training.sizes[:, None]
     # As in np.array_split, the first blocks take the odd rows.
@@ -123,11 +130,11 @@ def blocks(training: Training, settings: LearnerSettings) -> list[Block]:
     if settings.pooling == "study":
         number[training.log.study_places(training.rows)] = number.copy()
     return run_all(
-        lambda block: _block(training, settings, number < block, number == block), range(1, BLOCKS)
+        lambda block: _fold(training, settings, number < block, number == block), range(1, BLOCKS)
     )
 
 
-def _block(training: Training, settings: LearnerSettings, before: Bools, now: Bools) -> Block:
+def _fold(training: Training, settings: LearnerSettings, before: Bools, now: Bools) -> Fold:
     log, model, seen = training.log, training.model, training.rows[before]
     if settings.scale == "standard":
         model = model.standardised(feature_values(log, settings.features, seen), log.outcome[seen])
@@ -141,11 +148,11 @@ def _block(training: Training, settings: LearnerSettings, before: Bools, now: Bo
     outcome, taken = log.outcome[later.rows], (later.action, np.arange(len(later.rows)))
     worth[taken] += (outcome - worth[taken]) / log.probability[later.rows]
     worth -= (later.logged * worth).sum(axis=0) if later.mostly_known else outcome
-    return Block(earlier, later.rows, later.bounds, later.g, worth)
+    return Fold(earlier, later.rows, later.bounds, later.g, worth)
 
 
 def _standard_error(values: Floats, participant: Ints) -> tuple[float, int | None]:
-    """And its degrees of freedom. A mean is a regression on the intercept: the sandwich serves."""
+    """The mean's standard error and degrees of freedom, as a regression on the intercept."""
     order, size = np.argsort(participant, kind="stable"), len(values)
     bounds, mean, ones = run_bounds(participant[order]), values.mean(keepdims=True), np.ones(size)
     rule = clustering(len(bounds) - 1, 1)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Literal, TypeAlias
 
 import numpy as np
 
@@ -11,6 +12,8 @@ from jitai_dash.core.features import FeatureMap
 from jitai_dash.core.learner import LearnerSettings, Scale
 from jitai_dash.core.section import Names
 from jitai_dash.core.text import counted, fold
+
+ParameterName: TypeAlias = Literal["theta", "mu"]
 
 OUTCOME = "outcome"
 """The outcome's key among fixed scales."""
@@ -29,7 +32,7 @@ class Model:
 
     @classmethod
     def of(cls, settings: LearnerSettings, actions: Names, values: Mapping[str, Column]) -> "Model":
-        """Unscaled, with the levels that `values` holds."""
+        """The unscaled model, with the levels that `values` holds."""
         model = cls(
             FeatureMap.of(settings.reward_features, values),
             FeatureMap.of(settings.policy_features, values),
@@ -48,7 +51,7 @@ class Model:
         return self._with(scale, _standard(OUTCOME, outcome))
 
     def fixed(self, scale: Mapping[str, Scale], outcome: str, others: Sequence[str]) -> "Model":
-        """With given centres and SDs, which may also name `others`. What has none is as logged."""
+        """The model on a given scale, which may also name `others`. The rest stays as logged."""
         given = {fold(name): value for name, value in scale.items()}
         parts = [
             part
@@ -100,7 +103,21 @@ class Model:
         return scaled
 
 
+def parameter_names(
+    parameter: ParameterName, actions: Names, terms: Names
+) -> list[tuple[str, str]]:
+    """The action and term of each entry. θ has none for the reference action."""
+    own = actions[1:] if parameter == "theta" else actions
+    return [(own[place * len(own) // len(terms)], term) for place, term in enumerate(terms)]
+
+
+def parameter_label(actions: Names, action: str | None, term: str) -> str:
+    """The name of an entry of θ or of the advantage: its term, after its action if that varies."""
+    return f"{action}: {term}" if action and len(actions) > 2 else term
+
+
 def term_rows(features: FeatureMap, values: Mapping[str, Column], size: int) -> Floats:
+    """The features' matrix, as terms by rows. Refuses values too large to learn from."""
     with np.errstate(over="ignore", invalid="ignore"):
         matrix = features.matrix(values, size).T
     if not _moderate(matrix):
@@ -110,7 +127,7 @@ def term_rows(features: FeatureMap, values: Mapping[str, Column], size: int) -> 
 
 
 def _standard(name: str, values: Floats) -> Scale:
-    """A constant keeps an SD of 1, so that its term is exactly zero."""
+    """The mean and SD. A constant gets an SD of 1, so that its term is exactly zero."""
     _require_moderate(name, values)
     if (values == values[0]).all():
         return Scale(centre=values[0], sd=1)

@@ -15,7 +15,7 @@ from jitai_dash.learner.refit import Refit
 from jitai_dash.learner.solving import ridge
 from jitai_dash.learner.training import Training
 
-Method: TypeAlias = Literal["learner", "fixed probabilities", "weighted residuals"]
+RerunMethod: TypeAlias = Literal["learner", "fixed probabilities", "weighted residuals"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,19 +24,19 @@ class NullModel:
     learner: Learner
     mu: Floats
     """The study's own reward model."""
-    method: Method
+    method: RerunMethod
     outcomes: Floats
     """Actions by rows: what each action would have led to."""
     residual: Floats
     inflation: Floats
-    """For each row, what makes up for the noise that estimating the granted effect absorbed."""
-    granted: Floats
-    """For each learner, the projection of an advantage on the terms that the null grants."""
+    """For each row, what makes up for the noise that estimating the allowed effect absorbed."""
+    allowed: Floats
+    """For each learner, the projection of an advantage on the terms that the null allows."""
 
     @classmethod
     def of(cls, refit: Refit, kept: Ints) -> "NullModel":
         """The model whose advantage has only the `kept` reward terms."""
-        method: Method = "learner"
+        method: RerunMethod = "learner"
         if refit.settings.deployed:
             training = refit.training.in_study_order()
         else:
@@ -44,10 +44,10 @@ class NullModel:
             training.require_rows()
             fixed = training.known.all() and not np.ptp(training.logged, axis=1).any()
             method = "fixed probabilities" if fixed else "weighted residuals"
-        effect, residual, inflation, granted = _least_squares(training, kept)
+        effect, residual, inflation, allowed = _least_squares(training, kept)
         outcomes = training.outcome - effect[training.action, np.arange(len(residual))] + effect
         mu = refit.learner.reward_model(training)
-        return cls(training, refit.learner, mu, method, outcomes, residual, inflation, granted)
+        return cls(training, refit.learner, mu, method, outcomes, residual, inflation, allowed)
 
     def fit(self, random: np.random.Generator | None = None) -> Fit:
         """What the learner makes of one rerun; without `random`, of the study itself.
@@ -61,7 +61,7 @@ class NullModel:
         else:
             training = training if random is None else self._redrawn(random)
             mu = learner.reward_model(training)
-        return learner.fit(training, mu=mu + (self.mu - mu) @ self.granted)
+        return learner.fit(training, mu=mu + (self.mu - mu) @ self.allowed)
 
     def _redrawn(self, random: np.random.Generator) -> Training:
         training, uniforms = self.training, random.random(len(self.residual))
@@ -73,9 +73,9 @@ class NullModel:
         return replace(training, action=action, outcome=outcome)
 
     def _from_scores(self, random: np.random.Generator | None) -> Floats:
-        """A sampler that is not ours cannot be rerun, and its adapting inflates the plain critic.
+        """Regresses the advantage on scores that are a martingale under any sampler.
 
-        So the advantage is regressed from scores that are a martingale under any sampler. A rerun
+        An unknown sampler cannot be rerun, and its adapting inflates the plain critic. A rerun
         draws their actions from the logged probabilities or, lacking those, flips their signs.
         """
         training, size = self.training, len(self.residual)
@@ -99,8 +99,8 @@ def _least_squares(training: Training, kept: Ints) -> tuple[Floats, Floats, Floa
     x, actions = training.x, len(training.model.actions)
     effect, residual = np.zeros((actions, x.shape[1])), np.empty(x.shape[1])
     inflation = np.ones(x.shape[1])
-    granted = np.zeros((len(training.learners), len(x), len(x)))
-    # A granted effect is fitted with adaptive weights. With none, the fit must ignore the actions.
+    allowed = np.zeros((len(training.learners), len(x), len(x)))
+    # An allowed effect is fitted with adaptive weights. With none, the fit must ignore the actions.
     weighted = training.log.valid_probability[training.rows] & (len(kept) > 0)
     root = np.where(weighted, training.log.probability[training.rows], 1) ** -0.25
     for learner in np.flatnonzero(training.sizes):
@@ -115,8 +115,8 @@ def _least_squares(training: Training, kept: Ints) -> tuple[Floats, Floats, Floa
             inflation[own] = np.maximum(1 - leverage, 1e-6) ** -0.5
         residual[own] = outcome - fit @ terms
         effect[1:, own] = fit[len(x) :].reshape(actions - 1, -1) @ moderators
-        granted[learner][:, kept] = x[:, own] @ _inverse(moderators).T
-    return effect, residual, inflation, granted
+        allowed[learner][:, kept] = x[:, own] @ _inverse(moderators).T
+    return effect, residual, inflation, allowed
 
 
 def _inverse(terms: Floats) -> Floats:

@@ -1,4 +1,4 @@
-"""Is the policy more than noise? Its statistic, among reruns of a trial in which it is not."""
+"""Tests whether a policy is more than noise, against reruns of the trial under a null."""
 
 from dataclasses import dataclass
 from typing import Literal, TypeAlias, get_args
@@ -12,7 +12,7 @@ from jitai_dash.core.learner import NO_LIMITS
 from jitai_dash.core.results import Result, Row
 from jitai_dash.core.text import fold
 from jitai_dash.core.work import Progress, run_all
-from jitai_dash.learner.null_model import Method, NullModel
+from jitai_dash.learner.null_model import NullModel, RerunMethod
 from jitai_dash.learner.protocol import Fit
 from jitai_dash.learner.refit import Refit
 from jitai_dash.learner.training import Training
@@ -25,12 +25,14 @@ _FEWEST_AND_MOST = (19, 9999)
 
 @dataclass(frozen=True)
 class NullTest(Result):
+    """A statistic of the policy, and its values in reruns with nothing to find."""
+
     question: Question
     feature: str | None
     """The one column whose part in the personalisation is tested; None for all of them."""
     observed: float
     p_value: float
-    method: Method
+    method: RerunMethod
     seed: int
     resampled: tuple[float, ...]
 

@@ -1,46 +1,84 @@
-"""The critic and the actor at the end of a log, for each learner."""
+"""A learner fitted to a log."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
+from typing import Any
 
 import numpy as np
 
 from jitai_dash.core.arrays import Floats
+from jitai_dash.core.days import study_days
 from jitai_dash.core.errors import SpecError
-from jitai_dash.core.learner import LearnerSettings
-from jitai_dash.core.results import Estimate, Result, Row
-from jitai_dash.core.section import Names
+from jitai_dash.core.learner import SELECTION, LearnerSettings
+from jitai_dash.core.log import Log, per_log
 from jitai_dash.learner.kinds import LEARNERS
-from jitai_dash.learner.model import AS_LOGGED
 from jitai_dash.learner.protocol import Fit, Learner
-from jitai_dash.learner.training import Training, left_out, selected
+from jitai_dash.learner.training import Training, select, selected
 
-DEPLOYED = "Deployed learner"
-OFFLINE = "Offline refit"
+
+@dataclass(frozen=True)
+class TreatmentChance:
+    """The probability of any treatment, over the logged contexts."""
+
+    mean: float
+    low: float | None
+    """The 5th percentile; None where only the actions are known."""
+    high: float | None
+    prompts_per_day: float | None
+    """For one participant; None where the log has neither days nor decisions_per_day."""
 
 
 @dataclass(frozen=True, eq=False)
 class Refit:
+    """Each participant's learner, or the pooled one, at the end of its rows."""
+
     training: Training
     settings: LearnerSettings
-    learner: Learner
-    fit: Fit
 
     @classmethod
     def of(cls, training: Training, settings: LearnerSettings) -> "Refit":
+        """Calls the learner deployed only if no row that it learned from is left out."""
         log = training.log
         if settings.deployed and ((log.excluded | log.conflicting) & selected(log, settings)).any():
             settings = settings.without("deployed")
-        learner = LEARNERS[settings.kind](settings)
-        return cls(training, settings, learner, learner.fit(training))
+        return cls(training, settings)
+
+    @property
+    def learner(self) -> Learner:
+        return LEARNERS[self.settings.kind](self.settings)
+
+    @cached_property
+    def fit(self) -> Fit:
+        return self.learner.fit(self.training)
+
+    def changed(self, **settings: Any) -> "Refit":
+        """The same rows, under settings that change neither them nor their terms."""
+        return Refit(self.training, self.settings.model_copy(update=settings | {"deployed": False}))
 
     @cached_property
     def chances(self) -> Floats:
         """Rows by actions: what each learner's final policy would do in its logged contexts."""
         return self.fit.probabilities(self.training.g, self.training.bounds, self.settings.limits)
 
+    @cached_property
+    def treatment(self) -> TreatmentChance:
+        return self.chance(self.chances[:, 0], self.chances[:, 0])
+
+    def chance(self, untreated: Floats, known: Floats | None) -> TreatmentChance:
+        """Sums up each row's chance of no treatment. Only those `known` give the percentiles."""
+        self.training.require_rows()
+        mean, low, high = 1 - float(untreated.mean()), None, None
+        if known is not None:
+            treated, tail = 1 - known, (len(known) - 1) // 20
+            treated.sort()  # Several times as fast as np.quantile's partition.
+            low, high = float(treated[tail]), float(treated[-1 - tail])
+        rows = LearnerSettings(**self.settings.model_dump(include=SELECTION))
+        rate = _available_a_day(self.training.log, rows)
+        return TreatmentChance(mean, low, high, rate and rate * mean)
+
     def only_learner(self) -> int:
-        """For what describes a single policy."""
+        """The index of the one learner that has rows. Refuses if there are several."""
         self.training.require_rows()
         learned = np.flatnonzero(self.training.sizes)
         if len(learned) > 1:
@@ -50,130 +88,27 @@ class Refit:
             )
         return int(learned[0])
 
-    @property
-    def label(self) -> str:
-        return DEPLOYED if self.settings.deployed else OFFLINE
 
-    @property
-    def units(self) -> str:
-        model = self.training.model
-        if self.settings.scale == "standard":
-            return "per SD"
-        return (
-            "on a fixed scale"
-            if model.reward.scale or model.outcome != AS_LOGGED
-            else "original units"
-        )
+def treatment_chance(refit: Refit) -> TreatmentChance:
+    return refit.treatment
 
 
-@dataclass(frozen=True)
-class Policy:
-    """One learner. `mu` and `theta` run by action and then term; `theta` has no reference."""
-
-    participant: str | None
-    decisions: int
-    mu: tuple[float, ...]
-    mu_terms: Names
-    theta: tuple[float, ...]
-    theta_terms: Names
-    certified: bool
-    """The maximum is proven to be global. Otherwise it is the best of many starts."""
-    intervals: tuple[Estimate, ...] | None = None
-    advantage_intervals: tuple[Estimate, ...] | None = None
-    no_intervals: str | None = None
-    """Why not, where they were asked for."""
+def recent_refits(log: Log) -> Callable[[LearnerSettings], Refit]:
+    """A function from settings to a refit. It keeps just two, as each is as large as the log."""
+    training = lru_cache(2)(lambda settings: select(log, settings))
+    return lru_cache(2)(
+        lambda at: Refit.of(training(at.without("penalty", "limits", "deployed")), at)
+    )
 
 
-@dataclass(frozen=True)
-class Policies(Result):
-    label: str
-    units: str
-    actions: Names
-    settings: LearnerSettings
-    rows_used: int
-    excluded: dict[str, int]
-    policies: tuple[Policy, ...]
-    level: float | None = None
-    notes: tuple[str, ...] = ()
-    """What limits the intervals, a sentence each."""
-
-    @classmethod
-    def of(cls, refit: Refit) -> "Policies":
-        training = refit.training
-        model, count = training.model, len(training.learners)
-        mu_terms, theta_terms = model.mu_terms, model.theta_terms
-        columns = (
-            training.sizes.tolist(),
-            refit.fit.parameters["mu"].reshape(count, len(mu_terms)).tolist(),
-            refit.fit.parameters["theta"].reshape(count, len(theta_terms)).tolist(),
-            refit.fit.certified.tolist(),
-        )
-        return cls(
-            label=refit.label,
-            units=refit.units,
-            actions=model.actions,
-            settings=refit.settings,
-            rows_used=len(training.rows),
-            excluded=left_out(training.log, refit.settings, len(training.rows)),
-            policies=tuple(
-                Policy(name, size, tuple(mu), mu_terms, tuple(theta), theta_terms, certified)
-                for name, size, mu, theta, certified in zip(
-                    training.learners, *columns, strict=True
-                )
-            ),
-        )
-
-    def to_dict(self) -> Row:
-        return {**super().to_dict(), "settings": self.settings.model_dump(mode="json")}
-
-    @property
-    def learned(self) -> list[Policy]:
-        """The learners that have had a decision to learn from."""
-        return [policy for policy in self.policies if policy.decisions]
-
-    def names(self, parameter: str) -> list[tuple[str, str]]:
-        """The action and term of each entry of "mu" or "theta"."""
-        first = self.policies[0]
-        if parameter == "mu":
-            return parameter_names(self.actions, first.mu_terms)
-        return parameter_names(self.actions[1:], first.theta_terms)
-
-    def spread(self, parameter: str) -> Floats:
-        """The 10th, 50th and 90th percentiles of each entry, over the learners."""
-        values = [getattr(policy, parameter) for policy in self.learned or self.policies]
-        return np.quantile(values, [0.1, 0.5, 0.9], axis=0)
-
-    def rows(self) -> list[Row]:
-        rows: list[Row] = []
-        for policy in self.policies:
-            for parameter, values, intervals in (
-                ("theta", policy.theta, policy.intervals),
-                ("mu", policy.mu, policy.advantage_intervals),
-            ):
-                found = {(one.action, one.term): one for one in intervals or ()}
-                for name, value in zip(self.names(parameter), values, strict=True):
-                    row = {
-                        "participant": policy.participant,
-                        "decisions": policy.decisions,
-                        "parameter": parameter,
-                        "action": name[0],
-                        "term": name[1],
-                        "value": value,
-                    }
-                    if self.level is not None:
-                        keys = ("estimate", "std_error", "lower", "upper")
-                        row |= {key: getattr(found.get(name), key, None) for key in keys}
-                    rows.append(row)
-        return rows
-
-
-def parameter_names(actions: Names, terms: Names) -> list[tuple[str, str]]:
-    each = len(terms) // len(actions)
-    return [(actions[place // each], term) for place, term in enumerate(terms)]
-
-
-def parameter_label(actions: Names, action: str | None, term: str) -> str:
-    """What an entry of θ or μ is called. Its action is named where there are several."""
-    if action == actions[0]:
-        return f"baseline: {term}"
-    return f"{action}: {term}" if action and len(actions) > 2 else term
+@per_log
+def _available_a_day(log: Log, settings: LearnerSettings) -> float | None:
+    """A participant's available decisions a day, counting those that no analysis can use."""
+    keep = selected(log, settings) & ~log.excluded
+    days = study_days(log)
+    if days is None or np.isnan(days[keep]).all():
+        planned = log.spec.design.decisions_per_day
+        return planned and planned * float(log.available[keep].mean())
+    keep &= ~np.isnan(days)
+    changes = (np.diff(days[keep]) != 0) | (np.diff(log.participant.codes[keep]) != 0)
+    return int(log.available[keep].sum()) / (1 + int(changes.sum()))

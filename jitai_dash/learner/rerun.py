@@ -1,127 +1,53 @@
 """A policy under other settings, beside the current one and what the trial logged."""
 
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field
 
-import numpy as np
-
-from jitai_dash.core.arrays import Floats
-from jitai_dash.core.days import study_days
-from jitai_dash.core.learner import SELECTION, LearnerSettings
-from jitai_dash.core.log import Log, per_log
+from jitai_dash.core.learner import LearnerSettings
 from jitai_dash.core.results import INTERNAL, Result, Row
-from jitai_dash.learner.refit import Policies, Refit
-from jitai_dash.learner.training import Training, selected
-
-
-@dataclass(frozen=True)
-class Outline:
-    """The probability of any treatment, over the logged contexts."""
-
-    label: str
-    mean: float
-    low: float | None
-    """The 5th percentile; None where only the actions are known."""
-    high: float | None
-    prompts_per_day: float | None
-    """For one participant; None where the log has neither days nor decisions_per_day."""
-
-
-@dataclass(frozen=True)
-class Parameter:
-    """One entry of θ: the median over learners, between the 10th and 90th percentiles."""
-
-    action: str
-    term: str
-    value: float
-    low: float
-    high: float
+from jitai_dash.core.section import Names
+from jitai_dash.learner.gain import Gain
+from jitai_dash.learner.model import parameter_label
+from jitai_dash.learner.policies import Coefficient, Policies, final_policies
+from jitai_dash.learner.refit import Refit, TreatmentChance
 
 
 @dataclass(frozen=True)
 class Rerun(Result):
+    """A policy under other settings, beside the current one and what the trial logged."""
+
     revision: int
     settings: LearnerSettings
-    units: str
-    rows_used: int
-    learners: int
-    certified: int
-    """How many of the learners' maxima are proven to be global."""
-    theta: tuple[Parameter, ...]
-    new: Outline
-    current: Outline | None
+    theta: tuple[Coefficient, ...]
+    new: TreatmentChance
+    current: TreatmentChance | None
     """The study file's learner, on all its rows; None where that cannot be fitted."""
-    logged: Outline
+    logged: TreatmentChance
     """On the new policy's rows."""
     policies: Policies = field(metadata=INTERNAL)
 
-    def to_dict(self) -> Row:
-        return {**super().to_dict(), "settings": self.settings.model_dump(mode="json")}
-
     def rows(self) -> list[Row]:
-        return [asdict(one) for one in (self.new, self.current, self.logged) if one]
+        chances = {"new": self.new, "current": self.current, "logged": self.logged}
+        return [{"policy": name, **asdict(one)} for name, one in chances.items() if one]
 
 
-def rerun(
-    refit: Refit, policies: Policies, new: Outline, current: Outline | None, revision: int
-) -> Rerun:
-    training, learned = refit.training, policies.learned
-    untreated = training.logged[0]
-    known = untreated[training.known] if training.mostly_known else None
+def policy_row(
+    actions: Names, chance: TreatmentChance, gain: Gain | None, theta: tuple[Coefficient, ...]
+) -> Row:
+    """One policy as a row of a table that compares several."""
+    return {
+        **{f"probability_{key}": getattr(chance, key) for key in ("low", "mean", "high")},
+        "prompts_per_day": chance.prompts_per_day,
+        "gain": gain and gain.estimate,
+        "gain_lower": gain and gain.lower,
+        "gain_upper": gain and gain.upper,
+        **{f"theta {parameter_label(actions, at.action, at.term)}": at.value for at in theta},
+    }
+
+
+def rerun(refit: Refit, current: TreatmentChance | None, revision: int) -> Rerun:
+    training, untreated = refit.training, refit.training.logged[0]
+    logged = refit.chance(untreated, untreated[training.known] if training.mostly_known else None)
+    fits = final_policies(refit)
     return Rerun(
-        revision=revision,
-        settings=refit.settings,
-        units=refit.units,
-        rows_used=policies.rows_used,
-        learners=len(learned),
-        certified=sum(policy.certified for policy in learned),
-        theta=parameters(policies),
-        new=replace(new, label="New policy"),
-        current=current,
-        logged=_outline("Logged", training, refit.settings, untreated, known),
-        policies=policies,
+        revision, refit.settings, fits.coefficients(), refit.treatment, current, logged, fits
     )
-
-
-def parameters(policies: Policies, parameter: str = "theta") -> tuple[Parameter, ...]:
-    spread = zip(policies.names(parameter), policies.spread(parameter).T.tolist(), strict=True)
-    return tuple(Parameter(*name, middle, low, high) for name, (low, middle, high) in spread)
-
-
-def outline(refit: Refit) -> Outline:
-    untreated = refit.chances[:, 0]
-    label = refit.label if refit.settings.deployed else "Current refit"
-    return _outline(label, refit.training, refit.settings, untreated, untreated)
-
-
-def _outline(
-    label: str,
-    training: Training,
-    settings: LearnerSettings,
-    untreated: Floats,
-    known: Floats | None,
-) -> Outline:
-    training.require_rows()
-    mean = 1 - float(untreated.mean())
-    low, high = (None, None) if known is None else _middle_nine_tenths(1 - known)
-    rows = LearnerSettings(**settings.model_dump(include=SELECTION))
-    rate = _available_a_day(training.log, rows)
-    return Outline(label, mean, low, high, rate and rate * mean)
-
-
-def _middle_nine_tenths(values: Floats) -> tuple[float, float]:
-    values.sort()  # Several times as fast as np.quantile's partition.
-    tail = (len(values) - 1) // 20
-    return float(values[tail]), float(values[-1 - tail])
-
-
-@per_log
-def _available_a_day(log: Log, settings: LearnerSettings) -> float | None:
-    """Prompts go out at every available decision, also at those that no analysis can use."""
-    keep = selected(log, settings) & ~log.excluded
-    days = study_days(log)
-    if days is None or np.isnan(days[keep]).all():
-        planned = log.spec.design.decisions_per_day
-        return planned and planned * float(log.available[keep].mean())
-    keep &= ~np.isnan(days)
-    changes = (np.diff(days[keep]) != 0) | (np.diff(log.participant.codes[keep]) != 0)
-    return int(log.available[keep].sum()) / (1 + int(changes.sum()))

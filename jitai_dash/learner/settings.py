@@ -1,27 +1,30 @@
 """The settings of one fit: the study file's learner, with the caller's changes."""
 
-from collections.abc import Mapping, Sequence
-from datetime import date, datetime
-from typing import Any, TypedDict
+from collections.abc import Mapping
+from datetime import datetime
+from typing import Any
 
 from pydantic import ValidationError
 
 from jitai_dash.core.errors import SpecError
-from jitai_dash.core.learner import NO_LIMITS, SELECTION, LearnerSettings, Pooling
+from jitai_dash.core.learner import NO_LIMITS, SELECTION, LearnerSettings
 from jitai_dash.core.spec import Spec
 from jitai_dash.core.text import fold
 
 PENALTIES = (1e-12, 1e12)
+CHANGEABLE = LearnerSettings.model_fields.keys() - {"kind", "initial_policy", "deployed"}
 
 
-def settings_for(spec: Spec, participant: str | None = None, **changes: Any) -> LearnerSettings:
+def settings_for(spec: Spec, keywords: Mapping[str, Any] | None = None) -> LearnerSettings:
     """The study file's learner with some settings changed, and every default filled in.
 
-    None keeps what the study file says. `participant` asks for one person's own learner.
+    Of a caller's `keywords`, it takes the changeable settings that are not None, and `participant`,
+    which asks for one person's own learner.
     """
-    asked = {key: value for key, value in changes.items() if value is not None}
-    if participant is not None:
-        asked |= {"participants": [participant], "pooling": "participant"}
+    given = {key: value for key, value in (keywords or {}).items() if value is not None}
+    asked = {key: given[key] for key in given.keys() & CHANGEABLE}
+    if "participant" in given:
+        asked |= {"participants": [given["participant"]], "pooling": "participant"}
     for key in asked.keys() & {"reward_features", "policy_features", "participants"}:
         names = [asked[key]] if isinstance(asked[key], str) else asked[key]
         asked[key] = tuple(dict.fromkeys(map(str, names)))
@@ -55,18 +58,3 @@ def _check(settings: LearnerSettings, actions: int) -> None:
             f"probabilities from {lower:g} to {upper:g} cannot sum to 1. Choose limits on either "
             f"side of 1/{actions}."
         )
-
-
-class Changes(TypedDict, total=False):
-    """Departures from the study file's learner. None keeps what it says."""
-
-    reward_features: Sequence[str] | None
-    policy_features: Sequence[str] | None
-    penalty: float | None
-    pooling: Pooling | None
-    scale: str | Mapping[str, Any] | None
-    limits: Sequence[float] | None
-    participant: str | None
-    participants: Sequence[str] | None
-    until_decision: int | None
-    until: date | str | None

@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from jitai_dash.core.account import account
+from jitai_dash.core.account import REASONS, account
 from jitai_dash.core.arrays import Bools, Floats, Ints
 from jitai_dash.core.calibration import fitting_reading
 from jitai_dash.core.days import local_dates
@@ -29,7 +29,7 @@ NOT_SELECTED = "not_selected"
 
 @dataclass(frozen=True, eq=False)
 class Training:
-    """Learner i has the rows from bounds[i] up to bounds[i + 1], which may be none."""
+    """The rows that learners are fitted on. Learner i has those from bounds[i] up to the next."""
 
     log: Log
     model: Model
@@ -46,7 +46,7 @@ class Training:
 
     @classmethod
     def of(cls, log: Log, settings: LearnerSettings, model: Model, rows: Ints) -> "Training":
-        """From rows with each learner's together."""
+        """Makes the arrays of some rows of the log, which must have each learner's together."""
         learners: tuple[str | None, ...] = (None,)
         bounds = np.array([0, len(rows)])
         if settings.pooling == "participant":
@@ -80,7 +80,7 @@ class Training:
         return ridge(self.x, self.action, self.outcome, len(self.model.actions), *spans)
 
     def in_study_order(self) -> "Training":
-        """Only a pooled learner's rows need sorting, and only where their order matters."""
+        """The same rows in the order of their decisions. Only a pooled learner's need sorting."""
         return self._sorted if self.learners == (None,) else self
 
     @cached_property
@@ -112,7 +112,10 @@ class Training:
 
     @cached_property
     def logged(self) -> Floats:
-        """Actions by rows. Where they are not known, 1 for the action taken: its mean is theirs."""
+        """The logged probabilities, as actions by rows.
+
+        Where they are not known, the action taken has 1, which is right on average.
+        """
         logged = np.empty((len(self.model.actions), len(self.rows)))
         for action, chance in enumerate(self.log.probabilities.T):
             logged[action] = np.where(self.known, chance[self.rows], self.action == action)
@@ -151,7 +154,8 @@ def select(log: Log, settings: LearnerSettings) -> Training:
     rows = account(log, settings.features, need_probability=False)
     used = rows.used[before_cut_off(log, settings)[rows.used]]
     if len(used) == 0:
-        why = ", ".join(f"{n:,} {reason}" for reason, n in left_out(log, settings, 0).items())
+        why = "; ".join(f"{REASONS[key].lower()}: {n:,}" for key, n in rows.excluded.items())
+        why = "every usable one is after the cut-off" if len(rows.used) else why
         raise NotEstimable(
             "too_few_rows",
             f"There is no decision to learn from ({why}). Load more data, "
@@ -179,6 +183,8 @@ def model_of(log: Log, settings: LearnerSettings, rows: Ints) -> Model:
 
 def left_out(log: Log, settings: LearnerSettings, used: int) -> dict[str, int]:
     """How many rows each reason leaves out of a refit that uses so many."""
+    if settings.participants and len(settings.participants) == 1:
+        log = log.take(log.rows_of(settings.participants[0]))
     rows = account(log, settings.features, need_probability=False)
     others = len(rows.used) - used
     return rows.excluded | ({NOT_SELECTED: others} if others else {})

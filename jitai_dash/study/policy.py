@@ -1,17 +1,15 @@
-"""What a study can be asked about the policy. Every method takes changes to the learner."""
+"""What a study can be asked about the policy."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import suppress
-from functools import cached_property, lru_cache
-from typing import Any, Unpack
+from datetime import date
+from functools import cached_property
+from importlib import import_module
+from typing import Any, TypeVar
 
 from jitai_dash.core.errors import JitaiError
-from jitai_dash.core.features import columns_of
-from jitai_dash.core.learner import LearnerSettings, Limits
-from jitai_dash.core.log import Log
-from jitai_dash.core.section import Names
+from jitai_dash.core.learner import LearnerSettings, Limits, Pooling, Scaling
 from jitai_dash.core.work import Progress
-from jitai_dash.learner import wording
 from jitai_dash.learner.actor_critic.exported import export_policy
 from jitai_dash.learner.actor_critic.intervals import with_intervals
 from jitai_dash.learner.actor_critic.penalty import (
@@ -22,20 +20,17 @@ from jitai_dash.learner.actor_critic.penalty import (
 )
 from jitai_dash.learner.actor_critic.surface import Surface, objective_surface
 from jitai_dash.learner.curves import Curves, policy_curves
-from jitai_dash.learner.gain import Gain, blocks, estimate_gain
-from jitai_dash.learner.history import (
-    History,
-    Propensities,
-    logged_history,
-    policy_history,
-    propensities,
-)
+from jitai_dash.learner.gain import Gain, estimate_gain
+from jitai_dash.learner.history import PolicyHistory, logged_history, policy_history
 from jitai_dash.learner.nulls import RESAMPLES, NullTest, Question, null_test
-from jitai_dash.learner.refit import Policies, Refit
-from jitai_dash.learner.rerun import Outline, Rerun, outline, rerun
-from jitai_dash.learner.settings import Changes, settings_for
-from jitai_dash.learner.training import select
+from jitai_dash.learner.policies import Policies, final_policies
+from jitai_dash.learner.propensities import Propensities, propensities
+from jitai_dash.learner.refit import Refit, recent_refits, treatment_chance
+from jitai_dash.learner.rerun import Rerun, rerun
+from jitai_dash.learner.settings import settings_for
 from jitai_dash.study.base import StudyBase
+
+T = TypeVar("T")
 
 
 class PolicyAnalyses(StudyBase):
@@ -45,89 +40,261 @@ class PolicyAnalyses(StudyBase):
         intervals: bool = False,
         level: float = 0.95,
         progress: Progress | None = None,
-        **changes: Unpack[Changes],
+        penalty: float | None = None,
+        policy_features: Sequence[str] | None = None,
+        reward_features: Sequence[str] | None = None,
+        scale: Scaling | None = None,
+        pooling: Pooling | None = None,
+        limits: Sequence[float] | None = None,
+        participant: str | None = None,
+        participants: Sequence[str] | None = None,
+        until: date | str | None = None,
+        until_decision: int | None = None,
     ) -> Policies:
-        """Each learner's critic μ and policy θ at the end of the log."""
-        at = settings_for(self.spec, **changes)
-        policies = self._cached(("policy", at), lambda: Policies.of(self._refit(at)))
-        if not intervals:
-            return policies
-        return self._cached(
-            ("policy intervals", at, level),
-            lambda: with_intervals(policies, self._refit(at).training, level, progress),
-        )
+        """Fits the learner to the log, and gives each learner's critic μ and policy θ.
 
-    def policy_summary(self, **changes: Unpack[Changes]) -> str:
-        """What the policy does, in plain words."""
-        shape = self._outline(settings_for(self.spec, **changes))
-        return wording.summary(shape, self.policy_curves(**changes), self.spec.design)
+        Args:
+            intervals: Add intervals for θ and the advantage.
+            level: The confidence level.
+            progress: Told (done, total). Raising from it cancels the work.
+            penalty: λ. A larger one keeps the policy nearer to equal chances. Here and below,
+                None keeps what the study file says.
+            policy_features: What the chance of treatment may depend on; `[]` for nothing.
+            reward_features: What the critic may use; `[]` for nothing.
+            scale: "standard", "none", or a `centre` and `sd` by column.
+            pooling: "participant" for a learner each, or "study" for one.
+            limits: The lowest and highest probability; (0, 1) lifts the design's.
+            participant: Fit only this participant's own learner.
+            participants: Use only their rows.
+            until: The last date that counts, in the study's time zone.
+            until_decision: The last decision number that counts.
 
-    def policy_columns(self, **changes: Unpack[Changes]) -> Names:
-        """The columns that the policy depends on."""
-        return columns_of(settings_for(self.spec, **changes).policy_features, self.log.columns)
+        Example:
+            >>> study.policy(pooling="study", intervals=True).to_frame()
+        """
+        if intervals:
+            return self._of_refit(locals(), with_intervals, level, progress=progress)
+        return self._of_refit(locals(), final_policies)
+
+    def policy_summary(
+        self,
+        *,
+        penalty: float | None = None,
+        policy_features: Sequence[str] | None = None,
+        reward_features: Sequence[str] | None = None,
+        scale: Scaling | None = None,
+        pooling: Pooling | None = None,
+        limits: Sequence[float] | None = None,
+        participant: str | None = None,
+        participants: Sequence[str] | None = None,
+        until: date | str | None = None,
+        until_decision: int | None = None,
+    ) -> str:
+        """Says what the policy does, in plain words.
+
+        Args:
+            penalty, policy_features, reward_features, scale, pooling, limits, participant,
+                participants, until, until_decision: As for `policy`.
+
+        Example:
+            >>> print(study.policy_summary())
+        """
+        curves = self._of_refit(locals(), policy_curves, ())
+        return str(import_module("jitai_dash.views.policy").summary(curves))
 
     def policy_curves(
-        self, columns: Sequence[str] | None = None, **changes: Unpack[Changes]
+        self,
+        columns: Sequence[str] | None = None,
+        *,
+        penalty: float | None = None,
+        policy_features: Sequence[str] | None = None,
+        reward_features: Sequence[str] | None = None,
+        scale: Scaling | None = None,
+        pooling: Pooling | None = None,
+        limits: Sequence[float] | None = None,
+        participant: str | None = None,
+        participants: Sequence[str] | None = None,
+        until: date | str | None = None,
+        until_decision: int | None = None,
     ) -> Curves:
-        """The probability of treatment along each column of the policy, or along `columns`."""
-        at, along = settings_for(self.spec, **changes), tuple(columns or ())
-        return self._cached(("curves", at, along), lambda: policy_curves(self._refit(at), along))
+        """Gives the probability of treatment along each column, beside the logged one.
 
-    def policy_history(self, **changes: Unpack[Changes]) -> History:
-        """θ and μ as the decisions came in."""
-        at = settings_for(self.spec, **changes)
-        return self._cached(("policy history", at), lambda: policy_history(self._refit(at)))
+        Args:
+            columns: By default, those that the policy depends on.
+            penalty, policy_features, reward_features, scale, pooling, limits, participant,
+                participants, until, until_decision: As for `policy`.
 
-    def logged_parameters(self, participant: str | None = None) -> History | None:
-        """The deployed policy's own parameters, if the trial logged them."""
+        Example:
+            >>> study.policy_curves(["stress"]).to_frame()
+        """
+        return self._of_refit(locals(), policy_curves, tuple(columns or ()))
+
+    def policy_history(
+        self,
+        *,
+        penalty: float | None = None,
+        policy_features: Sequence[str] | None = None,
+        reward_features: Sequence[str] | None = None,
+        scale: Scaling | None = None,
+        pooling: Pooling | None = None,
+        limits: Sequence[float] | None = None,
+        participant: str | None = None,
+        participants: Sequence[str] | None = None,
+        until: date | str | None = None,
+        until_decision: int | None = None,
+    ) -> PolicyHistory:
+        """Gives θ and μ as the decisions came in.
+
+        Args:
+            penalty, policy_features, reward_features, scale, pooling, limits, participant,
+                participants, until, until_decision: As for `policy`.
+
+        Example:
+            >>> study.policy_history(pooling="study").to_frame()
+        """
+        return self._of_refit(locals(), policy_history)
+
+    def logged_parameters(self, participant: str | None = None) -> PolicyHistory | None:
+        """Gives the parameters that the trial's own learner logged, or None if it logged none.
+
+        Args:
+            participant: Only theirs.
+
+        Example:
+            >>> study.logged_parameters()
+        """
         logged, actions = self.snapshot.parameters, self.spec.design.actions
         if logged is None:
             return None
         return self._cached(
-            ("logged parameters", participant), lambda: logged_history(logged, actions, participant)
+            (logged_history, participant), lambda: logged_history(logged, actions, participant)
         )
 
     def propensities(self, participant: str | None = None) -> Propensities:
-        """How the logged probabilities were spread, decision by decision."""
+        """Gives percentiles of the logged probabilities at each decision number.
+
+        Args:
+            participant: Only theirs.
+
+        Example:
+            >>> study.propensities().to_frame()
+        """
         return self._cached(
-            ("propensities", participant), lambda: propensities(self.log, participant)
+            (propensities, participant), lambda: propensities(self.log, participant)
         )
 
-    def what_if(self, **changes: Unpack[Changes]) -> Rerun:
-        """The policy under other settings, beside the current one and the logged probabilities."""
-        at, current = settings_for(self.spec, **changes), None
+    def what_if(
+        self,
+        *,
+        penalty: float | None = None,
+        policy_features: Sequence[str] | None = None,
+        reward_features: Sequence[str] | None = None,
+        scale: Scaling | None = None,
+        pooling: Pooling | None = None,
+        limits: Sequence[float] | None = None,
+        participant: str | None = None,
+        participants: Sequence[str] | None = None,
+        until: date | str | None = None,
+        until_decision: int | None = None,
+    ) -> Rerun:
+        """Refits the policy under other settings, beside the current one and the log.
+
+        Args:
+            penalty, policy_features, reward_features, scale, pooling, limits, participant,
+                participants, until, until_decision: As for `policy`.
+
+        Example:
+            >>> study.what_if(penalty=0.02, limits=(0.1, 0.9))
+        """
+        current = None
         with suppress(JitaiError):
-            current = self._outline(settings_for(self.spec))
-        return self._cached(
-            ("what if", at),
-            lambda: rerun(
-                self._refit(at), self.policy(**changes), self._outline(at), current, self.revision
-            ),
-        )
+            current = self._of_refit({}, treatment_chance)
+        return self._of_refit(locals(), rerun, current, self.revision)
 
-    def policy_gain(self, *, level: float = 0.95, **changes: Unpack[Changes]) -> Gain:
-        """How the mean outcome would have changed, had this policy run instead."""
-        return self._gain(settings_for(self.spec, **changes), level)
+    def policy_gain(
+        self,
+        *,
+        level: float = 0.95,
+        penalty: float | None = None,
+        policy_features: Sequence[str] | None = None,
+        reward_features: Sequence[str] | None = None,
+        scale: Scaling | None = None,
+        pooling: Pooling | None = None,
+        limits: Sequence[float] | None = None,
+        participant: str | None = None,
+        participants: Sequence[str] | None = None,
+        until: date | str | None = None,
+        until_decision: int | None = None,
+    ) -> Gain:
+        """Estimates how the mean outcome would have changed, had this policy run instead.
+
+        Args:
+            level: The confidence level.
+            penalty, policy_features, reward_features, scale, pooling, limits, participant,
+                participants, until, until_decision: As for `policy`.
+
+        Example:
+            >>> study.policy_gain(pooling="study", penalty=0.02)
+        """
+        return self._of_refit(locals(), estimate_gain, level)
 
     def penalty_path(
-        self, *, level: float = 0.95, progress: Progress | None = None, **changes: Unpack[Changes]
+        self,
+        *,
+        level: float = 0.95,
+        progress: Progress | None = None,
+        penalty: float | None = None,
+        policy_features: Sequence[str] | None = None,
+        reward_features: Sequence[str] | None = None,
+        scale: Scaling | None = None,
+        pooling: Pooling | None = None,
+        limits: Sequence[float] | None = None,
+        participant: str | None = None,
+        participants: Sequence[str] | None = None,
+        until: date | str | None = None,
+        until_decision: int | None = None,
     ) -> PenaltyPath:
-        """θ, the range of probabilities and the gain, at penalties around this one."""
-        at = settings_for(self.spec, **changes)
-        return self._cached(
-            ("penalty path", at, level),
-            lambda: penalty_path(self._refit(at), lambda each: self._gain(each, level), progress),
-        )
+        """Gives θ, the range of probabilities and the gain, at nine penalties around this one.
+
+        Args:
+            level: The confidence level.
+            progress: Told (done, total). Raising from it cancels the work.
+            penalty, policy_features, reward_features, scale, pooling, limits, participant,
+                participants, until, until_decision: As for `policy`.
+
+        Example:
+            >>> study.penalty_path(pooling="study").to_frame()
+        """
+        return self._of_refit(locals(), penalty_path, level, progress=progress)
 
     def penalty_for_floor(
-        self, floor: Limits, *, progress: Progress | None = None, **changes: Unpack[Changes]
+        self,
+        floor: Limits,
+        *,
+        progress: Progress | None = None,
+        penalty: float | None = None,
+        policy_features: Sequence[str] | None = None,
+        reward_features: Sequence[str] | None = None,
+        scale: Scaling | None = None,
+        pooling: Pooling | None = None,
+        limits: Sequence[float] | None = None,
+        participant: str | None = None,
+        participants: Sequence[str] | None = None,
+        until: date | str | None = None,
+        until_decision: int | None = None,
     ) -> Floor:
-        """The smallest penalty that keeps the probability within `floor` in 95% of contexts."""
-        at, (lower, upper) = settings_for(self.spec, **changes), floor
-        return self._cached(
-            ("floor", at.without("penalty", "limits", "deployed"), lower, upper),
-            lambda: penalty_for_floor(self._refit(at).training, at, (lower, upper), progress),
-        )
+        """Finds the smallest penalty that keeps the probability in a range in 95% of contexts.
+
+        Args:
+            floor: The lowest and highest probability.
+            progress: Told (done, total). Raising from it cancels the work.
+            penalty, policy_features, reward_features, scale, pooling, limits, participant,
+                participants, until, until_decision: As for `policy`.
+
+        Example:
+            >>> study.penalty_for_floor((0.2, 0.8)).penalty
+        """
+        return self._of_refit(locals(), penalty_for_floor, tuple(floor), progress=progress)
 
     def policy_test(
         self,
@@ -137,55 +304,97 @@ class PolicyAnalyses(StudyBase):
         resamples: int = RESAMPLES,
         seed: int = 0,
         progress: Progress | None = None,
-        **changes: Unpack[Changes],
+        penalty: float | None = None,
+        policy_features: Sequence[str] | None = None,
+        reward_features: Sequence[str] | None = None,
+        scale: Scaling | None = None,
+        pooling: Pooling | None = None,
+        limits: Sequence[float] | None = None,
+        participant: str | None = None,
+        participants: Sequence[str] | None = None,
+        until: date | str | None = None,
+        until_decision: int | None = None,
     ) -> NullTest:
-        """ "learning": has it learned anything? "personalisation": is that real?"""
-        at = settings_for(self.spec, **changes)
-        return self._cached(
-            ("null test", at, question, feature, resamples, seed),
-            lambda: null_test(self._refit(at), question, feature, resamples, seed, progress),
-        )
+        """Tests whether the policy is more than noise.
+
+        Args:
+            question: "learning" for any effect, or "personalisation" for one that varies.
+            feature: Test the personalisation by this column alone.
+            resamples: How many times the trial is rerun under the null.
+            seed: The same seed gives the same result.
+            progress: Told (done, total). Raising from it cancels the work.
+            penalty, policy_features, reward_features, scale, pooling, limits, participant,
+                participants, until, until_decision: As for `policy`.
+
+        Example:
+            >>> study.policy_test("personalisation", feature="stress", resamples=99).p_value
+        """
+        asked = question, feature, resamples, seed
+        return self._of_refit(locals(), null_test, *asked, progress=progress)
 
     def objective_surface(
-        self, across: str | None = None, up: str | None = None, **changes: Unpack[Changes]
+        self,
+        across: str | None = None,
+        up: str | None = None,
+        *,
+        penalty: float | None = None,
+        policy_features: Sequence[str] | None = None,
+        reward_features: Sequence[str] | None = None,
+        scale: Scaling | None = None,
+        pooling: Pooling | None = None,
+        limits: Sequence[float] | None = None,
+        participant: str | None = None,
+        participants: Sequence[str] | None = None,
+        until: date | str | None = None,
+        until_decision: int | None = None,
     ) -> Surface:
-        """One learner's objective over two parameters; by default, the first two."""
-        at = settings_for(self.spec, **changes)
-        return self._cached(
-            ("surface", at, across, up), lambda: objective_surface(self._refit(at), across, up)
+        """Gives one learner's objective over two of its parameters.
+
+        Args:
+            across: A term of the policy; by default the first.
+            up: Another; by default the next.
+            penalty, policy_features, reward_features, scale, pooling, limits, participant,
+                participants, until, until_decision: As for `policy`.
+
+        Example:
+            >>> study.objective_surface("intercept", "stress", pooling="study")
+        """
+        return self._of_refit(locals(), objective_surface, across, up)
+
+    def export_policy(
+        self,
+        *,
+        penalty: float | None = None,
+        policy_features: Sequence[str] | None = None,
+        reward_features: Sequence[str] | None = None,
+        scale: Scaling | None = None,
+        pooling: Pooling | None = None,
+        limits: Sequence[float] | None = None,
+        participant: str | None = None,
+        participants: Sequence[str] | None = None,
+        until: date | str | None = None,
+        until_decision: int | None = None,
+    ) -> dict[str, Any]:
+        """Gives one learner's policy, for `json.dump` and `ActorCritic.from_policy`.
+
+        Args:
+            penalty, policy_features, reward_features, scale, pooling, limits, participant,
+                participants, until, until_decision: As for `policy`.
+
+        Example:
+            >>> study.export_policy(pooling="study")["theta"]
+        """
+        return self._of_refit(locals(), export_policy, self.name, self.revision).model_dump(
+            mode="json"
         )
 
-    def export_policy(self, **changes: Unpack[Changes]) -> dict[str, Any]:
-        """One learner's policy, for `json.dump` and `ActorCritic.from_policy`."""
-        return export_policy(
-            self._refit(settings_for(self.spec, **changes)), self.name, self.revision
-        )
-
-    def _outline(self, at: LearnerSettings) -> Outline:
-        return self._cached(("outline", at), lambda: outline(self._refit(at)))
-
-    def _gain(self, at: LearnerSettings, level: float) -> Gain:
-        made = self._latest.blocks
-        return self._cached(
-            ("gain", at, level),
-            lambda: estimate_gain(made(at.without("penalty", "limits", "deployed")), at, level),
-        )
-
-    def _refit(self, at: LearnerSettings) -> Refit:
-        self.require_unblinded()
-        return self._latest.refit(at)
+    def _of_refit(
+        self, keywords: Mapping[str, Any], analysis: Callable[..., T], *args: Hashable, **how: Any
+    ) -> T:
+        """Analyses the refit that a method's keywords ask for. `how` does not change the result."""
+        at = settings_for(self.spec, keywords)
+        return self._cached((analysis, at, args), lambda: analysis(self._refits(at), *args, **how))
 
     @cached_property
-    def _latest(self) -> "_Latest":
-        return _Latest(self.log)
-
-
-class _Latest:
-    """Steps that hold arrays as long as the log, so that only the latest few are kept."""
-
-    def __init__(self, log: Log) -> None:
-        training = lru_cache(2)(lambda at: select(log, at))
-        self.refit = lru_cache(2)(
-            lambda at: Refit.of(training(at.without("penalty", "limits", "deployed")), at)
-        )
-        self.blocks = lru_cache(1)(lambda at: blocks(training(at), at))
+    def _refits(self) -> Callable[[LearnerSettings], Refit]:
+        return recent_refits(self.log)

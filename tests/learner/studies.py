@@ -38,3 +38,12 @@ def spec(design=None, **learner):
 
 def study(rows=None, design=None, **learner):
     return Study.from_frame(frame() if rows is None else rows, spec(design, **learner))
+
+
+def opposed():
+    """Five participants gain a little less as u rises, and four gain far more."""
+    rows = frame(9, 300)
+    slope = np.repeat([-1.0] * 5 + [4.0] * 4, 300)
+    level = np.repeat([-1.5, -1, 0, 1, 1.5, 0, 0, 0, 0], 300) / 4
+    noise = np.random.default_rng(1).normal(0, 0.2, len(rows))
+    return rows.assign(outcome=rows.action * (level + slope * (rows.u - 0.5)) + noise)

@@ -7,8 +7,8 @@ from scipy import special
 
 from benchmarks import policy_checks as checks
 from benchmarks.policy_checks import Trial, loss, optimum
-from jitai_dash import NotEstimable, SpecError
-from tests.learner.studies import frame, reference, study
+from jitai_dash import NotEstimable, SpecError, Study
+from tests.learner.studies import frame, reference, spec, study
 
 
 def test_three_action_intervals_agree_with_a_jackknife():
@@ -154,7 +154,7 @@ def test_the_floor_is_the_smallest_penalty_that_keeps_it():
 
 def test_the_path_passes_through_single_reruns():
     made = study(pooling="study")
-    stop = made.penalty_path().stops[2]
+    stop = made.penalty_path().fits[2]
     assert stop.penalty == pytest.approx(0.01)
     assert [one.value for one in stop.theta] == pytest.approx(
         made.policy(penalty=0.01).policies[0].theta
@@ -211,3 +211,20 @@ def test_a_test_follows_its_seed_and_can_be_cancelled():
 
     with pytest.raises(InterruptedError):
         study().policy_test("learning", resamples=9999, progress=cancel)
+
+
+def test_rows_in_which_an_action_had_no_chance_are_not_weighted():
+    rows = frame(1, 300)
+    rows.loc[rows.index % 3 == 0, "action"] = 2
+    rows = rows.assign(p0=0.3, p1=0.3, p2=0.4).drop(columns="probability")
+    closed = (rows.index % 4 == 0) & (rows.action < 2)
+    rows.loc[closed, ["p0", "p1", "p2"]] = 0.5, 0.5, 0.0
+    file = spec({"actions": [0, 1, 2]}, scale="none") | {
+        "columns": {"probability": ["p0", "p1", "p2"]}
+    }
+    whole, possible = (Study.from_frame(own, file) for own in (rows, rows[~closed]))
+    assert whole.policy().rows_used == 300
+    assert whole.policy_gain() == possible.policy_gain()
+    assert whole.policy_test("learning", resamples=19) == possible.policy_test(
+        "learning", resamples=19
+    )

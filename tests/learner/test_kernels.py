@@ -1,3 +1,7 @@
+import os
+import shutil
+import subprocess
+import sys
 from fractions import Fraction
 
 import numpy as np
@@ -11,6 +15,7 @@ from jitai_dash.learner import solving
 from jitai_dash.learner.actor_critic.kernels import actor
 from jitai_dash.learner.actor_critic.kernels.objective import objective
 from jitai_dash.learner.kernels.decisions import clip_to_limits, draw_action
+from tests.support import ROOT
 
 seeds = st.integers(0, 2**32)
 
@@ -143,3 +148,26 @@ def test_clipping_rescales_the_actions_that_are_free(seed, actions, low, high):
 def test_actions_are_drawn_by_their_chances():
     drawn = [draw_action(np.array([0.2, 0.5, 0.3]), (n + 0.5) / 100) for n in range(100)]
     assert np.bincount(drawn).tolist() == [20, 50, 30]
+
+
+def test_kernels_compile_where_nothing_can_be_written(tmp_path):
+    shutil.copytree(ROOT / "jitai_dash", tmp_path / "jitai_dash", ignore=lambda *_: ["__pycache__"])
+    # Files where the folders should be stop even root from writing.
+    blocked = tmp_path / "jitai_dash/learner/kernels/__pycache__"
+    blocked.touch()
+    code = "from jitai_dash.learner.kernels.ridge import *; print(new_ridge(1).trace())"
+    environment = {**os.environ, "XDG_CACHE_HOME": str(blocked), "NUMBA_CACHE_DIR": ""}
+    printed = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, env=environment)
+    assert float(printed) == 2
+
+
+def test_a_kernel_is_compiled_again_when_one_that_it_calls_has_changed(tmp_path):
+    shutil.copytree(ROOT / "jitai_dash", tmp_path / "jitai_dash", ignore=lambda *_: ["__pycache__"])
+    folder, printed = tmp_path / "jitai_dash/learner/kernels", []
+    kernel = "from .compiler import compiled\n{}\n@compiled()\ndef {}():\n    return {}\n"
+    (folder / "outer.py").write_text(kernel.format("from .inner import inner", "outer", "inner()"))
+    code = "from jitai_dash.learner.kernels.outer import *; print(outer(), len(outer.stats[1]))"
+    for value in (1, 1, 22):
+        (folder / "inner.py").write_text(kernel.format("", "inner", value))
+        printed.append(subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path).split())
+    assert printed == [[b"1", b"0"], [b"1", b"1"], [b"22", b"0"]]

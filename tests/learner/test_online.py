@@ -173,7 +173,7 @@ def test_an_exported_policy_brings_its_scale_levels_and_limits():
     with pytest.raises(SpecError, match="Choose one participant"):
         made.export_policy()
     text = json.dumps(made.export_policy(participant="P2"))
-    assert "P2" not in text
+    assert json.loads(text)["source"]["participant"] == "P2"
     learner = ActorCritic.from_policy(json.loads(text))
     typical = np.sort(rows["u:raw"][rows.participant == "P2"])[39]
     for point in made.policy_curves(["place"], participant="P2").points:

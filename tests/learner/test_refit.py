@@ -118,12 +118,12 @@ def test_limits_that_three_actions_cannot_meet_are_refused():
 
 def test_only_the_learner_that_ran_is_called_deployed():
     smoking = reference("smoking")
-    assert smoking.policy(until_decision=10, penalty=0.1).label == "Deployed learner"
-    assert smoking.policy(penalty=0.2).label == "Offline refit"
-    assert smoking.policy(penalty=0.2).units == "original units"
-    assert smoking.policy(scale="standard").label == "Offline refit"
+    assert smoking.policy(until_decision=10, penalty=0.1).settings.deployed
+    assert not smoking.policy(penalty=0.2).settings.deployed
+    assert smoking.policy(penalty=0.2).settings.scale == "none"
+    assert not smoking.policy(scale="standard").settings.deployed
     excluded = replace(smoking.log, excluded=np.arange(300) == 5)
-    assert Study(replace(smoking.snapshot, log=excluded)).policy().label == "Offline refit"
+    assert not Study(replace(smoking.snapshot, log=excluded)).policy().settings.deployed
     assert study().policy_summary().startswith("Offline refits for 3 participants would give")
 
 

@@ -10,6 +10,7 @@ from pydantic import ValidationError
 
 from jitai_dash.core.errors import SpecError
 from jitai_dash.core.learner import Scale
+from jitai_dash.core.results import Row
 from jitai_dash.core.section import Names, Section
 from jitai_dash.core.text import fold
 from jitai_dash.learner.model import AS_LOGGED, OUTCOME
@@ -37,8 +38,8 @@ class PolicyFile(Section):
     source: dict[str, str | int] = {}  # noqa: RUF012 (pydantic copies defaults)
 
 
-def export_policy(refit: Refit, study: str, revision: int) -> dict[str, Any]:
-    """It names no participant."""
+def export_policy(refit: Refit, study: str, revision: int) -> PolicyFile:
+    """One learner's policy. Its `source` says whose it is, and what it was learned from."""
     training, settings, learner = refit.training, refit.settings, refit.only_learner()
     model, scale = training.model, dict(training.model.reward.scale)
     columns = tuple(dict.fromkeys(model.reward.columns + model.policy.columns))
@@ -46,6 +47,8 @@ def export_policy(refit: Refit, study: str, revision: int) -> dict[str, Any]:
         if OUTCOME in map(fold, columns):
             raise SpecError(f'An exported policy keeps the name "{OUTCOME}". Rename that feature.')
         scale[OUTCOME] = model.outcome
+    source: Row = {"study": study, "revision": revision, "decisions": int(training.sizes[learner])}
+    whose = training.learners[learner]
     return PolicyFile(
         format="jitai-dash policy",
         version=1,
@@ -60,12 +63,12 @@ def export_policy(refit: Refit, study: str, revision: int) -> dict[str, Any]:
         penalty=settings.penalty,
         theta=tuple(refit.fit.parameters["theta"][learner].ravel().tolist()),
         theta_terms=model.theta_terms,
-        source={"study": study, "revision": revision, "decisions": int(training.sizes[learner])},
-    ).model_dump(mode="json")
+        source=source | ({"participant": whose} if whose else {}),
+    )
 
 
 def read_json(source: JsonSource, form: type[Stored], what: str) -> Stored:
-    """From a file, or from the same keys in a dictionary."""
+    """Reads a stored form from a file, or from the same keys in a dictionary."""
     try:
         content = source if isinstance(source, Mapping) else json.loads(Path(source).read_bytes())
         return form.model_validate(content)

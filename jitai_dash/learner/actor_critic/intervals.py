@@ -19,30 +19,20 @@ from jitai_dash.inference.intervals import summarise
 from jitai_dash.inference.sample import Sample
 from jitai_dash.inference.sandwich import clustering
 from jitai_dash.learner.actor_critic import softmax
-from jitai_dash.learner.refit import Policies, Policy, parameter_names
+from jitai_dash.learner.model import parameter_names
+from jitai_dash.learner.policies import Policies, Policy, final_policies
+from jitai_dash.learner.refit import Refit
 from jitai_dash.learner.training import Training
 
-NOTES = (
-    "Intervals are centred on a fresh estimate without the critic's ridge, which would bias them. "
-    "So their centres differ from the learner's own values.",
-    "They are for one planned look, and take the scale of the features as given.",
-)
-BY_ROW = "An interval speaks only of the participants whose decisions it rests on."
-LOCAL = (
-    "Where the maximum is not certified, an interval describes the peak that was found; other "
-    "data could favour another peak."
-)
 _NONLINEAR = 0.08
 """With three or more actions and the intercept's standard error above this, the linear intervals
 cover as little as 88%. They are then widened to take in the actor's own answer at their ends."""
 
 
-def with_intervals(
-    policies: Policies, training: Training, level: float, progress: Progress | None = None
-) -> Policies:
-    """Among several learners, one whose rows cannot give intervals gets the reason instead."""
+def with_intervals(refit: Refit, level: float, progress: Progress | None = None) -> Policies:
+    """Adds intervals. Among several learners, one whose rows give none gets the reason."""
     check_level(level)
-    training = training.with_probabilities(policies.settings)
+    training, policies = refit.training.with_probabilities(refit.settings), final_policies(refit)
     done, certain = [], True
     for learner, policy in enumerate(policies.policies):
         try:
@@ -55,9 +45,7 @@ def with_intervals(
         done.append(policy)
         if progress:
             progress(len(done), len(policies.policies))
-    by_row = any(policy.intervals and policy.intervals[0].df is None for policy in done)
-    notes = (*NOTES, *[BY_ROW] * by_row, *[LOCAL] * (not certain))
-    return replace(policies, policies=tuple(done), level=level, notes=notes)
+    return replace(policies, policies=tuple(done), level=level, intervals_certified=certain)
 
 
 def _one(
@@ -93,7 +81,7 @@ def _one(
                 f'"{terms[int(errors.argmin())]}" is the same in every used row, or in units so '
                 "large that the policy is certain. Leave it out, or standardise the scale.",
             )
-        names = parameter_names(model.actions[1:], terms)
+        names = parameter_names("theta", model.actions, terms)
         return [
             summarise(*name, "difference", value, error, df, level)
             for name, value, error in zip(names, values, errors, strict=True)

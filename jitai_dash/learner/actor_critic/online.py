@@ -31,6 +31,8 @@ from jitai_dash.learner.settings import settings_for
 
 @dataclass(frozen=True)
 class Decision:
+    """An action that a live learner drew, with what to log of it."""
+
     number: int
     """Counts this learner's decisions from 1."""
     action: int
@@ -64,10 +66,27 @@ class _State(Section):
 
 
 class ActorCritic:
-    """One learner: for a participant, or for a pooled study. Threads may share it.
+    """A learner for a live service: for one participant, or for a pooled study.
 
-    The arguments are those of the study file. `levels` lists the values of each text column, and
-    `columns` any whose name holds a colon.
+    Threads may share it.
+
+    Args:
+        reward_features: What the critic may use, besides the intercept.
+        policy_features: What the chance of treatment may depend on.
+        penalty: λ. A larger one keeps the policy nearer to equal chances.
+        actions: Their names, the reference first.
+        better: Whether a "higher" or a "lower" outcome is better.
+        limits: The lowest and highest probability.
+        initial_policy: θ until the first update; by default zeros.
+        scale: "none", or a fixed `centre` and `sd` by column.
+        levels: The values of each text column.
+        columns: Any columns whose name holds a colon.
+        seed: Makes the draws repeatable.
+
+    Example:
+        >>> learner = ActorCritic(["urge"], ["urge"], limits=(0.2, 0.8), seed=1)
+        >>> decision = learner.decide({"urge": 0.7})
+        >>> learner.update(decision, outcome=1.3)
     """
 
     def __init__(
@@ -123,7 +142,12 @@ class ActorCritic:
 
     @classmethod
     def from_policy(cls, source: JsonSource, seed: int | None = None) -> "ActorCritic":
-        """A new learner whose initial policy, features and scale are an exported policy's."""
+        """Makes a learner with an exported policy's θ, features, scale and limits.
+
+        Args:
+            source: The exported file, or its content as a dictionary.
+            seed: Makes the draws repeatable.
+        """
         policy = read_json(source, PolicyFile, "an exported policy")
         settings = policy.model_dump(
             exclude={"format", "version", "theta", "theta_terms", "source"}
@@ -147,12 +171,13 @@ class ActorCritic:
         return len(self._learned)
 
     def probabilities(self, context: Mapping[str, object]) -> tuple[float, ...]:
-        """Each action's chance in a context, without making a decision."""
+        """Gives each action's chance in `context`, without making a decision."""
         g = self._terms(context)[1]
         with self._lock:
             return tuple(self._chances(g).tolist())
 
     def decide(self, context: Mapping[str, object]) -> Decision:
+        """Draws an action for `context`, which must hold a value for every feature."""
         x, g = self._terms(context)
         with self._lock:
             chances = self._chances(g)
@@ -185,7 +210,7 @@ class ActorCritic:
             )
 
     def state(self) -> dict[str, Any]:
-        """Everything, as JSON can hold it. It includes every context, so keep it private."""
+        """Gives all that `restore` needs, for JSON. It holds every context, so keep it private."""
         with self._lock:
             random = self._random.bit_generator.state["state"]
             return _State(
@@ -203,13 +228,18 @@ class ActorCritic:
                 random=(str(random["state"]), str(random["inc"])),
             ).model_dump(mode="json")
 
-    def save(self, path: str | PathLike[str]) -> None:
-        """Only the owner can read the file, and a crash leaves the previous one whole."""
-        write_private(Path(path), json.dumps(self.state()).encode())
+    def save(self, path: str | PathLike[str], *, overwrite: bool = False) -> None:
+        """Writes the state to a private file. A crash leaves the previous one whole.
+
+        Args:
+            path: The file. An earlier saved learner there is replaced.
+            overwrite: Replace a file of any other kind too.
+        """
+        write_private(Path(path), json.dumps(self.state()).encode(), overwrite=overwrite)
 
     @classmethod
     def restore(cls, source: JsonSource) -> "ActorCritic":
-        """The learner that `save` or `state` described, which goes on exactly as it would have."""
+        """Makes a learner from what `save` or `state` gave. It goes on exactly as it would have."""
         state = read_json(source, _State, "a saved learner")
         try:
             learner = cls(**state.settings)

@@ -1,17 +1,16 @@
 """The policy as the penalty varies, and the penalty that keeps it exploring."""
 
-from collections.abc import Callable
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 
 from jitai_dash.core.errors import NotEstimable, SpecError
 from jitai_dash.core.learner import NO_LIMITS, LearnerSettings, Limits
 from jitai_dash.core.results import Result, Row
 from jitai_dash.core.section import Names
 from jitai_dash.core.work import Progress
-from jitai_dash.learner.gain import Gain
-from jitai_dash.learner.refit import Policies, Refit
-from jitai_dash.learner.rerun import Outline, Parameter, outline, parameters
-from jitai_dash.learner.training import Training
+from jitai_dash.learner.gain import Gain, estimate_gain
+from jitai_dash.learner.policies import Coefficient, final_policies
+from jitai_dash.learner.refit import Refit, TreatmentChance
+from jitai_dash.learner.rerun import policy_row
 
 SHARE_INSIDE = 0.95
 _MULTIPLES = (0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30, 100)
@@ -19,65 +18,52 @@ _SEARCHED = [10.0**power for power in range(9, -7, -1)]
 
 
 @dataclass(frozen=True)
-class Stop:
+class PenaltyFit:
     penalty: float
-    theta: tuple[Parameter, ...]
-    outline: Outline
+    theta: tuple[Coefficient, ...]
+    chance: TreatmentChance
     certified: bool
     gain: Gain | None
 
 
 @dataclass(frozen=True)
 class PenaltyPath(Result):
-    penalty: float
-    units: str
+    """The policy at each of nine penalties."""
+
+    settings: LearnerSettings
     actions: Names
-    stops: tuple[Stop, ...]
+    fits: tuple[PenaltyFit, ...]
     no_gain: str | None
-    """Why a stop has no gain, if any has none."""
+    """Why a penalty has no gain, if any has none."""
 
     def rows(self) -> list[Row]:
         return [
-            {
-                "penalty": stop.penalty,
-                **{
-                    f"probability_{key}": getattr(stop.outline, key)
-                    for key in ("low", "mean", "high")
-                },
-                "gain": stop.gain and stop.gain.estimate,
-                "gain_lower": stop.gain and stop.gain.lower,
-                "gain_upper": stop.gain and stop.gain.upper,
-                "certified": stop.certified,
-                **{f"theta {one.action} {one.term}": one.value for one in stop.theta},
-            }
-            for stop in self.stops
+            {"penalty": fit.penalty, "certified": fit.certified}
+            | policy_row(self.actions, fit.chance, fit.gain, fit.theta)
+            for fit in self.fits
         ]
 
 
-def penalty_path(
-    refit: Refit, gain_of: Callable[[LearnerSettings], Gain], progress: Progress | None = None
-) -> PenaltyPath:
-    """From a hundredth of the refit's penalty to a hundred times it."""
-    training, own = refit.training, refit.settings.penalty
-    stops, no_gain = [], None
+def penalty_path(refit: Refit, level: float, progress: Progress | None = None) -> PenaltyPath:
+    """Refits at penalties from a hundredth of this one to a hundred times it."""
+    fits, no_gain = [], None
     for multiple in _MULTIPLES:
-        settings, gain = refit.settings.model_copy(update={"penalty": own * multiple}), None
+        at, gain = refit.changed(penalty=refit.settings.penalty * multiple), None
         try:
-            gain = gain_of(settings)
+            gain = estimate_gain(at, level)
         except NotEstimable as error:
             no_gain = str(error)
-        at = Refit.of(training, settings)
-        theta, certified = parameters(Policies.of(at)), bool(at.fit.certified.all())
-        stops.append(
-            Stop(settings.penalty, theta, replace(outline(at), label=at.label), certified, gain)
-        )
+        theta, certified = final_policies(at).coefficients(), bool(at.fit.certified.all())
+        fits.append(PenaltyFit(at.settings.penalty, theta, at.treatment, certified, gain))
         if progress:
-            progress(len(stops), len(_MULTIPLES))
-    return PenaltyPath(own, refit.units, training.model.actions, tuple(stops), no_gain)
+            progress(len(fits), len(_MULTIPLES))
+    return PenaltyPath(refit.settings, refit.training.model.actions, tuple(fits), no_gain)
 
 
 @dataclass(frozen=True)
 class Floor(Result):
+    """The smallest penalty that keeps the policy exploring."""
+
     limits: Limits
     penalty: float
     share_inside: float
@@ -89,9 +75,7 @@ class Floor(Result):
         return [asdict(self)]
 
 
-def penalty_for_floor(
-    training: Training, settings: LearnerSettings, limits: Limits, progress: Progress | None = None
-) -> Floor:
+def penalty_for_floor(refit: Refit, limits: Limits, progress: Progress | None = None) -> Floor:
     """The smallest penalty, to four digits, that keeps 95% of contexts inside the limits.
 
     It comes down from a nearly uniform policy, and stops where the policy first leaves them.
@@ -99,13 +83,11 @@ def penalty_for_floor(
     lower, upper = limits
     if not 0 <= lower < upper <= 1 or limits == NO_LIMITS:
         raise SpecError("An exploration floor needs limits between 0 and 1, such as 0.2 and 0.8.")
-    training.require_rows()
+    refit.training.require_rows()
     tried: dict[float, float] = {}
 
     def inside(penalty: float) -> bool:
-        chances = Refit.of(
-            training, settings.model_copy(update={"penalty": penalty, "limits": NO_LIMITS})
-        ).chances
+        chances = refit.changed(penalty=penalty, limits=NO_LIMITS).chances
         bounded = chances[:, 1:] if chances.shape[1] == 2 else chances
         tried[penalty] = float(((bounded >= lower) & (bounded <= upper)).all(axis=1).mean())
         if progress:

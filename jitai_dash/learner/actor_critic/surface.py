@@ -6,9 +6,11 @@ import numpy as np
 
 from jitai_dash.core.arrays import Floats
 from jitai_dash.core.errors import NotEstimable, SpecError, suggest
+from jitai_dash.core.learner import LearnerSettings
 from jitai_dash.core.results import Result, Row
 from jitai_dash.learner.curves import sample_places
-from jitai_dash.learner.refit import Refit, parameter_label, parameter_names
+from jitai_dash.learner.model import parameter_label, parameter_names
+from jitai_dash.learner.refit import Refit
 
 _SIDE = 61
 _SAMPLE = 8000
@@ -16,8 +18,9 @@ _SAMPLE = 8000
 
 @dataclass(frozen=True, eq=False)
 class Surface(Result):
-    """The other parameters are held at the maximum."""
+    """The objective over two parameters, with the others held at the maximum."""
 
+    settings: LearnerSettings
     across: str
     up: str
     across_values: Floats
@@ -42,7 +45,7 @@ def objective_surface(refit: Refit, across: str | None = None, up: str | None = 
 
     training, learner = refit.training, refit.only_learner()
     actions = training.model.actions
-    names = parameter_names(actions[1:], training.model.theta_terms)
+    names = parameter_names("theta", actions, training.model.theta_terms)
     labels = [parameter_label(actions, *name) for name in names]
     pair = _pair(labels, across, up)
     rows = training.bounds[learner] + sample_places(training.sizes[learner], _SAMPLE)
@@ -58,6 +61,7 @@ def objective_surface(refit: Refit, across: str | None = None, up: str | None = 
         theta[pair] = first[i], second[j]
         heights[i, j] = objective(advantage, g, refit.settings.penalty, theta)[0]
     return Surface(
+        settings=refit.settings,
         across=labels[pair[0]],
         up=labels[pair[1]],
         across_values=first,

@@ -8,7 +8,6 @@ from jitai_dash.core.features import columns_of
 from jitai_dash.core.text import counted, percent
 from jitai_dash.inference.effects import Effects
 from jitai_dash.inference.wording import SCALE_NAMES, action_name
-from jitai_dash.learner.refit import OFFLINE
 from jitai_dash.reports.blocks import Block, Text
 from jitai_dash.reports.request import Request
 from jitai_dash.reports.sections.provenance import software
@@ -175,14 +174,14 @@ def _learner(request: Request) -> str:
     origin = (
         "The policy is an offline refit, and not what the trial ran: an actor-critic contextual "
         "bandit (Lei et al., 2017) was fitted"
-        if result.label == OFFLINE
+        if not settings.deployed
         else "The trial ran an actor-critic contextual bandit (Lei et al., 2017), which we replayed"
     )
     whose = "all participants together" if settings.pooling == "study" else "each participant"
     scale = {
-        "per SD": "Features and outcome were standardised over the rows used.",
-        "original units": "Features and outcome were used as logged.",
-    }.get(result.units, "Features and outcome were put on the study file's fixed scale.")
+        "standard": "Features and outcome were standardised over the rows used.",
+        "none": "Features and outcome were used as logged.",
+    }.get(str(settings.scaling), "Features and outcome were put on the study file's fixed scale.")
     return (
         f"{origin} on {counted(result.rows_used, 'decision point')}, for {whose}. The critic is a "
         f"ridge regression of the outcome on {_listed(['an intercept', *settings.reward_features])}"

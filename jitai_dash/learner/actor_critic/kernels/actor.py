@@ -1,4 +1,4 @@
-"""The actor: the global maximum of an objective that need not be concave."""
+"""Finds the actor's θ: the global maximum of an objective that need not be concave."""
 
 import math
 

@@ -1,0 +1,125 @@
+"""The parameters of each learner at the end of a log."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from jitai_dash.core.arrays import Floats
+from jitai_dash.core.learner import LearnerSettings
+from jitai_dash.core.results import Estimate, Result, Row
+from jitai_dash.core.section import Names
+from jitai_dash.core.text import fold
+from jitai_dash.learner.model import ParameterName, parameter_names
+from jitai_dash.learner.refit import Refit
+from jitai_dash.learner.training import left_out
+
+
+@dataclass(frozen=True)
+class Policy:
+    """One learner. `mu` and `theta` run by action and then term; `theta` has no reference."""
+
+    participant: str | None
+    decisions: int
+    mu: tuple[float, ...]
+    mu_terms: Names
+    theta: tuple[float, ...]
+    theta_terms: Names
+    certified: bool
+    """The maximum is proven to be global. Otherwise it is the best of many starts."""
+    intervals: tuple[Estimate, ...] | None = None
+    advantage_intervals: tuple[Estimate, ...] | None = None
+    no_intervals: str | None = None
+    """Why there are none, if they were asked for."""
+
+    def estimates(self, parameter: ParameterName) -> dict[tuple[str, str], Estimate]:
+        """The intervals of "theta" or "mu", by action and term."""
+        found = self.intervals if parameter == "theta" else self.advantage_intervals
+        return {(one.action, one.term): one for one in found or ()}
+
+
+@dataclass(frozen=True)
+class Coefficient:
+    """One entry of θ or μ: the median over learners, between the 10th and 90th percentiles."""
+
+    action: str
+    term: str
+    value: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Policies(Result):
+    """Each learner's policy and critic, and the rows that they rest on."""
+
+    settings: LearnerSettings
+    actions: Names
+    outcome: str
+    outcome_sd: float
+    """μ is in multiples of this."""
+    rows_used: int
+    excluded: dict[str, int]
+    """The rows left out, by reason; for one participant, among their own rows."""
+    not_in_reward: Names
+    """Policy features that the reward model lacks, so that it sees no effect of them."""
+    policies: tuple[Policy, ...]
+    level: float | None = None
+    intervals_certified: bool = True
+
+    @property
+    def learned(self) -> list[Policy]:
+        """The learners that have had a decision to learn from."""
+        return [policy for policy in self.policies if policy.decisions]
+
+    def names(self, parameter: ParameterName) -> list[tuple[str, str]]:
+        """The action and term of each entry of "mu" or "theta"."""
+        terms = getattr(self.policies[0], f"{parameter}_terms")
+        return parameter_names(parameter, self.actions, terms)
+
+    def coefficients(self, parameter: ParameterName = "theta") -> tuple[Coefficient, ...]:
+        values = [getattr(policy, parameter) for policy in self.learned or self.policies]
+        spread = zip(self.names(parameter), over_learners(values).T.tolist(), strict=True)
+        return tuple(Coefficient(*name, *heights) for name, heights in spread)
+
+    def rows(self) -> list[Row]:
+        keys = ("estimate", "std_error", "lower", "upper") if self.level else ()
+        parameters: tuple[ParameterName, ...] = ("theta", "mu")
+        return [
+            {"participant": policy.participant, "decisions": policy.decisions}
+            | {"parameter": parameter, "action": name[0], "term": name[1], "value": value}
+            | {key: getattr(policy.estimates(parameter).get(name), key, None) for key in keys}
+            for policy in self.policies
+            for parameter in parameters
+            for name, value in zip(self.names(parameter), getattr(policy, parameter), strict=True)
+        ]
+
+
+def over_learners(values: ArrayLike) -> Floats:
+    """The median, and the 10th and 90th percentiles, along the first axis."""
+    return np.quantile(np.asarray(values, dtype=np.float64), [0.5, 0.1, 0.9], axis=0)
+
+
+def final_policies(refit: Refit) -> Policies:
+    training, model = refit.training, refit.training.model
+    count, mu_terms, theta_terms = len(training.learners), model.mu_terms, model.theta_terms
+    mus, thetas = (refit.fit.parameters[key].reshape(count, -1).tolist() for key in ("mu", "theta"))
+    columns = training.learners, training.sizes.tolist(), mus, thetas, refit.fit.certified.tolist()
+    modelled = [set(map(fold, names)) for names in model.reward.products]
+    return Policies(
+        settings=refit.settings,
+        actions=model.actions,
+        outcome=training.log.spec.columns.outcome_name,
+        outcome_sd=model.outcome.sd,
+        rows_used=len(training.rows),
+        excluded=left_out(training.log, refit.settings, len(training.rows)),
+        not_in_reward=tuple(
+            ":".join(names)
+            for names in model.policy.products
+            if set(map(fold, names)) not in modelled
+        ),
+        policies=tuple(
+            Policy(name, size, tuple(mu), mu_terms, tuple(theta), theta_terms, certified)
+            for name, size, mu, theta, certified in zip(*columns, strict=True)
+        ),
+    )

@@ -1,0 +1,35 @@
+"""What if: what would the actor do with other settings, and would that be better?"""
+
+import streamlit as st
+
+from jitai_dash.pages import widgets
+from jitai_dash.pages.health_banner import show_urgent
+from jitai_dash.pages.policy.parts import headline
+from jitai_dash.pages.session import Visit
+from jitai_dash.pages.what_if import runs, tabs
+from jitai_dash.pages.what_if.state import WhatIfState, pick_settings, unchanged
+from jitai_dash.views.what_if import chances_table
+
+_TABS = {
+    "compare": ("Side by side", tabs.compare),
+    "gain": ("Would it do better?", tabs.gain),
+    "penalty": ("Choose the penalty", tabs.penalty),
+    "noise": ("More than noise?", tabs.noise),
+    "objective": ("Objective", tabs.objective),
+    "save": ("Save and export", runs.show),
+}
+
+
+def show(visit: Visit) -> None:
+    study = visit.study
+    st.title("What if")
+    st.caption("Nothing here changes the log, the study file or the trial.")
+    show_urgent(visit, affects="policy")
+    controls = visit.controls(WhatIfState, unchanged(study))
+    changes = pick_settings(study, controls)
+    with widgets.panel():
+        with st.container():
+            headline(study, **changes)
+            widgets.draw([chances_table(study.what_if(**changes))])
+        with controls.tabs("view", {code: title for code, (title, _) in _TABS.items()}) as tab:
+            _TABS[tab][1](visit, controls, changes)

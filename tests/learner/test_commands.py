@@ -1,0 +1,59 @@
+"""The `policy`, `what-if` and `runs` commands."""
+
+import pytest
+
+from jitai_dash import ActorCritic, JitaiError, SpecError
+from jitai_dash.api.runs import save_run, saved_runs
+from tests.learner.studies import frame
+from tests.support import run, run_json
+
+
+def test_what_if_on_the_command_line(store, tmp_path):
+    flags = ["--floor", 0.3, 0.7, "--gain", "--path", "--tests", "--resamples", 19]
+    flags += ["--contour", "u", "intercept", "--export", tmp_path / "policy.json"]
+    found = run_json(store.path, "what-if", "trial", *flags)
+    same = store.study("trial").policy(penalty=found["floor"]["penalty"]).policies[0]
+    assert found["policies"][0]["theta"] == list(same.theta)
+    assert tuple(ActorCritic.from_policy(tmp_path / "policy.json").theta) == same.theta
+    assert [test["question"] for test in found["tests"]] == ["learning", "personalisation"]
+    text = run(store.path, "what-if", "trial", *flags)
+    assert f"{found['gain']['lower']:.3f} to {found['gain']['upper']:.3f}" in text
+    bare = run_json(store.path, "what-if", "trial", "--policy-feature", "")
+    assert bare["policies"][0]["theta_terms"] == ["intercept"]
+
+
+def test_policy_says_why_a_participant_has_no_interval(store):
+    flags = "--pooling", "participant", "--until-decision", 4, "--intervals"
+    text = run(store.path, "policy", "trial", *flags)
+    assert "Offline refit" in text
+    assert text.count("4 used rows cannot support") == 3
+
+
+def test_saved_runs_keep_their_revision_and_change_nothing(store):
+    before = store.study("trial")
+    run(store.path, "what-if", "trial", "--penalty", 0.02, "--save", "bold")
+    assert (store.info("trial").revision, store.study("trial").spec) == (1, before.spec)
+    store.load("trial", frame(4))
+    run(store.path, "what-if", "trial", "--participant", "P4", "--save", "newcomer")
+    bold, newcomer = saved_runs(store, "trial").runs
+    assert (bold.revision, newcomer.revision) == (1, 2)
+    assert bold.theta == before.what_if(penalty=0.02).theta
+    assert bold.gain == before.policy_gain(penalty=0.02)
+    with pytest.raises(SpecError, match="already saved"):
+        save_run(store, before, "bold")
+    store.withdraw("trial", "P4")
+    assert [one["name"] for one in run_json(store.path, "runs", "trial")["runs"]] == ["bold"]
+    store.set_blinded("trial", True)
+    with pytest.raises(JitaiError, match="blinded"):
+        run(store.path, "runs", "trial")
+    store.set_blinded("trial", False)
+    assert "No run is saved" in run(store.path, "runs", "trial", "--delete", "bold")
+
+
+def test_an_export_replaces_no_other_kind_of_file_unasked(store, tmp_path):
+    (log := tmp_path / "log.csv").write_text("a,b\n1,2\n")
+    with pytest.raises(JitaiError, match="another kind"):
+        run(store.path, "what-if", "trial", "--export", log)
+    assert log.read_text() == "a,b\n1,2\n"
+    run(store.path, "what-if", "trial", "--export", log, "--overwrite")
+    assert len(ActorCritic.from_policy(log).theta) == 2

@@ -1,0 +1,113 @@
+"""The Policy and What if pages, without a browser."""
+
+import pytest
+
+from jitai_dash import Store, saved_runs
+from jitai_dash.views.pseudonyms import Pseudonyms
+from tests.dashboard import control, open_page, reopen, shown
+from tests.learner.studies import frame, spec
+from tests.support import case
+
+CHARTS = {
+    # The charts on each tab, for a log with three actions and for one without probabilities.
+    ("policy", "history"): (4, 4),
+    ("policy", "parameters"): (4, 3),
+    ("policy", "intervals"): (4, 1),
+    ("what_if", "compare"): (2, 2),
+    ("what_if", "gain"): (1, 0),
+    ("what_if", "penalty"): (3, 2),
+    ("what_if", "noise"): (0, 0),
+    ("what_if", "objective"): (1, 1),
+    ("what_if", "save"): (0, 0),
+}
+
+
+@pytest.fixture(scope="module")
+def shelf(tmp_path_factory):
+    store = Store(tmp_path_factory.mktemp("learner") / "studies.duckdb")
+    store.load("three", case("three_actions") / "log.csv", case("three_actions") / "study.toml")
+    text = spec(reward_features=["place", "u"], policy_features=["place", "u"])
+    rows = frame().drop(columns="probability").assign(slope=0.5)
+    store.load("text", rows, text | {"columns": {"parameters": ["slope"]}})
+    store.load("bare", frame(1, 3), {})
+    store.load("idle", frame(2, 3).assign(available=0), spec())
+    store.set_spec("new", spec())
+    return store
+
+
+@pytest.mark.parametrize(("page", "view"), CHARTS)
+def test_every_tab_draws_its_charts(shelf, page, view):
+    for name, who, count in zip(("three", "text"), ("P001", "P1"), CHARTS[page, view], strict=True):
+        whose = Pseudonyms(shelf.study(name))(who)
+        app = open_page(shelf, page, study=name, view=view, policy_participant=whose)
+        assert not app.exception
+        assert len(app.get("vega_lite_chart")) == count
+        assert [error.value for error in app.main.error if "Urgent" not in error.value] == []
+
+
+@pytest.mark.parametrize(("page", "view"), CHARTS)
+@pytest.mark.parametrize(
+    ("name", "said"),
+    [
+        ("bare", "the policy has no features"),
+        ("idle", "no decision to learn from (unavailable"),
+        ("new", "no rows yet"),
+    ],
+)
+def test_a_study_with_little_in_it_says_so(shelf, page, view, name, said):
+    app = open_page(shelf, page, study=name, view=view)
+    assert not app.exception
+    assert said in shown(app)
+    assert [error.value for error in app.main.error if "Urgent" not in error.value] == []
+
+
+def press(app, label):
+    return control(app, label).click().run()
+
+
+def test_the_floors_penalty_can_be_used(store):
+    app = open_page(store, "what_if", study="trial", view="penalty")
+    press(press(app, "Find the penalty"), "Use it")
+    penalty = store.study("trial").penalty_for_floor((0.2, 0.8)).penalty
+    assert control(app, "Penalty").value == penalty != 0.1
+
+
+def test_a_run_is_saved_and_deleted_with_confirmation(store):
+    app = open_page(store, "what_if", study="trial", view="save", penalty="0.03")
+    control(app, "Name of the run").set_value("mine")
+    assert 'Saved the run as "mine"' in shown(press(app, "Save"))
+    assert saved_runs(store, "trial").runs[0].settings.penalty == 0.03
+    viewer = reopen(app, store, "what_if", role="viewer")
+    assert "Penalty,0.03" in shown(viewer)
+    assert not [button for button in viewer.button if button.label in ("Save", "Delete")]
+    control(app, "Delete a run").set_value("mine")
+    assert 'Deleted the run "mine"' in shown(press(app, "Delete"))
+    assert saved_runs(store, "trial").runs == ()
+
+
+def test_the_noise_tests_keep_to_their_revision_and_their_settings(store):
+    app = press(open_page(store, "what_if", study="trial", view="noise"), "Run both tests")
+    results = [line for line in shown(app).splitlines() if "299 reruns" in line]
+    assert len(results) == 2
+    store.load("trial", frame(5, seed=1)[240:])
+    later = shown(reopen(app, store, "what_if"))
+    assert all(line in later for line in [*results, "are of revision 1"])
+    assert "299 reruns" not in shown(control(app, "Penalty").set_value(0.5).run())
+
+
+def test_only_what_was_chosen_departs_from_the_study_file(store):
+    app = open_page(store, "what_if", study="trial")
+    control(app, "Participants").set_value(["P2"]).run()
+    control(app, "Everyone but these").set_value(True).run()
+    store.set_spec("trial", spec(pooling="study", penalty=0.4))
+    said = shown(reopen(app, store, "what_if"))
+    assert "penalty of 0.4" in said
+    assert store.study("trial").policy_summary(participants=["P1", "P3"]) in said
+
+
+def test_a_fixed_scale_stays_until_another_is_chosen(store):
+    store.set_spec("trial", spec(pooling="study", scale={"u": {"centre": 3, "sd": 9}}))
+    app, study = open_page(store, "what_if", study="trial"), store.study("trial")
+    assert study.policy_summary() in shown(app)
+    control(app, "Scale").set_value("standard").run()
+    assert study.policy_summary(scale="standard") in shown(app)
