@@ -86,7 +86,3 @@ def _for_every_run(settings: LearnerSettings) -> LearnerSettings:
 
 
 LearnerSection: TypeAlias = Annotated[LearnerSettings, AfterValidator(_for_every_run)]
-
-
-class Learner(LearnerSettings):
-    """The old name."""

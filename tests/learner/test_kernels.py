@@ -166,7 +166,8 @@ def test_a_kernel_is_compiled_again_when_one_that_it_calls_has_changed(tmp_path)
     folder, printed = tmp_path / "jitai_dash/learner/kernels", []
     kernel = "from .compiler import compiled\n{}\n@compiled()\ndef {}():\n    return {}\n"
     (folder / "outer.py").write_text(kernel.format("from .inner import inner", "outer", "inner()"))
-    code = "from jitai_dash.learner.kernels.outer import *; print(outer(), len(outer.stats[1]))"
+    code = "from jitai_dash.learner.kernels.outer import outer\n"
+    code += "print(outer(), len(outer.stats.cache_hits))"
     for value in (1, 1, 22):
         (folder / "inner.py").write_text(kernel.format("", "inner", value))
         printed.append(subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path).split())
