@@ -8,26 +8,27 @@ import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import get_args
 
 import numpy as np
 
-from jitai_dash.core.arrays import Floats, run_bounds
+from jitai_dash.core.arrays import Floats, Ints
 from jitai_dash.core.calibration import fitting_reading
 from jitai_dash.core.errors import InputError, JitaiError
 from jitai_dash.core.features import MAX_LEVELS
-from jitai_dash.core.section import Names, OutcomeType
+from jitai_dash.core.section import Names
 from jitai_dash.core.spec import File, Reading, Spec, sum_to_one
 from jitai_dash.core.text import fold, natural_key
 from jitai_dash.ingest import arrow, cells, files, frames, notation, roles, times
 from jitai_dash.ingest.arrow import Text
-from jitai_dash.ingest.reader import Reader
 from jitai_dash.ingest.table import Table, concatenate
 
 FEW_LEVELS = 12
 UNIQUE = 0.9
 """The share of rows that a key must tell apart, which allows for some duplicates."""
+RISING = 0.98
+"""The share of a count's changes that must be upwards, which allows for some rows out of order."""
 
 WORDS = {
     "participant": ["participant|user(id)?|subject|subj|person|patient|ppt|pid|uid", "record|id"],
@@ -37,17 +38,22 @@ WORDS = {
         "a|arm|prompt(ed)?|intervention|suggestion|notification|notified|nudge|message",
     ],
     "probability": ["prob|probs|probability|propensity", "p|pi|chance"],
-    "decision": ["decision|dp", "index|point|t|time|trial|occasion|step"],
+    "decision": ["decision|dp", "index|point|t|time|trial|occasion|step|event|uuid|guid"],
+    "slot": ["slot|decision|daypart", "time|window|period|session|occasion|beep|moment|block"],
     "time": ["time|timestamp|datetime|utime|ts", "date|at|when"],
     "day": ["day|days|studyday"],
     "outcome": ["outcome|reward", "y|response"],
     "policy": ["policy"],
     "delivered": ["delivered|delivery", "received"],
+    "updated": ["(last)?(updated|modified|edited)"],
 }
 """For each role the words that suggest it, the stronger first."""
 _AGAINST = (
     "prev|previous|prior|last|lag|lagged|next|mean|avg|total|not|non|week|since|until|secondary"
 )
+_IN_KEEPING = {"day": "since", "updated": "last"}
+"""Words that count against every role but these, as in days_since_download."""
+_FILLER = {"id", "is", "version", "at", "on", "last"}
 _BEFORE = r"(^|\d| )(pre|prev|previous|prior|before|baseline|lag|lagged)( |\d|$)"
 _NOTHING = "none|no .*|control|nothing|off|placebo|null|usual care|do ?not.*|0"
 _PARAMETER = r"(theta|mu|θ|μ)([^a-z].*)?"
@@ -61,7 +67,6 @@ class Proposal:
     """For each key of [columns] that names a role; None where the file does not settle it."""
     actions: Names
     """With the likeliest reference first."""
-    outcome_type: OutcomeType
     probability_of: Reading
     outcomes: Names
     """The columns that could be the outcome, the likelier first."""
@@ -82,12 +87,12 @@ class _Column:
 
     def named_for(self, role: str) -> tuple[int, bool]:
         """How strongly, with 0 for not at all; then whether the name says nothing else."""
-        if any(re.fullmatch(_AGAINST, word) for word in self.words):
+        if any(re.fullmatch(_AGAINST, w) and w != _IN_KEEPING.get(role) for w in self.words):
             return 0, False
         for place, pattern in enumerate(WORDS[role]):
             found = [word for word in self.words if re.fullmatch(pattern, word)]
             if found and (len(self.words) <= 2 or len(max(found, key=len)) > 1):
-                return 2 - place, set(self.words) <= {*found, "id", "is", "version"}
+                return 2 - place, set(self.words) <= {*found, *_FILLER}
         return 0, False
 
     @cached_property
@@ -96,15 +101,18 @@ class _Column:
         return bool(np.isfinite(values).any()) and cells.mostly_numbers(self.sample, values)
 
     @cached_property
+    def numbers(self) -> Floats:
+        return cells.numbers(self.text)
+
+    @cached_property
     def values(self) -> Floats:
         """Those that are not missing; none for text."""
-        values = cells.numbers(self.text) if self.numeric else np.zeros(0)
-        return values[np.isfinite(values)]
+        return self.numbers[np.isfinite(self.numbers)] if self.numeric else np.zeros(0)
 
     @cached_property
     def levels(self) -> Names:
         if self.numeric:
-            return tuple(f"{value:g}" for value in _distinct(self.values)[: MAX_LEVELS + 1])
+            return tuple(f"{value:g}" for value in np.unique(self.values)[: MAX_LEVELS + 1])
         found = cells.categories(self.sample).levels
         found = found if len(found) > MAX_LEVELS else cells.categories(self.text).levels
         active = {level: not re.fullmatch(_NOTHING, fold(level)) for level in found}
@@ -122,6 +130,11 @@ class _Column:
     def chance(self) -> bool:
         return self.numeric and not self.yes_no and 0 <= self.values.min() <= self.values.max() <= 1
 
+    @property
+    def is_clock(self) -> bool:
+        """A time of day, with no date."""
+        return bool(arrow.matches(self.sample, "^[0-9]{1,2}:[0-9]{2}").any())
+
     @cached_property
     def is_time(self) -> bool:
         if self.numeric and not self.named_for("time")[0]:
@@ -130,12 +143,60 @@ class _Column:
         return bool(np.isfinite(np.minimum(*read)).sum() > len(self.sample) / 2)
 
 
-def _distinct(values: Floats) -> Floats:
-    ordered = np.sort(values)
-    return ordered[run_bounds(ordered)[:-1]]
+class _Rows:
+    """The order of each person's rows, against which keys and counts are judged."""
+
+    def __init__(self, size: int, participant: _Column | None, time: _Column | None) -> None:
+        self.person = arrow.distinct(participant.text).codes if participant else np.zeros(size, int)
+        days = times.seconds(time.text, "UTC") / 86_400 if time else np.zeros(size)
+        self.days = np.zeros(size) if np.isinf(days).any() else days  # as when dates read two ways
+        self.order = np.lexsort((self.days, self.person))
+
+    def told_apart(self, *columns: _Column) -> bool:
+        """Whether these columns and the participant make a key."""
+        key = self.person.astype(np.int64)
+        for column in columns:
+            key = np.unique(
+                key * len(key) + arrow.distinct(column.text).codes, return_inverse=True
+            )[1]
+        key = key[arrow.not_blank(columns[0].text)]
+        return len(np.unique(key)) >= UNIQUE * max(len(key), 1)
+
+    def number(self, column: _Column) -> bool:
+        """Whether it could number or name each person's decisions, as a step count could not."""
+        if not column.numeric:
+            return not column.is_time and self.told_apart(column)
+        if not (column.whole and self.told_apart(column)):
+            return False
+        return bool(np.ptp(column.values) < 2 * np.bincount(self.person).max()) or self._rise(
+            column
+        )
+
+    def count_days(self, column: _Column) -> bool:
+        """Whether it rises as days in study do, and at the pace of the time where there is one."""
+        if not column.whole or column.yes_no or not self._rise(column):
+            return False
+        rows = self.order[np.isfinite(column.numbers + self.days)[self.order]]
+        counted, passed = (self._steps(v, rows).sum() for v in (column.numbers, self.days))
+        return bool(not passed or 0.6 < counted / passed < 1.5)
+
+    def _rise(self, column: _Column) -> bool:
+        steps = self._steps(column.numbers, self.order[np.isfinite(column.numbers[self.order])])
+        share = np.mean(steps[steps != 0] > 0) if steps.any() else 0.5
+        return bool(max(share, 1 - share) >= RISING and (share > 0.5 or not self.days.any()))
+
+    def _steps(self, values: Floats, rows: Ints) -> Floats:
+        steps: Floats = np.diff(values[rows])[np.diff(self.person[rows]) == 0]
+        return steps
+
+
+def headings(sources: files.Sources, spec: Spec) -> Names:
+    """The names of the columns in some files."""
+    return tuple(dict.fromkeys(name for each in files.read(sources, spec) for name in each.columns))
 
 
 def propose(sources: files.Sources, file: File | None = None) -> Proposal:
+    """Reads a log, and proposes a column for each role that its names and values settle."""
     plain = Spec.read({"columns": {"time": False, "decision": False}})
     plain = plain.model_copy(update={"file": file or File()})
     tables = files.read(sources, plain)
@@ -143,8 +204,8 @@ def propose(sources: files.Sources, file: File | None = None) -> Proposal:
     if not len(table):
         raise InputError(f"{table.name} has a header but no rows. Export the log again.")
     columns = {name: _Column(name, text) for name, text in table.columns.items()}
-    found = _roles(table, dict(columns))
-    action, outcome = (columns.get(str(found[role])) for role in ("action", "outcome"))
+    found = _roles(table, columns)
+    action = columns.get(str(found["action"]))
     actions = action.levels if action and not action.yes_no else ("0", "1")
     taken = {name for role in found if role != "outcome" for name in roles.listed(found[role])}
     parameters = tuple(
@@ -160,7 +221,6 @@ def propose(sources: files.Sources, file: File | None = None) -> Proposal:
         rows=len(table),
         roles=found,
         actions=actions,
-        outcome_type="binary" if outcome and outcome.yes_no else "continuous",
         probability_of=_reading(table, found, actions),
         outcomes=tuple(each.name for each in sorted(spare, key=_unlike_outcome) if each.numeric),
         context=(
@@ -178,44 +238,55 @@ def _unlike_outcome(column: _Column) -> tuple[int, bool, bool]:
     return -column.named_for("outcome")[0], earlier, len(column.levels) <= FEW_LEVELS
 
 
-def _roles(table: Table, free: dict[str, _Column]) -> dict[str, str | Names | None]:
+def _roles(table: Table, columns: Mapping[str, _Column]) -> dict[str, str | Names | None]:
+    free, found = dict(columns), dict[str, str | Names | None]()
+    found |= dict.fromkeys([*roles.ROLES, "updated", "date"])
+
+    def best(
+        role: str, suits: Callable[[_Column], bool], first_will_do: bool = False
+    ) -> _Column | None:
+        fits = {each: each.named_for(role) for each in free.values() if each.named_for(role)[0]}
+        fits = {each: fit for each, fit in fits.items() if suits(each)}
+        equal = [each for each, fit in fits.items() if fit == max(fits.values())]
+        return equal[0] if len(equal) == 1 or (equal and first_will_do) else None
+
     def pick(
         role: str, suits: Callable[[_Column], bool], first_will_do: bool = False
-    ) -> str | None:
-        fits = {n: each.named_for(role) for n, each in free.items() if each.named_for(role)[0]}
-        fits = {name: fit for name, fit in fits.items() if suits(free[name])}
-        best = [name for name, fit in fits.items() if fit == max(fits.values())]
-        return free.pop(best[0]).name if len(best) == 1 or (best and first_will_do) else None
+    ) -> _Column | None:
+        if column := best(role, suits, first_will_do):
+            found[role] = free.pop(column.name).name
+        return column
 
-    found: dict[str, str | Names | None] = dict.fromkeys(roles.ROLES)
-    found["policy"] = pick("policy", lambda each: not each.chance and each.named_for("policy")[1])
-    found["available"] = pick("available", lambda each: each.yes_no)
-    found["delivered"] = pick("delivered", lambda each: 0 < len(each.levels) <= FEW_LEVELS)
-    found["action"] = pick("action", lambda c: 1 < len(c.levels) <= FEW_LEVELS and not c.chance)
-    found["participant"] = participant = pick("participant", _repeats)
-    found["probability"] = _chances(table, free, found["action"]) or pick(
-        "probability", lambda each: each.chance
-    )
-
-    def is_key(*names: str) -> bool:
-        named = {"participant": participant or False, "decision": names, "time": False}
-        with suppress(InputError):
-            filled = np.flatnonzero(arrow.not_blank(table.columns[names[0]]))
-            reader = Reader(table.take(filled), Spec.read({"columns": named}))
-            return bool(np.mean(np.diff(np.sort(reader.key), prepend=-1) > 0) >= UNIQUE)
-        return False
-
-    found["decision"] = pick("decision", lambda each: each.whole and is_key(each.name), True)
-    found["time"] = pick("time", lambda each: each.is_time, True)
-    found["day"] = day = pick("day", lambda each: each.whole and len(each.levels) > 1)
-    found["outcome"] = pick("outcome", lambda each: each.numeric)
-    if day and not found["decision"]:
-        slots = [n for n, each in free.items() if {"slot", "decision", "time"} & set(each.words)]
-        if slot := next((name for name in slots if free[name].whole and is_key(day, name)), None):
-            found["decision"] = (day, slot)
-        elif not found["time"] and is_key(day):
-            found["decision"] = day
+    pick("policy", lambda each: not each.chance and each.named_for("policy")[1])
+    pick("available", lambda each: each.yes_no)
+    action = pick("action", lambda each: 1 < len(each.levels) <= FEW_LEVELS and not each.chance)
+    answers = {"0", "1", *(action.levels if action else ())}
+    pick("delivered", lambda each: bool(each.levels) and set(each.levels) <= answers)
+    participant = pick("participant", _repeats)
+    found["probability"] = action and _chances(free, action)
+    if not found["probability"]:
+        pick("probability", lambda each: each.chance)
+    pick("updated", lambda each: each.named_for("updated")[1] and each.is_time)
+    time = pick("time", lambda each: each.is_time, True)
+    rows = _Rows(len(table), participant, time)
+    pick("decision", rows.number, True)
+    day = pick("day", rows.count_days)
+    pick("outcome", lambda each: each.numeric)
+    timed = time is not None and rows.told_apart(time)
+    if time and not timed and pick("time", lambda each: each.is_clock):
+        found["date"], timed = time.name, True
+    for first in filter(None, [day, None if timed else time] if not found["decision"] else []):
+        slot = best("slot", partial(_is_slot, rows, first), True)
+        if slot or (not timed and first is day and rows.told_apart(first)):
+            found["decision"] = (first.name, slot.name) if slot else first.name
+            break
     return found
+
+
+def _is_slot(rows: _Rows, day: _Column, column: _Column) -> bool:
+    """Whether it numbers or names the decisions of a day."""
+    few = 1 < len(column.levels) <= MAX_LEVELS and (column.whole or not column.numeric)
+    return few and not column.is_clock and rows.told_apart(day, column)
 
 
 def _repeats(column: _Column) -> bool:
@@ -224,19 +295,17 @@ def _repeats(column: _Column) -> bool:
     return bool((ids.codes >= 0).all()) and len(ids.levels) < max(len(ids), 2)
 
 
-def _chances(table: Table, free: dict[str, _Column], action: object) -> Names | None:
+def _chances(free: Mapping[str, _Column], action: _Column) -> Names | None:
     """A column for each action, named after it, that together sum to 1."""
-    if not isinstance(action, str):
-        return None
     named = [each for each in free.values() if each.named_for("probability")[0] and each.chance]
     found = []
-    for level in _Column(action, table.columns[action]).levels:
+    for level in action.levels:
         words = set(_Column(level, arrow.text([])).words)
         own = [each.name for each in named if words <= set(each.words)]
         if len(own) != 1:
             return None
         found += own
-    total = np.sum([cells.numbers(table.columns[name]) for name in found], axis=0)
+    total = np.sum([free[name].numbers for name in found], axis=0)
     total = total[np.isfinite(total)]
     return tuple(found) if len(total) and sum_to_one(np.median(total), len(found)) else None
 
