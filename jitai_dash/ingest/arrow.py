@@ -1,7 +1,7 @@
 """Between Arrow, which holds the cells as text, and NumPy.
 
-Arrow's own conversions from Python and NumPy (`pa.array`, `pa.scalar`, `to_numpy`) import pandas,
-which takes longer than the rest of a command. These go through the buffers instead.
+Arrow's usual conversions (`pa.array`, `pa.scalar`, `to_numpy`) import pandas, which takes longer
+than the rest of a command. These use the calls that do not.
 """
 
 from collections.abc import Sequence
@@ -19,15 +19,12 @@ Text: TypeAlias = pa.StringArray
 
 
 def text(cells: Sequence[str | None]) -> Text:
-    valid = None
-    if None in cells:
-        valid = wrap(np.array([cell is not None for cell in cells])).buffers()[1]
-    words = [cell or "" for cell in cells]
-    joined = "".join(words)
-    sized = words if joined.isascii() else [word.encode(errors="replace") for word in words]
-    offsets = np.cumsum(np.fromiter(map(len, ["", *sized]), np.int32), dtype=np.int32)
-    buffers = [valid, pa.py_buffer(offsets), pa.py_buffer(joined.encode(errors="replace"))]
-    return pa.Array.from_buffers(pa.string(), len(cells), buffers)
+    builder = pa.lib.StringBuilder()
+    try:
+        builder.append_values(cells)
+    except UnicodeEncodeError:  # half of a surrogate pair, as in an emoji that was cut in two
+        return text([cell and cell.encode(errors="replace").decode() for cell in cells])
+    return builder.finish()
 
 
 def absent(size: int) -> Text:
@@ -56,12 +53,9 @@ def filled(cells: Text) -> Text:
 
 
 def _values(array: pa.Array, dtype: type[np.generic], null: float) -> NDArray[Any]:
-    if len(array) == array.null_count:
-        return np.full(len(array), null, dtype=dtype)
-    values = np.frombuffer(array.buffers()[1], dtype, array.offset + len(array))[array.offset :]
     if array.null_count:
-        return np.where(flags(array.is_valid()), values, null).astype(dtype)
-    return values.copy()
+        array = pc.fill_null(array, wrap(np.array([null], dtype))[0])
+    return np.from_dlpack(array).copy() if len(array) else np.zeros(0, dtype)
 
 
 def floats(array: pa.Array) -> Floats:

@@ -1,168 +1,188 @@
 """CSV and TSV, with every cell read as text."""
 
-import csv
 import io
 import re
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import suppress
-from functools import cache
-from itertools import islice
+from collections.abc import Callable, Collection, Sequence
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.csv
+from pyarrow import csv
 
 from jitai_dash.core.arrays import Ints
-from jitai_dash.core.errors import InputError, Problem
+from jitai_dash.core.errors import Problem
+from jitai_dash.core.tables import FORMULA, inert_column
 from jitai_dash.ingest import arrow, layout, limits
 from jitai_dash.ingest.arrow import Text
-from jitai_dash.ingest.cells import PLAIN
-from jitai_dash.ingest.table import Lines, Part, Table, unreadable
+from jitai_dash.ingest.table import Part, Table, unreadable
 
+SEPARATORS = ",\t;|"
 HEAD = 1_000_000
-BATCH = 20_000
-_FORMULA = r"'*[-=+@\t\r]"
+_END = r"\r\n|\r|\n"
+_FIX_LONG = "Put quotes round cells that hold the separator."
+_FIX_CUT = "The file seems to be cut short: export it again. If it is whole, end its last line."
+_FIX_SHORT = "Put quotes round cells of several lines, and remove any notes below the table."
+_QUOTED = r'"(?:[^"]++|"")*+"'
 
 
 def read_delimited(
     name: str, data: bytes, separator: str | None, expected: Collection[str]
 ) -> Table:
     """`data` is UTF-8."""
-    head = data[:HEAD].decode(errors="ignore")
-
-    @cache
-    def sample(candidate: str) -> list[tuple[int, int, list[str]]]:
-        found: list[tuple[int, int, list[str]]] = []
-        with suppress(InputError):
-            found.extend(islice(_records(name, head, candidate, strict=False), layout.SAMPLE))
-        return found[:-1] if len(data) > HEAD and 1 < len(found) < layout.SAMPLE else found
-
-    def split(candidate: str) -> list[list[str]]:
-        return [record for _, _, record in sample(candidate)]
-
-    chosen = separator or ""
-    if not chosen or all(len(record) < 2 for record in split(chosen)):
-        chosen = layout.separator(split, expected)
-    if not sample(chosen):
-        next(_records(name, head, chosen), None)
-        raise InputError(f"{name} has no header and no rows. Export the log again.")
-    row = layout.header_row(split(chosen), expected)
-    header = layout.full_header(split(chosen)[row], split(chosen)[row + 1 :])
-    limits.check_shape(name, data.count(b"\n"), len(header))
-    above = sample(chosen)[row][1]
-    start = len("".join(islice(io.StringIO(head, newline=""), above)).encode())
-    body = memoryview(data)[start:]
-    columns = _quickly(data, start, chosen, len(header))
-    columns = columns or _strictly(name, str(body, "utf-8"), chosen, header, above)
-    columns = [_unguarded(column) for column in columns]
-    header = _unguarded(arrow.text(header)).to_pylist()
-    lines = _line_finder(name, body, chosen, above, len(columns[0]))
-    return layout.tidy(Part(name, len(columns[0]), lines, chosen), header, columns)
-
-
-def _records(
-    name: str, text: str, separator: str, above: int = 0, strict: bool = True, blank: bool = False
-) -> Iterator[tuple[int, int, list[str]]]:
-    """Each record with its first and last line. `blank` keeps those of empty cells only."""
-    lines = (match[0] for match in re.finditer(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+", text))
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
-    start = above + 1
+    ended = data.endswith((b"\n", b"\r"))
+    data = data if ended else data + b"\n"
+    head = _head(data)
+    separator = separator if separator and separator in head else _separator(head, expected)
+    if b'"' in data and f'{separator} "'.encode() in data:  # or Arrow would keep these quotes
+        spaced = rf"(?<![^{re.escape(separator)}\r\n]) *({_QUOTED})"
+        data = re.sub(spaced.encode(), rb"\1", data)
+    header, above = _header(name, _head(data), separator, expected)
+    limits.check_sparse(name, data.count(b"\n") or data.count(b"\r"), len(header), len(data))
+    body, quoted = memoryview(data)[_after(data, above) :], b'"' in data
     try:
-        for record in reader:
-            if record and (blank or any(map(str.strip, record))):
-                yield start, above + reader.line_num, record
-            start = above + reader.line_num + 1
-    except csv.Error:
-        why = f"has an unclosed or stray quote, or a cell of over {limits.CELL_BYTES:,} bytes"
-        raise InputError(
-            f"{name}, line {start} {why}. Correct the line, or export the log again.",
-            [Problem(name, start, "", "", why)],
-        ) from None
-
-
-def _quickly(data: bytes, start: int, separator: str, width: int) -> list[Text] | None:
-    """None for anything irregular: Arrow would let an unclosed quote swallow the rows after it."""
-    quoted = data.find(b'"', start) >= 0
-    if quoted and (
-        f'{separator} "'.encode() in data or data.count(b'"', data.rfind(b"\n") + 1) % 2
-    ):
-        return None
-    names = [str(place) for place in range(width)]
-    try:
-        table = pyarrow.csv.read_csv(
-            pa.BufferReader(memoryview(data)[start:]),
-            pyarrow.csv.ReadOptions(column_names=names, use_threads=len(data) > HEAD),
-            pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=quoted),
-            pyarrow.csv.ConvertOptions(
-                column_types=dict.fromkeys(names, pa.string()), check_utf8=False
-            ),
-        )
+        columns, widths = _parse(body, separator, len(header), quoted), None
     except pa.ArrowInvalid:
-        return None
-    columns = [arrow.whole(column) for column in table.columns]
-    broken = quoted and any(
-        arrow.holds(column, end) for column in columns for end in (b"\n", b"\r")
-    )
-    return None if broken else columns
+        _check_quotes(name, body, separator, above)
+        columns, widths = _evened(body, separator, len(header))
+    if quoted and widths is None and _broken(columns):
+        _check_quotes(name, body, separator, above)
+    part = Part(name, len(columns[0]), lambda: above + 1 + _lines(columns)[:-1], separator)
+    if widths is not None:
+        _check_widths(part, columns, widths, ended)
+    header = _unguarded(arrow.text(header)).to_pylist()
+    return layout.tidy(part, header, list(map(_unguarded, columns)), expected)
 
 
-def _strictly(
-    name: str, body: str, separator: str, header: Sequence[str], above: int
+def _after(data: bytes, lines: int) -> int:
+    """Where this many lines end."""
+    match = re.match(rf"(?:[^\r\n]*+(?:{_END})){{0,{lines}}}".encode(), data)
+    return match.end() if match else 0
+
+
+def _head(data: bytes) -> str:
+    return data[: min(_after(data, 4 * layout.SAMPLE), HEAD)].decode(errors="ignore")
+
+
+def _separator(head: str, expected: Collection[str]) -> str:
+    """The one that yields the expected names, or else the one that splits most lines."""
+    bare = re.sub(r'"([^"]*)"', lambda cell: re.sub(r"[,\t;|\r\n]", " ", cell[1]), head)
+
+    def fit(candidate: str) -> tuple[int, int, int]:
+        split = [line.split(candidate) for line in bare.splitlines() if candidate in line]
+        return max(layout.known(split, expected), default=0), len(split), sum(map(len, split))
+
+    return max(SEPARATORS, key=fit)
+
+
+def _header(
+    name: str, head: str, separator: str, expected: Collection[str]
+) -> tuple[list[str], int]:
+    """The names, and the line on which they end."""
+    lines = re.split(_END, re.sub(_QUOTED, "x", head))
+    width = max(line.rstrip(separator).count(separator) for line in lines) + 1
+    limits.check(name, width, limits.COLUMNS, "columns")
+    columns, widths = _evened(f"{head}\n".encode(), separator, width + 1)
+    cells = zip(*(column.to_pylist() for column in columns), strict=True)
+    rows = [row[:own] for row, own in zip(cells, widths, strict=True)]
+    kept = [place for place, row in enumerate(rows) if "".join(row).strip()][: layout.SAMPLE]
+    if not kept:
+        _check_quotes(name, f"{head}\n".encode(), separator, 0)
+        raise layout.no_header(name)
+    top = [rows[place] for place in kept]
+    row = layout.header_row(top, expected)
+    return layout.full_header(top[row], top[row + 1 :]), int(_lines(columns)[kept[row] + 1])
+
+
+def _parse(
+    body: bytes | memoryview,
+    separator: str,
+    width: int,
+    quoted: bool = True,
+    uneven: Callable[[csv.InvalidRow], str] | None = None,
 ) -> list[Text]:
-    records, problems = _records(name, body, separator, above), []
-    batches = [[arrow.text([]) for _ in header]]
-    while batch := list(islice(records, BATCH)):
-        problems += [
-            Problem(
-                name,
-                line,
-                "",
-                separator.join(record)[:200],
-                f"has {len(record)} cells where the header has {len(header)}",
-            )
-            for line, _, record in batch
-            if len(record) != len(header)
-        ]
-        if len(problems) >= limits.PROBLEMS:
-            break
-        if not problems:
-            rows = (record for _, _, record in batch)
-            batches.append([arrow.text(column) for column in zip(*rows, strict=True)])
-    if problems:
-        remedy = (
-            "If the file was cut short, export it again. Otherwise put quotes round cells that "
-            "hold the separator, and remove any notes below the table."
-        )
-        raise unreadable(problems, len(problems), remedy)
-    return [arrow.join(column) for column in zip(*batches, strict=True)]
+    """Blank lines are rows too, so that each row's line can be worked out."""
+    names = [str(place) for place in range(width)]
+    if not body:
+        return [arrow.text([])] * width
+    # Arrow numbers the uneven rows only on one thread, and a row must fit in a block.
+    threads, block = (False, len(body)) if uneven else (len(body) > HEAD, HEAD)
+    table = csv.read_csv(
+        pa.BufferReader(body),
+        csv.ReadOptions(column_names=names, use_threads=threads, block_size=block),
+        csv.ParseOptions(
+            delimiter=separator,
+            newlines_in_values=quoted,
+            ignore_empty_lines=False,
+            invalid_row_handler=uneven,
+        ),
+        csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
+    )
+    return [arrow.whole(column) for column in table.columns]
 
 
-def _line_finder(name: str, body: memoryview, separator: str, above: int, size: int) -> Lines:
-    @cache
-    def lines() -> Ints:
-        # Arrow keeps the records of empty cells, and the strict reading drops them.
-        for blank in (True, False):
-            records = _records(
-                name, str(body, "utf-8"), separator, above, strict=False, blank=blank
-            )
-            found = np.fromiter((line for line, _, _ in records), dtype=np.int64)
-            if len(found) == size:
-                break
-        return np.resize(found, size)
+def _evened(body: bytes | memoryview, separator: str, width: int) -> tuple[list[Text], Ints]:
+    """The columns, and how many cells each row had. A row that is too long becomes one cell."""
+    places, counts, mended = [], [], io.BytesIO()
 
-    return lines
+    def mend(row: csv.InvalidRow) -> str:
+        text = row.text.rstrip(f" {separator}")
+        count = row.actual_columns - row.text.count(separator, len(text))
+        places.append(row.number - 1)
+        counts.append(count if count > width else min(row.actual_columns, width))
+        if count > width:
+            text, count = '"{}"'.format(text.replace('"', '""')), 1
+        mended.write(f"{text}{separator * (width - count)}\n".encode())
+        return "skip"
+
+    even = _parse(body, separator, width, uneven=mend)
+    rest = _parse(mended.getvalue(), separator, width, uneven=lambda _: "skip")
+    size, odd = len(even[0]), len(rest[0])  # a last row that ends inside quotes is left out
+    at = np.array(places[:odd], dtype=np.int64) - np.arange(odd)
+    order = np.insert(np.arange(size), at, np.arange(size, size + odd))
+    columns = [arrow.take(arrow.join(both), order) for both in zip(even, rest, strict=True)]
+    return columns, np.insert(np.full(size, width), at, counts[:odd])
+
+
+def _broken(columns: Sequence[Text]) -> list[Text]:
+    """The columns with a cell of several lines."""
+    return [each for each in columns if arrow.holds(each, b"\n") or arrow.holds(each, b"\r")]
+
+
+def _lines(columns: Sequence[Text]) -> Ints:
+    """How many lines come before each row, and before the end."""
+    breaks = (arrow.integers(pc.count_substring_regex(each, _END)) for each in _broken(columns))
+    return np.cumsum(np.append(0, sum(breaks, np.ones(len(columns[0]), dtype=np.int64))))
+
+
+def _check_quotes(name: str, body: bytes | memoryview, separator: str, above: int) -> None:
+    """Arrow lets an unclosed quote swallow the rows after it."""
+    ends = rf"{re.escape(separator)}\r\n"
+    sound = rf'(?:[^"]++|(?<![^{ends}]){_QUOTED} *(?=[{ends}])|(?<=[^{ends}])")*+'
+    if (match := re.match(sound.encode(), body)) and match.end() < len(body):
+        line = above + 1 + len(re.findall(_END.encode(), match[0]))
+        shown = bytes(body[match.end() :][:200]).splitlines()[0].decode(errors="ignore")
+        problem = Problem(name, line, "", shown, "has an unclosed or stray quote")
+        raise unreadable([problem], 1, "Correct the line, or export the log again.")
+
+
+def _check_widths(part: Part, columns: Sequence[Text], widths: Ints, ended: bool) -> None:
+    """A row may leave off its last cells, unless it looks cut short, broken in two, or a note."""
+    width, table = len(columns), Table({"": columns[0]}, (part,))
+    short = (widths < width) & ((widths > 1) | arrow.not_blank(arrow.trimmed(columns[0])))
+    rows, last = np.flatnonzero(short), np.arange(len(short)) == len(short) - 1
+    halves = len(rows) % 2 == 0 and (rows[1::2] == rows[::2] + 1).all()
+    halves = halves and (widths[rows[::2]] + widths[rows[1::2]] == width + 1).all()
+    fewer = f"starts a row with fewer cells than the header's {width}"
+    table.refuse("", widths > width, f"has more cells than the header's {width}", _FIX_LONG)
+    table.refuse("", short & last & (not ended), fewer, _FIX_CUT)
+    table.refuse("", short & ((widths == 1) | halves), fewer, _FIX_SHORT)
 
 
 def _unguarded(column: Text) -> Text:
+    """Without the apostrophe that an export puts before what would run as a formula."""
     if not arrow.holds(column, b"'"):
         return column
-    return pc.replace_substring_regex(column, f"^'({_FORMULA})", r"\1")
+    return pc.replace_substring_regex(column, f"^'({FORMULA})", r"\1")
 
 
-def guarded(column: Text) -> Text:
-    """With an apostrophe before what a spreadsheet would run as a formula. Reading removes it."""
-    risky = arrow.matches(column, f"^{_FORMULA}") & ~arrow.matches(column, PLAIN)
-    if not risky.any():
-        return column
-    return pc.if_else(arrow.wrap(risky), pc.utf8_replace_slice(column, 0, 0, "'"), column)
+guarded = inert_column

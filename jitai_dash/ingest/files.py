@@ -1,20 +1,25 @@
 """From a path, an upload or a data frame to a table of text."""
 
+import bz2
+import codecs
 import gzip
 import io
+import lzma
+import os
 import re
+import zipfile
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias, Union
+from typing import IO, TYPE_CHECKING, Any, TypeAlias, Union
 
 from jitai_dash.core.errors import InputError, SpecError
 from jitai_dash.core.spec import Spec
-from jitai_dash.ingest import limits, notation, roles, typed
+from jitai_dash.ingest import limits, notation, packages, roles, typed, workbook
 from jitai_dash.ingest.delimited import read_delimited
-from jitai_dash.ingest.table import Table
+from jitai_dash.ingest.table import Table, damaged
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -32,6 +37,21 @@ Source: TypeAlias = Union[str, PathLike[str], Upload, "pd.DataFrame"]
 Sources: TypeAlias = Source | Sequence[Source]
 
 CHUNK = 1 << 22
+_PACKED: dict[bytes, Callable[[IO[bytes]], Any]] = {
+    rb"\x1f\x8b": gzip.open,
+    rb"BZh[1-9]1AY": bz2.open,
+    rb"\xfd7zXZ": lzma.open,
+}
+_ZIP, _OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+_DAMAGED = (
+    OSError,
+    EOFError,
+    RuntimeError,
+    ValueError,
+    zlib.error,
+    lzma.LZMAError,
+    zipfile.BadZipFile,
+)
 
 
 def read(sources: Sources, spec: Spec) -> list[Table]:
@@ -53,17 +73,19 @@ def standardised(table: Table, spec: Spec) -> Table:
 
 def _read(source: Source, spec: Spec) -> Table:
     if isinstance(source, str | PathLike):
-        source = _opened(Path(source))
+        source = _opened(Path(os.path.expanduser(source)))  # noqa: PTH111 (Path's raises on ~x)
+    expected = roles.expected_names(spec)
     if not isinstance(source, Upload):
-        return typed.read_frame(source)
-    name, data = source.name, source.data
-    limits.check(name, len(data), limits.FILE_BYTES, "bytes")
-    if data.startswith(b"\x1f\x8b"):
-        data = _unpacked(name, data)
+        return typed.read_frame(source, expected)
+    name = source.name
+    limits.check(name, len(source.data), limits.FILE_BYTES, "bytes")
+    data = _unpacked(name, source.data)
     if data.startswith(b"PAR1\x15"):
-        return typed.read_parquet(name, data)
-    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        return typed.read_workbook(name, data, spec.file.sheet, roles.expected_names(spec))
+        return typed.read_parquet(name, data, expected)
+    if data.startswith((_ZIP, _OLD_EXCEL)):
+        return workbook.read(name, data, spec.file.sheet, expected)
+    if kind := packages.kind_of(data):
+        return packages.read(name, data, kind, spec)
     return read_text(name, data, spec)
 
 
@@ -71,7 +93,7 @@ def read_text(name: str, data: bytes, spec: Spec) -> Table:
     """JSON Lines or CSV."""
     data = _as_utf8(name, data, spec.file.encoding)
     if re.match(rb"[\s\[]*\{", data):
-        return typed.read_json_lines(name, data.decode())
+        return typed.read_json_lines(name, data.decode(), roles.expected_names(spec))
     return read_delimited(name, data, spec.file.separator, roles.expected_names(spec))
 
 
@@ -88,28 +110,45 @@ def _opened(path: Path) -> Upload:
 
 
 def _unpacked(name: str, data: bytes) -> bytes:
+    """What a compressed file holds, or a zip of one file. Anything else is left as it is."""
     packed, unpacked = io.BytesIO(data), io.BytesIO()
     try:
-        with gzip.open(packed) as stream:
-            while unpacked.write(stream.read(CHUNK)):
-                limits.check_unpacked(name, unpacked.tell(), packed.tell())
-    except (OSError, EOFError, zlib.error):
-        raise InputError(f"{name} is damaged or cut short. Copy or export it again.") from None
-    return unpacked.getvalue()
+        stream = next(
+            (read(packed) for mark, read in _PACKED.items() if re.match(mark, data)), None
+        )
+        if data.startswith(_ZIP):
+            archive = zipfile.ZipFile(packed)
+            inside = [each for each in archive.namelist() if not re.search("/$|^__MACOSX/", each)]
+            stream = archive.open(inside[0]) if len(inside) == 1 else None
+        while stream and unpacked.write(stream.read(CHUNK)):
+            limits.check_unpacked(name, unpacked.tell(), packed.tell())
+    except _DAMAGED as error:
+        raise damaged(name, "a compressed file", error) from None
+    return unpacked.getvalue() if stream else data
 
 
 def _as_utf8(name: str, data: bytes, encoding: str) -> bytes:
+    """A byte order mark decides; then UTF-8, if the bytes are that; then the study's encoding."""
+    wide = b"\0" in data
+    if data.isascii() and not wide:
+        return data
+    from bs4.dammit import UnicodeDammit
+
     remedy = (
         'Save it as CSV UTF-8, or set encoding under [file] in the study file: "cp1252" for '
-        'Excel on Windows, "utf-16" for its Unicode Text.'
+        "Excel on Windows."
     )
     try:
-        text = data.decode(encoding)
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{name}, line {line} is not {encoding} text. {remedy}") from None
+        allowed = [codecs.lookup(each).name for each in ["utf-8", encoding][wide:]]
     except (LookupError, ValueError):
         raise SpecError(f'[file] encoding "{encoding}" is not known. {remedy}') from None
-    if "\0" in text:
-        raise InputError(f"{name} holds zero bytes, so it is not {encoding} text. {remedy}")
-    return text.removeprefix("\ufeff").encode(errors="replace")
+    read = UnicodeDammit(data, user_encodings=allowed)
+    text = read.unicode_markup or ""
+    guessed = read.original_encoding not in (*allowed, read.detector.sniffed_encoding)
+    if guessed or read.contains_replacement_characters or "\0" in text:
+        sound = re.split(
+            "[\0\ufffd]", data[: limits.FEED_BYTES].decode(errors="replace"), maxsplit=1
+        )[0]
+        line = sound.count("\n") + 1
+        raise InputError(f"{name}, line {line} is not {encoding} text. {remedy}")
+    return text.encode(errors="replace")

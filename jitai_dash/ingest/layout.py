@@ -1,7 +1,8 @@
-"""How a table was laid out when it was saved: its header and its separator."""
+"""How a table was laid out when it was saved: its header, and what is not part of the log."""
 
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections import Counter
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
@@ -13,9 +14,10 @@ from jitai_dash.ingest.table import Part, Table
 
 Records = Sequence[Sequence[str]]
 
-SEPARATORS = ",\t;|"
 SAMPLE = 60
 """The records among which the header is looked for."""
+_QUALTRICS = re.compile(r'StartDate=Start Date$|ResponseId=Response ID$|[^=]*={"ImportId":')
+"""A name and a cell from one of the further header rows that Qualtrics writes."""
 _UNNAMED = re.compile(r"|unnamed: \d+|\.\.\.\d+|__index_level_\d+__")
 
 
@@ -33,18 +35,6 @@ def header_row(records: Records, expected: Collection[str]) -> int:
     return next((row for row, width in enumerate(widths) if 2 * width > max(widths)), 0)
 
 
-def separator(split: Callable[[str], Records], expected: Collection[str]) -> str:
-    """The one that yields the expected names, or else the most regular table."""
-
-    def fit(candidate: str) -> tuple[int, float, int]:
-        records = split(candidate) or [[]]
-        header, *rows = records[header_row(records, expected) :]
-        even = np.mean([len(row) == len(header) for row in rows]) if rows else 1
-        return sum(fold(cell) in expected for cell in header), even * (len(header) > 1), len(header)
-
-    return max(SEPARATORS, key=fit)
-
-
 def full_header(header: Sequence[str], rows: Records) -> list[str]:
     """With a blank name added where every row has a cell that the header does not name."""
     if rows and all(len(row) == len(header) + 1 for row in rows):
@@ -57,11 +47,20 @@ def full_header(header: Sequence[str], rows: Records) -> list[str]:
     return list(header)
 
 
-def tidy(part: Part, header: Sequence[str], columns: Sequence[Text]) -> Table:
-    """Without stray spaces, empty rows, unnamed empty columns, and row names."""
+def no_header(name: str) -> InputError:
+    return InputError(f"{name} has no header and no rows. Export the log again.")
+
+
+def tidy(
+    part: Part, header: Sequence[str], columns: Sequence[Text], expected: Collection[str] = ()
+) -> Table:
+    """Without stray spaces, empty rows, unnamed empty columns, row names and question texts.
+
+    Columns that share a name are numbered, unless it is one that the study reads (`expected`).
+    """
     limits.check_shape(part.name, part.size, len(header))
     named: dict[str, Text] = {}
-    taken: set[str] = set()
+    shared, seen = Counter(map(fold, header)), set()
     used = np.zeros(part.size, dtype=bool)
     for place, (title, column) in enumerate(zip(header, columns, strict=True)):
         name, trimmed = title.strip(), arrow.trimmed(column)
@@ -72,12 +71,18 @@ def tidy(part: Part, header: Sequence[str], columns: Sequence[Text]) -> Table:
             if not longest or ((place == 0 or "index" in name) and _row_names(trimmed)):
                 continue
             name = f"column {place + 1}"
-        if fold(name) in taken:
+        elif shared[fold(name)] > 1 and fold(name) not in expected:
+            name += f" ({sum(fold(each) == fold(name) for each in header[: place + 1])})"
+        if fold(name) in seen:
             raise InputError(f'{part.name} has two columns named "{name}". Rename one of them.')
-        taken.add(fold(name))
+        seen.add(fold(name))
         named[name] = trimmed
         used |= lengths > 0
-    return Table(named, (part,)).take(np.flatnonzero(used))
+    table = Table(named, (part,))
+    for row, cells in enumerate(table.head(2)):
+        if any(_QUALTRICS.match(f"{name}={cell}") for name, cell in cells.items()):
+            used[: row + 1] = False
+    return table.take(np.flatnonzero(used))
 
 
 def _row_names(column: Text) -> bool:

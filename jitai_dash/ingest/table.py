@@ -27,6 +27,8 @@ class Part:
     lines: Lines | None = None
     """Each row's line, worked out only for an error. Without it, rows count from 1."""
     separator: str | None = None
+    coded: tuple[str, ...] = ()
+    """The columns that hold codes, for all of which the file has labels."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,7 +92,7 @@ def _lines(part: Part) -> Ints:
 
 
 def _within(part: Part, rows: Ints) -> Part:
-    return Part(part.name, len(rows), lambda: _lines(part)[rows], part.separator)
+    return replace(part, size=len(rows), lines=lambda: _lines(part)[rows])
 
 
 def concatenate(tables: Sequence[Table]) -> Table:
@@ -117,3 +119,7 @@ def unreadable(problems: Sequence[Problem], count: int, remedy: str) -> InputErr
     if count > len(shown):
         shown.append(f"That is {counted(count, 'problem')} in all.")
     return InputError("\n".join([*shown, remedy]), problems[: limits.PROBLEMS])
+
+
+def damaged(name: str, kind: str, cause: object) -> InputError:
+    return InputError(f"{name} is {kind} that is damaged or cut short ({cause}). Export it again.")

@@ -1,10 +1,9 @@
 """Times in the usual spellings, as Unix seconds."""
 
-import math
 import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from datetime import date, datetime, timedelta
+from datetime import datetime, timedelta
 from functools import partial
 from typing import Literal, TypeAlias
 from zoneinfo import ZoneInfo
@@ -26,17 +25,17 @@ EARLIEST, LATEST = -2_208_988_800, 7_258_118_400  # the years 1900 and 2200
 SERIAL_EPOCH = 25_569  # 1970 in a spreadsheet's count of days
 SERIALS = (36_526, 73_051)  # 2000 to 2100
 QUARTER_HOUR = 900
-MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 ORDERED = r"^([0-9]{1,2})([-/.]) ?([0-9]{1,2})[-/.] ?([0-9]{4}|[0-9]{2})"
 """A date whose day and month could stand either way round."""
 
+_OTHER = datetime(1972, 3, 20)
+_MONTHS = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
 _PARTS = (
-    r"(?i)^(?P<date>.+?)(?:(?:T|_|:|,? +)(?P<clock>[0-9]{1,2}:[0-9]{2}(?::[0-9]{2})?)"
-    r"(?P<fraction>[.,][0-9]+)? *(?P<half>[ap]\.?m\.?)?"
-    r" *(?P<zone>(?:Z|UTC|GMT)?(?: ?[-+][0-9]{1,2}(?::?[0-9]{2})?)?))?$"
+    rf"(?i)^(?P<date>[-/. 0-9]{{6,14}}?|[^:]{{0,20}}(?:{_MONTHS})[^:]{{0,25}}?)"
+    r"(?:(?:T|_|:|,? +)(?P<hour>[0-9]{1,2}):(?P<minute>[0-5][0-9])(?::(?P<second>[0-5][0-9]|60))?"
+    r"(?:[.,](?P<fraction>[0-9]+))? *(?:(?P<half>[ap])\.? ?m\.?)? *(?P<utc>Z|UTC|GMT)? ?"
+    r"(?:(?P<sign>[-+])(?P<hours>[0-9]{1,2})(?::?(?P<minutes>[0-9]{2}))?(?: \(.*\))?)?)?$"
 )
-_WEEKDAY = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*")
-_WORDS = re.compile(r"([0-9]+)(?:st|nd|rd|th)?|([a-z]+)|[^ ,./-]")
 
 
 def seconds(
@@ -79,87 +78,59 @@ def _counted(values: Floats, local: Callable[[Floats], Floats]) -> Floats:
     read[serial] = local(np.round((values[serial] - SERIAL_EPOCH) * DAY))
     compact = (values >= 19_000_000) & (values < 22_000_000) & (values % 1 == 0)
     days, codes = np.unique(values[compact].astype(np.int64), return_inverse=True)
-    midnights = [_midnight(day // 10_000, day // 100 % 100, day % 100) for day in days]
-    read[compact] = local(np.array(midnights)[codes])
+    read[compact] = local(np.array([_date(str(day), None) for day in days])[codes])
     return read
 
 
 def _spelled(cells: Text, local: Callable[[Floats], Floats], order: DateOrder | None) -> Floats:
-    """Dates, clock times and offsets each repeat, so each distinct one is read once."""
-    parts = pc.extract_regex(cells, _PARTS)
+    """A log has few different dates, so each is parsed once, and the clock is added to it."""
+    cells = pc.replace_substring_regex(cells, r"[\x{a0}\x{2009}\x{202f}]", " ")
+    for compact, spaced in ((r"T(\d\d)(\d\d)(\d\d)", r"T\1:\2:\3"), (r"T(\d\d)(\d\d)", r"T\1:\2")):
+        cells = pc.replace_substring_regex(cells, compact, spaced)
+    found = pc.extract_regex(cells, _PARTS)
+    parts = dict(zip(found.type.names, map(arrow.filled, found.flatten()), strict=True))
 
-    def each(texts: Text, read: Callable[[str], float]) -> Floats:
-        found = arrow.distinct(texts)
-        return np.array([read(level.lower()) for level in found.levels])[found.codes]
+    def read(part: str, meaning: Callable[[str], float] = float) -> Floats:
+        texts = arrow.distinct(parts[part])
+        return np.array([meaning(level) if level else 0.0 for level in texts.levels])[texts.codes]
 
-    dates, clocks, fractions, halves, zones = map(arrow.filled, parts.flatten())
-    clock = each(dates, lambda words: _date(words, order))
-    clock += each(pc.binary_join_element_wise(clocks, halves, arrow.text([" "])[0]), _clock)
-    clock += np.nan_to_num(numbers(pc.replace_substring(fractions, ",", ".")))
-    clock, offset = _plausible(clock), each(zones, _offset)
-    return np.where(np.isnan(offset), local(clock), clock - offset)
+    hour, twelve = read("hour"), arrow.not_blank(parts["half"])
+    possible = arrow.not_blank(parts["date"]) & (hour <= np.where(twelve, 12, 23))
+    hour = np.where(twelve, hour % 12 + read("half", lambda half: 12 * (half in "pP")), hour)
+    clock = read("date", partial(_date, order=order)) + 3600 * hour + 60 * read("minute")
+    clock += read("second") + read("fraction", lambda digits: float(f".{digits}"))
+    clock = np.where(possible, _plausible(clock), UNREADABLE)
+    offset = read("sign", lambda sign: int(f"{sign}60")) * (60 * read("hours") + read("minutes"))
+    zoned = arrow.not_blank(parts["utc"]) | arrow.not_blank(parts["sign"])
+    return np.where(zoned, clock - offset, local(clock))
 
 
 def _date(words: str, order: DateOrder | None) -> float:
+    """The date's midnight. No order of day and month is guessed, and no part is filled in."""
+    from dateutil.parser import parse
+
     if match := re.fullmatch(ORDERED, words):
         if order is None:
             return UNREADABLE
-        first, second = int(match[1]), int(match[3])
-        month, day = (second, first) if order == "day_first" else (first, second)
-        return _midnight(_year(match[4]), month, day)
-    found = _WORDS.findall(_WEEKDAY.sub("", words))
-    digits = [digit for digit, _ in found if 0 < len(digit) <= 4]
-    months = [MONTHS.index(word[:3]) + 1 for _, word in found if word[:3] in MONTHS]
-    if len(found) != 3 or len(digits) + len(months) != 3 or len(months) > 1:
-        return UNREADABLE
-    if len(digits[0]) == 4:
-        return _midnight(int(digits[0]), months[0] if months else int(digits[1]), int(digits[-1]))
-    return _midnight(_year(digits[1]), months[0], int(digits[0])) if months else UNREADABLE
-
-
-def _year(digits: str) -> int:
-    return int(digits) + (2000 if len(digits) == 2 else 0)
-
-
-def _midnight(year: int, month: int, day: int) -> float:
-    try:
-        return (date(year, month, day) - EPOCH.date()).days * DAY
-    except ValueError:
-        return UNREADABLE
-
-
-def _clock(words: str) -> float:
-    digits, _, half = words.partition(" ")
-    if not digits:
-        return 0.0
-    hour, minute, second = (*map(int, digits.split(":")), 0)[:3]
-    if minute > 59 or second > 60 or hour > (12 if half else 23):
-        return UNREADABLE
-    if half:
-        hour = hour % 12 + (12 if half[0] == "p" else 0)
-    return 3600.0 * hour + 60 * minute + second
-
-
-def _offset(words: str) -> float:
-    match = re.search(r"([-+])([0-9]{1,2})(?::?([0-9]{2}))?$", words)
-    if not match:
-        return 0.0 if words else math.nan
-    return (3600.0 * int(match[2]) + 60 * int(match[3] or 0)) * (1 if match[1] == "+" else -1)
+        month, day = match.group(3, 1) if order == "day_first" else match.group(1, 3)
+        words = f"{match[4] if len(match[4]) == 4 else '20' + match[4]}-{month}-{day}"
+    with suppress(ValueError, OverflowError):
+        if re.search(
+            r"(?i)[a-z]|^[0-9]{4}([-/. ]+(0?[1-9]|1[0-2])[-/. ]|(0[1-9]|1[0-2])..$)", words
+        ):
+            date, other = (parse(words, default=each, ignoretz=True) for each in (EPOCH, _OTHER))
+            if date == other:
+                return (date - EPOCH).total_seconds()
+    return UNREADABLE
 
 
 def _from_local(clock: Floats, zone: str, fold: int) -> Floats:
     if zone == "UTC":
         return clock
-    known, rules = np.isfinite(clock), ZoneInfo(zone)
-    quarters, codes = np.unique(clock[known] // QUARTER_HOUR, return_inverse=True)
-    starts = (EPOCH + timedelta(seconds=QUARTER_HOUR * quarter) for quarter in quarters)
-    both = np.array([[_ahead(rules, start, each) for each in (0, 1)] for start in starts])
-    # An hour that a change skips has two offsets too, but only one reading.
-    offsets = both.reshape(-1, 2).min(axis=1) if fold else both.reshape(-1, 2)[:, 0]
-    shifted = clock.copy()
-    shifted[known] -= offsets[codes]
+    known, rules, shifted = np.isfinite(clock), ZoneInfo(zone), clock.copy()
+    quarters, codes = np.unique(clock[known] // QUARTER_HOUR * QUARTER_HOUR, return_inverse=True)
+    starts = (EPOCH.replace(tzinfo=rules) + timedelta(seconds=quarter) for quarter in quarters)
+    # An hour that a change skips has two offsets too, but only the later reading.
+    moments = [max(start.timestamp(), start.replace(fold=fold).timestamp()) for start in starts]
+    shifted[known] += (moments - quarters)[codes]
     return shifted
-
-
-def _ahead(rules: ZoneInfo, clock: datetime, fold: int) -> float:
-    return (rules.utcoffset(clock.replace(fold=fold)) or timedelta()).total_seconds()

@@ -1,53 +1,48 @@
-"""Formats whose cells have types (data frames, Parquet, XLSX, JSON Lines), spelled out as text."""
+"""Formats whose cells have types (data frames, Parquet, JSON Lines), spelled out as text."""
 
-import io
 import json
 import math
 import re
-import zipfile
-import zlib
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator
 from contextlib import suppress
-from itertools import chain
+from itertools import chain, islice
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from jitai_dash.core.errors import InputError, Problem, suggest
+from jitai_dash.core.errors import Problem
 from jitai_dash.ingest import arrow, layout, limits
 from jitai_dash.ingest.arrow import Text
-from jitai_dash.ingest.table import Part, Table, concatenate, unreadable
+from jitai_dash.ingest.table import Part, Table, damaged, unreadable
 
 if TYPE_CHECKING:
     import pandas as pd
 
 FRAME = "the data frame"
 BATCH = 50_000
-DAMAGED_ZIP = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError)
-_ERROR_CELL = re.compile(rb'<c r="([A-Z]+)([0-9]+)"[^>]* t="e"[^>]*>.{0,2000}?<v>([!-;=-~]*)</v>')
 _JSON_START = re.compile(r"[^\s,\[\]]")
 
 
-def _as_text(column: pa.Array | pa.ChunkedArray) -> Text:
+def as_text(column: pa.Array | pa.ChunkedArray) -> Text:
     """A typed column as a file would spell it."""
-    column = arrow.whole(column)
     if pa.types.is_dictionary(column.type):
-        column = column.dictionary_decode()
+        column = column.cast(column.type.value_type)
+    column = arrow.whole(column)
     if pa.types.is_floating(column.type):
         with suppress(pa.ArrowException):  # or a long id would be spelled with an exponent
             column = pc.cast(column, pa.int64())
     try:
         spelled = pc.cast(column, pa.string())
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
-        return arrow.text([_spell(value) for value in column.to_pylist()])
+        return arrow.text([spell(value) for value in column.to_pylist()])
     if pa.types.is_timestamp(column.type):
         spelled = pc.replace_substring_regex(spelled, r"\.0+($|[-+Z])", r"\1")
     return arrow.filled(spelled)
 
 
-def _spell(value: object) -> str:
+def spell(value: object) -> str:
     """One typed value as a file would spell it."""
     if isinstance(value, float):
         whole = math.isfinite(value) and value.is_integer() and abs(value) < 1e16
@@ -55,128 +50,74 @@ def _spell(value: object) -> str:
     return "" if value is None else str(value)
 
 
-def read_frame(frame: "pd.DataFrame") -> Table:
+def weight(column: pa.Array) -> int:
+    """The bytes that a column takes once each of its dictionary's values is written out."""
+    if pa.types.is_dictionary(column.type):
+        lengths = pc.binary_length(column.dictionary).take(column.indices)
+        return int(pc.sum(lengths).as_py() or 0)
+    if pa.types.is_struct(column.type):
+        return sum(map(weight, column.flatten()))
+    return weight(column.values) if pa.types.is_nested(column.type) else int(column.nbytes)
+
+
+def from_series(series: "pd.Series[Any]") -> Text:
+    try:
+        return as_text(pa.array(series, from_pandas=True))
+    except (pa.ArrowException, OverflowError, UnicodeError):
+        return arrow.text(list(map(spell, series.astype(object).where(series.notna(), None))))
+
+
+def read_frame(frame: "pd.DataFrame", expected: Collection[str]) -> Table:
+    limits.check_shape(FRAME, *frame.shape)
     named = [name for name in frame.index.names if name is not None and name not in frame.columns]
     if named:
         frame = frame.reset_index(named)
-    columns = []
-    for _, series in frame.items():
-        try:
-            columns.append(_as_text(pa.array(series, from_pandas=True)))
-        except (pa.ArrowException, OverflowError, UnicodeError):
-            values = series.astype(object).where(series.notna(), None)
-            columns.append(arrow.text([_spell(value) for value in values]))
-    return layout.tidy(Part(FRAME, len(frame)), [str(name) for name in frame.columns], columns)
+    columns = [from_series(series) for _, series in frame.items()]
+    return layout.tidy(Part(FRAME, len(frame)), list(map(str, frame.columns)), columns, expected)
 
 
-def read_parquet(name: str, data: bytes) -> Table:
-    from pyarrow.parquet import ParquetFile
+def read_parquet(name: str, data: bytes, expected: Collection[str]) -> Table:
+    """One long value can be repeated at no cost, so text is weighed before it is written out."""
+    from pyarrow.parquet import ParquetFile, read_metadata
 
-    parts, size = [], 0
+    batches, size = [], 0
     try:
-        file = ParquetFile(pa.BufferReader(data))
-        limits.check_shape(name, file.metadata.num_rows, file.metadata.num_columns)
-        groups = map(file.metadata.row_group, range(file.num_row_groups))
+        about = read_metadata(pa.BufferReader(data))
+        limits.check_shape(name, about.num_rows, about.num_columns)
+        groups = list(map(about.row_group, range(about.num_row_groups)))
         limits.check_unpacked(name, sum(group.total_byte_size for group in groups), len(data))
-        # In small batches, because one long value may be repeated many times at no cost.
-        for batch in file.iter_batches(4096, use_threads=False):
-            size += batch.nbytes
-            limits.check(name, size, limits.FILE_BYTES, "bytes once unpacked")
-            parts.append(batch)
-        table = pa.Table.from_batches(parts, file.schema_arrow)
-    except (pa.ArrowException, OSError) as error:
-        raise InputError(f"{name} is damaged Parquet ({error}). Export it again.") from None
+        chunks = [group.column(place) for group in groups for place in range(about.num_columns)]
+        limits.check(name, sum(chunk.num_values for chunk in chunks), limits.CELLS, "cells")
+        # Arrow cannot keep these as dictionaries, so they are weighed a few rows at a time.
+        delta = {chunk.path_in_schema for chunk in chunks if "_BYTE_ARRAY" in str(chunk.encodings)}
+        kept = {chunk.path_in_schema for chunk in chunks if chunk.has_dictionary_page} - delta
+        file = ParquetFile(pa.BufferReader(data), metadata=about, read_dictionary=kept)
+        for batch in file.iter_batches(1024 if delta else 1 << 20, use_threads=False):
+            size += sum(map(weight, batch.columns))
+            limits.check_unpacked(name, size, len(data), limits.REPEATED_BYTES)
+            batches.append(batch)
+        table = pa.Table.from_batches(batches, file.schema_arrow)
+    except (pa.ArrowException, OSError, UnicodeError) as error:
+        raise damaged(name, "Parquet", error) from None
     while any(pa.types.is_struct(kind) for kind in table.schema.types):
         table = table.flatten()
-    columns = [_as_text(column) for column in table.columns]
-    return layout.tidy(Part(name, len(table)), table.column_names, columns)
+    columns = [as_text(column) for column in table.columns]
+    return layout.tidy(Part(name, len(table)), table.column_names, columns, expected)
 
 
-def read_workbook(name: str, data: bytes, sheet: str | None, expected: Collection[str]) -> Table:
-    from python_calamine import CalamineError, CalamineWorkbook
-
-    try:
-        _check_workbook(name, data)
-        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-        if sheet is not None and sheet not in book.sheet_names:
-            raise InputError(f'{name} has no sheet "{sheet}". {suggest(sheet, book.sheet_names)}')
-        titles = book.sheet_names if sheet is None else [sheet]
-        sheets = {title: book.get_sheet_by_name(title, load_merged_cells=False) for title in titles}
-        grids = {title: each.to_python(skip_empty_area=False) for title, each in sheets.items()}
-    except (CalamineError, *DAMAGED_ZIP) as error:
-        raise InputError(
-            f"{name} is not a workbook that can be read ({error}). Save it as XLSX or CSV."
-        ) from None
-    heads = {
-        title: [[_spell(value) for value in row] for row in grid[: layout.SAMPLE]]
-        for title, grid in grids.items()
-        if grid
-    }
-    title = _log_sheet(name, heads, expected)
-    row = layout.header_row(heads[title], expected)
-    header, rows = heads[title][row], grids[title][row + 1 :]
-    columns = [arrow.text([_spell(cells[i]) for cells in rows]) for i in range(len(header))]
-    part = Part(name, len(rows), lambda: np.arange(len(rows)) + row + 2)
-    return layout.tidy(part, header, columns)
-
-
-def _log_sheet(name: str, heads: Mapping[str, layout.Records], expected: Collection[str]) -> str:
-    """The only sheet with anything on it, or the only one with the expected header."""
-    fitting = [title for title, head in heads.items() if max(layout.known(head, expected)) >= 2]
-    choices = fitting or list(heads)
-    if len(choices) > 1:
-        raise InputError(
-            f"{name} has several sheets: {', '.join(choices)}. Name the log's as sheet under "
-            "[file] in the study file."
-        )
-    if not choices:
-        raise InputError(f"{name} has no header and no rows. Export the log again.")
-    return choices[0]
-
-
-def _check_workbook(name: str, data: bytes) -> None:
-    """The reader makes a full grid out to the farthest cell, and reads an error as empty."""
-    with zipfile.ZipFile(io.BytesIO(data)) as book:
-        limits.check_unpacked(name, sum(part.file_size for part in book.infolist()), len(data))
-        for member in book.namelist():
-            if "worksheets/" not in member:
-                continue
-            xml = book.read(member)
-            letters = set(re.findall(rb' r="([A-Z]+)[0-9]', xml))
-            last = max(letters, key=lambda word: (len(word), word), default=b"")[:4]
-            width = sum((letter - 64) * 26**power for power, letter in enumerate(last[::-1]))
-            height = max(map(int, set(re.findall(rb' r="[A-Z]+([0-9]{1,12})', xml))), default=0)
-            limits.check(name, width, limits.COLUMNS, "columns")
-            limits.check(name, width * height, limits.SHEET_CELLS, "cells on a sheet")
-            errors = [
-                Problem(name, int(row), column.decode(), value.decode(), "is a spreadsheet error")
-                for column, row, value in (_ERROR_CELL.findall(xml) if b't="e"' in xml else ())
-                if value != b"#N/A"
-            ]
-            if errors:
-                raise unreadable(errors, len(errors), "Correct the formula, or empty the cell.")
-
-
-def read_json_lines(name: str, text: str) -> Table:
+def read_json_lines(name: str, text: str, expected: Collection[str] = ()) -> Table:
     """Nested objects become columns such as `context.urge`. Numbers keep their spelling."""
-    tables, batch, lines = [], [], []
-    for line, record in _json_records(name, text):
-        batch.append(record)
-        lines.append(line)
-        if len(batch) == BATCH:
-            tables.append(_json_table(name, batch, lines))
-            batch, lines = [], []
-    tables.append(_json_table(name, batch, lines))
-    table = concatenate(tables)
-    limits.check_shape(name, len(table), len(table.columns))
-    return table
-
-
-def _json_table(name: str, records: list[dict[str, str]], lines: list[int]) -> Table:
-    header = list(dict.fromkeys(chain.from_iterable(records)))
-    limits.check_shape(name, len(records), len(header))
-    columns = [arrow.text([record.get(key) for record in records]) for key in header]
-    return layout.tidy(Part(name, len(records), lambda: np.array(lines)), header, columns)
+    records, lines = _json_records(name, text), list[int]()
+    pieces: dict[str, list[Text]] = {}
+    while batch := list(islice(records, BATCH)):
+        keys = dict.fromkeys(chain(pieces, *(record for _, record in batch)))
+        limits.check_sparse(name, len(lines) + len(batch), len(keys), len(text))
+        for key in keys:
+            cells = arrow.text([record.get(key) for _, record in batch])
+            pieces.setdefault(key, [arrow.absent(len(lines))]).append(cells)
+        lines += (line for line, _ in batch)
+    header, part = list(pieces), Part(name, len(lines), lambda: np.array(lines))
+    return layout.tidy(part, header, [arrow.join(pieces.pop(key)) for key in header], expected)
 
 
 def _json_records(name: str, text: str) -> Iterator[tuple[int, dict[str, str]]]:
@@ -210,5 +151,5 @@ def _flat(record: dict[str, Any], prefix: str = "") -> dict[str, str]:
         elif isinstance(value, list):
             flat |= _flat({str(place): item for place, item in enumerate(value)}, f"{prefix}{key}.")
         else:
-            flat[prefix + key] = _spell(value).lower()
+            flat[prefix + key] = spell(value).lower()
     return flat

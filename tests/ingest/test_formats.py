@@ -1,22 +1,29 @@
+import bz2
 import gzip
 import io
 import json
+import lzma
 import subprocess
 import sys
 import zipfile
-from datetime import datetime, timedelta
+from csv import QUOTE_ALL, QUOTE_MINIMAL, writer
+from datetime import UTC, datetime, timedelta
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 import xlsxwriter
-from hypothesis import given, settings
+import xlwt
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
-from jitai_dash import InputError, JitaiError, Study
+from jitai_dash import InputError, Study
 from jitai_dash.api.store import Upload
-from jitai_dash.ingest import limits
+from jitai_dash.core.spec import Spec
+from jitai_dash.ingest import arrow, files, limits, times
 from tests.ingest.logs import HEADER, column, csv, rehearse
 from tests.support import CASES
 
@@ -49,6 +56,51 @@ def xlsx(frame):
     return workbook([["A title"], [], list(frame.columns), *rows], before=["Read me"])
 
 
+def xls(frame):
+    book, data = xlwt.Workbook(), io.BytesIO()
+    book.add_sheet("Other").write(0, 0, "Read me")
+    sheet, dated = book.add_sheet("Log"), xlwt.easyxf(num_format_str="yyyy-mm-dd hh:mm")
+    rows = frame.astype(object).where(frame.notna(), None).to_numpy().tolist()
+    for line, row in enumerate([list(frame.columns), *rows], 2):
+        for place, cell in enumerate(row):
+            if cell is not None:
+                sheet.write(line, place, cell, *[dated][: isinstance(cell, datetime)])
+    book.save(data)
+    return data.getvalue()
+
+
+def zipped(members):
+    data = io.BytesIO()
+    with zipfile.ZipFile(data, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return data.getvalue()
+
+
+def ods(*rows):
+    """From each row's repeats, and its cells with theirs."""
+    value = '<table:table-cell table:number-columns-repeated="{}" office:value-type="string">'
+    body = "".join(
+        f'<table:table-row table:number-rows-repeated="{down}">'
+        + "".join(
+            f"{value.format(across)}<text:p>{text}</text:p></table:table-cell>"
+            if text
+            else f'<table:table-cell table:number-columns-repeated="{across}"/>'
+            for across, text in cells
+        )
+        + "</table:table-row>"
+        for down, cells in rows
+    )
+    sheet = f'<table:table table:name="Log">{body}</table:table>'
+    kind = "application/vnd.oasis.opendocument.spreadsheet"
+    return zipped({"mimetype": kind, "META-INF/manifest.xml": "<m/>", "content.xml": sheet})
+
+
+def cells(data, **spec):
+    (table,) = files.read(Upload("log", data), Spec.model_validate(spec))
+    return {name: column.to_pylist() for name, column in table.columns.items()}
+
+
 def shouted(frame):
     frame = frame[frame.columns[::-1]].rename(columns=lambda name: f" {name.upper()} ")
     return ("Export of today\n\n" + frame.to_csv(index=False, na_rep="NULL") + "\n,,\n").encode()
@@ -68,6 +120,10 @@ SAVED = {
     "JSON Lines": lambda f: f.to_json(orient="records", lines=True, date_format="iso").encode(),
     "JSON": lambda f: f.to_json(orient="records", indent=2, date_format="iso").encode(),
     "XLSX": xlsx,
+    "XLS": xls,
+    "xz": lambda f: lzma.compress(f.to_csv(index=False).encode()),
+    "bzip2": lambda f: bz2.compress(f.to_csv(index=False).encode()),
+    "zip": lambda f: zipped({"log.tsv": f.to_csv(sep="\t").encode("utf-16"), "__MACOSX/._": ""}),
 }
 
 
@@ -93,15 +149,44 @@ def test_a_generated_log_comes_back_from_every_format(saved, rows):
 
 @settings(max_examples=150)
 @given(st.lists(st.tuples(st.integers(0, 400), st.sampled_from([*b'",;\n\r\t\x00\xff%-e:/. {9']))))
-def test_a_mangled_file_is_read_or_refused_and_never_crashes(edits):
-    data = bytearray((CASES / "adaptive_24" / "log.csv").read_bytes()[:401])
+def test_a_mangled_file_is_refused_or_its_other_rows_are_read(edits):
+    data = bytearray((CASES / "adaptive_24" / "log.csv").read_bytes()[:2000].rpartition(b"\n")[0])
+    header, *rows = data.decode().splitlines()
+    edits = [(len(header) + 1 + place, byte) for place, byte in edits]
     for place, byte in edits:
         data[place] = byte
     try:
-        result = rehearse(bytes(data).rpartition(b"\n")[0])
-    except JitaiError:
-        return
-    assert result.rows_used + sum(result.excluded.values()) + result.waiting == result.added
+        found = cells(bytes(data))
+    except InputError:
+        if not any(byte in b'",\n\r\x00\xff' for _, byte in edits) and data.count(b"\n") == len(
+            rows
+        ):
+            raise
+    else:
+        last = [",".join(row) for row in zip(*found.values(), strict=True)][-10:]
+        assert last == rows[-10:]
+
+
+@settings(max_examples=200)
+@given(
+    st.lists(st.lists(st.text('a1 ,;|\t"\n\ré', max_size=4), max_size=4), min_size=1, max_size=8),
+    st.sampled_from(",;|\t"),
+    st.sampled_from(["\n", "\r\n", "\r"]),
+    st.sampled_from([QUOTE_ALL, QUOTE_MINIMAL]),
+)
+def test_what_pythons_csv_writes_comes_back_with_its_lines(rows, separator, end, quoting):
+    header, text, lines = ["participant", "action", "a", "b", "c", "d"], io.StringIO(), []
+    rows = [["P", "1", *row] for row in rows]
+    for row in [header, *rows]:
+        lines.append(len(text.getvalue().encode().splitlines()) + 1)
+        writer(text, delimiter=separator, lineterminator="\r\n", quoting=quoting).writerow(row)
+        text.seek(text.tell() - 2), text.truncate(), text.write(end)
+    short = [len(row) for row in rows if len(row) < 6]
+    assume(any(a + b != 7 for a, b in zip(short[::2], short[1::2], strict=False)) or len(short) < 2)
+    (table,) = files.read(Upload("log", text.getvalue().encode()), Spec())
+    expected = [[cell.strip() for cell in row] + [""] * (6 - len(row)) for row in rows]
+    assert [list(row.values()) for row in table.head()] == expected
+    assert list(table.parts[0].lines()) == lines[1:]
 
 
 @pytest.mark.parametrize(
@@ -113,6 +198,7 @@ def test_a_mangled_file_is_read_or_refused_and_never_crashes(edits):
         f'{HEADER}\n"1",A,1,1,.5,1,2\n"2",A,2,1,.5,0,3\n',
         f'{HEADER}\n "A", 1, 1, "0.5", 1, 2\n "A", 2, 1, "0.5", 0, 3\n',
         f"Study,Walking,,,,\nTime,12:00,,,,\n{HEADER}\nA,1,1,.5,1,2\nA,2,1,.5,0,3\n",
+        f"{HEADER}\nA,1,1,.5,1,2,,,\nA,2,1,.5,0,3\n",
         f"sep=|\n{HEADER}\nA,1,1,50%,1,2\nA,2,1,50%,0,3\n".replace(",", "|"),
     ],
 )
@@ -128,11 +214,15 @@ def test_untidy_text_files(text):
 @pytest.mark.parametrize(
     ("body", "message"),
     [
-        ("A,1,1,.5,1,2\nA,2,1,.", "line 3.*4 cells where the header has 6"),
-        ("A,1,1,.5,1,2\nA,2,1,.5,1,2,9,9\nA,3,1,.5,1,2\n", "line 3.*8 cells"),
-        ('A,1,1,.5,1,"2\nA,2,1,.5,1,2\n', "line 2 has an unclosed"),
-        ('A,1,1,.5,1,2\nA,2,1,.5,1,"2', "line 3 has an unclosed"),
-        ('A,1,1,.5,1,"2\nA,2,1,.5,1,"3"\nA,3,1,.5,1,"4"\n', "line 2 has an unclosed"),
+        ("A,1,1,.5,1,2\nA,2,1,.", "(?s)line 3.*fewer cells.*cut short"),
+        ("A,1,1,.5,1\nA,2,1,.5,1", "(?s)line 3.*fewer cells.*cut short"),
+        ("A,1,1,.5,1,2\nA,2,1,.5,1,2,9,9\nA,3,1,.5,1,2\n", 'line 3: "A,2,1,.5,1,2,9,9" has more'),
+        ("A,1,1,.5,1,2\nA,2,1,.\n5,1,2\n", "(?s)line 3.*line 4.*several lines"),
+        ("A,1,1,.5,1,2\n\nExported today\n", '(?s)line 4: "Exported today".*notes'),
+        ('A,1,1,.5,1,"2\nA,2,1,.5,1,2\n', "line 2.* has an unclosed"),
+        ('A,1,1,".5,1,2\nA,2,1,.5,1,2\n', "line 2.* has an unclosed"),
+        ('A,1,1,.5,1,2\nA,2,1,.5,1,"2', "line 3.* has an unclosed"),
+        ('A,1,1,.5,1,"2\nA,2,1,.5,1,"3"\nA,3,1,.5,1,"4"\n', "line 2.* has an unclosed"),
         ("", "no rows"),
     ],
 )
@@ -147,8 +237,10 @@ def test_broken_text_files(body, message):
         (b"", "no header"),
         (f"{HEADER},Outcome\nA,1,1,.5,1,2,3".encode(), 'two columns named "Outcome"'),
         (gzip.compress(HEADER.encode())[:-9], "cut short"),
-        (b"PAR1\x15 and no more", "damaged Parquet"),
-        (b"PK\x03\x04 and no more", "not a workbook"),
+        (b"PAR1\x15 and no more", "Parquet that is damaged"),
+        (b"PK\x03\x04 and no more", "cut short"),
+        (b"\xd0\xcf\x11\xe0 and no more", "not a workbook"),
+        (zipped({"a.csv": HEADER, "b.csv": HEADER}), "Unzip it"),
         (b'{"participant": "A"}\n{"participant": ', "line 2"),
         (b'{"a":' * 100_000, "line 1"),
     ],
@@ -159,12 +251,120 @@ def test_broken_files(data, message):
         rehearse(data)
 
 
-@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le"])
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16-le"])
 def test_another_encoding_is_read_once_it_is_set(encoding):
     data = f"{HEADER}\nZoë,1,1,.5,1,2\n".encode(encoding)
     with pytest.raises(InputError, match=r"encoding under \[file\]"):
         rehearse(data)
     assert rehearse(data, {"file": {"encoding": encoding}}).log.participants == ("Zoë",)
+
+
+@pytest.mark.parametrize("stated", ["utf-8", "cp1252", "utf-16"])
+@pytest.mark.parametrize("saved", ["utf-8", "utf-8-sig", "utf-16", "utf-32"])
+def test_unicode_is_read_whatever_encoding_the_study_once_needed(stated, saved):
+    data = f"{HEADER}\nJosé,1,1,.5,1,2\n".encode(saved)
+    assert cells(data, file={"encoding": stated})["participant"] == ["José"]
+
+
+def test_rows_may_leave_off_their_empty_cells_as_m_path_does():
+    data = (
+        "connectionId;alias;timeStampSent;mood_slider;place_string;place_index;note_open\n"
+        '17;"a b";1713434141;50\n'
+        '17;"a b";1713514596;;"""Work"",""Home""";1,3\n'
+        '18;c;1713517228;7;"""Café""";2;"""one; two"""\n'
+        "18;c;1713538976;;\n"
+    )
+    found = cells(data.encode())
+    assert found["mood_slider"] == ["50", "", "7", ""]
+    assert found["place_index"] == ["", "1,3", "2", ""]
+    assert found["note_open"] == ["", "", '"one; two"', ""]
+
+
+QUALTRICS = [
+    ["StartDate", "ResponseId", "pid", "Q1"],
+    ["Start Date", "Response ID", "pid", "How do you feel,\nright now?"],
+    ['{"ImportId":"startDate","timeZone":"Z"}', *['{"ImportId":"QID1"}'] * 3],
+    ["2026-01-31 14:05:00", "R_1", "Zoë", "4"],
+]
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        pd.DataFrame(QUALTRICS).to_csv(header=False, index=False).encode(),
+        pd.DataFrame(QUALTRICS).iloc[:, 2:].to_csv(header=False, index=False).encode(),
+        pd.DataFrame(QUALTRICS).to_csv(header=False, index=False, sep="\t").encode("utf-16"),
+        workbook([*QUALTRICS[:2], QUALTRICS[3]]),
+    ],
+    ids=["CSV", "chosen columns", "TSV", "XLSX"],
+)
+def test_the_further_headers_of_qualtrics_are_not_rows(data):
+    found = cells(data)
+    assert (found["pid"], found["Q1"]) == (["Zoë"], ["4"])
+
+
+def test_the_repeated_headings_of_a_redcap_export_with_labels_are_numbered():
+    found = cells(
+        "Record ID,Complete?,Steps,Complete?\n1,Complete,,\n1,,12,Unverified\n".encode("utf-8-sig")
+    )
+    assert list(found) == ["Record ID", "Complete? (1)", "Steps", "Complete? (2)"]
+    assert found["Complete? (2)"] == ["", "Unverified"]
+
+
+def test_a_path_may_start_at_home(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("USERPROFILE", str(tmp_path))
+    (tmp_path / "log.csv").write_text(f"{HEADER}\nA,1,1,.5,1,2\n")
+    assert len(files.read("~/log.csv", Spec())[0]) == 1
+    with pytest.raises(InputError, match="Cannot read"):
+        files.read("~$log.xlsx", Spec())
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "20250313T140500Z",
+        "20250313T1405",
+        "20250313T193500+0530",
+        "2025-03-13T10:35:00.000-0330",
+        "3/13/2025, 2:05:00\u202fPM",
+        "13.3.25\u00a014:05",
+        "March 13, 2025 at 2:05 p. m.",
+        "Thu Mar 13 2025 15:05:00 GMT+0100 (Central European Standard Time)",
+        "Thu, 13 Mar 2025 14:05:00 GMT",
+        "13-Mar-25 14:05",
+        "2025. 3. 13. 14:05",
+    ],
+)
+def test_spellings_of_a_time(cell):
+    order = "month_first" if cell.startswith("3/") else "day_first"
+    expected = datetime(2025, 3, 13, 14, 5, tzinfo=UTC).timestamp()
+    assert (
+        list(times.seconds(arrow.text([cell, "2025-03-13 14:05"]), "UTC", order)) == [expected] * 2
+    )
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "March 2025",
+        "13 March",
+        "2025-13-03",
+        "13/03/2025",
+        "2025-03-13 13:05 PM",
+        "market 7",
+        "20251303",
+    ],
+)
+def test_no_part_of_a_time_is_guessed(cell):
+    assert np.isinf(times.seconds(arrow.text([cell]), "UTC", "month_first")).all()
+
+
+def test_only_a_repeated_hour_has_a_second_reading():
+    clock = arrow.text(["2025-11-02 01:30", "2025-11-02 02:00", "2025-03-09 02:30"])
+    first, second = (times.seconds(clock, "America/Detroit", fold=fold) for fold in (0, 1))
+    assert first[0] == datetime(2025, 11, 2, 5, 30, tzinfo=UTC).timestamp()
+    assert list(second - first) == [3600, 0, 0]
 
 
 def test_thousands_follow_the_files_decimal_mark():
@@ -212,8 +412,30 @@ def test_a_spreadsheet_error_is_not_read_as_missing():
         sheet.write_row(0, 0, HEADER.split(","))
         sheet.write_row(1, 0, ["A", 1, 1, 0.5, 1])
         sheet.write_formula(1, 5, "=1/0", None, "#DIV/0!")
-    with pytest.raises(InputError, match='line 2, column "F": "#DIV/0!"'):
+    with pytest.raises(InputError, match='line 2, column "outcome": "#DIV/0!"'):
         rehearse(data.getvalue())
+
+
+def test_errors_elsewhere_and_formatted_blanks_do_not_refuse_a_workbook():
+    data = io.BytesIO()
+    with xlsxwriter.Workbook(data) as book:
+        book.add_worksheet("Empty")
+        book.add_worksheet("Sums").write_formula(0, 0, "=1/0", None, "#DIV/0!")
+        sheet = book.add_worksheet()
+        sheet.write_row(2, 1, [*HEADER.split(","), "ratio"])
+        sheet.write_row(4, 1, ["A", 1, 1, 0.5, 1, 2])
+        sheet.write_formula(4, 7, "=1/0", None, "#DIV/0!")
+        for far in ("XFD1", "A1048576"):
+            sheet.write_blank(far, None, book.add_format({"bold": True}))
+    (table,) = files.read(Upload("log", data.getvalue()), Spec())
+    assert list(table.head()[0].values()) == ["A", "1", "1", "0.5", "1", "2", "#DIV/0!"]
+    assert list(table.parts[0].lines()) == [5]
+
+
+def test_the_repeated_cells_of_an_open_document_are_written_out():
+    header = [(1, "participant"), (1, "action"), (1, "outcome"), (16_000, "")]
+    data = ods((1, header), (2, [(1, "A"), (2, "1")]), (1_000_000, [(16_000, "")]))
+    assert cells(data) == {"participant": ["A"] * 2, "action": ["1"] * 2, "outcome": ["1"] * 2}
 
 
 def test_two_sheets_that_could_be_the_log_are_asked_about():
@@ -231,33 +453,85 @@ def test_a_long_numeric_id_in_a_frame_keeps_its_digits():
 
 CAPPED = """
 import resource, sys
-from jitai_dash import InputError, Store
-resource.setrlimit(resource.RLIMIT_DATA, (1_500_000_000,) * 2)
-resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
+from jitai_dash import InputError
+from jitai_dash.core.spec import Spec
+from jitai_dash.ingest import files
+resource.setrlimit(resource.RLIMIT_AS, (4_000_000_000,) * 2)
+resource.setrlimit(resource.RLIMIT_CPU, (60, 60))
 for path in sys.argv[1:]:
     try:
-        Store("unused.duckdb").load("trial", path, dry_run=True)
+        print(path, "has", len(files.read(path, Spec())[0]), "rows")
     except InputError as error:
         print(error)
+print(open("/proc/self/status").read().partition("VmHWM:")[2].split()[0])
 """
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's resource limits")
-def test_input_past_a_limit_is_refused_under_a_cap_on_memory_and_time(tmp_path):
+def test_limits_are_judged_before_memory_is_spent(tmp_path):
+    def far(name, sheets, cell):
+        with xlsxwriter.Workbook(tmp_path / name) as book:
+            for _ in range(sheets):
+                sheet = book.add_worksheet()
+                sheet.write_row(0, 0, HEADER.split(","))
+                sheet.write(cell, "far away")
+
+    def repeated(name, wrap=lambda column: column, **options):
+        places = pa.array(np.zeros(100_000, dtype=np.int32))
+        column = wrap(pa.DictionaryArray.from_arrays(places, ["x" * 90_000]))
+        pq.write_table(pa.table({"a": column}), tmp_path / name, store_schema=False, **options)
+
     with (tmp_path / "huge.csv").open("wb") as huge:
         huge.truncate(limits.FILE_BYTES + 1)
-    (tmp_path / "packed.gz").write_bytes(gzip.compress(b"1,2\n" * 2_500_000) * 1000)
-    (tmp_path / "wide.csv").write_text(",".join(f"c{i}" for i in range(limits.COLUMNS + 1)))
-    (tmp_path / "cell.csv").write_text(f"{HEADER}\nA,1,1,.5,1,{'9' * limits.CELL_BYTES}9\n")
-    (tmp_path / "keys.jsonl").write_text("".join(f'{{"k{i}": 1}}\n' for i in range(40_000)))
-    with xlsxwriter.Workbook(tmp_path / "sparse.xlsx") as book:
-        book.add_worksheet().write(1_000_000, 1_900, "far away")
-    with zipfile.ZipFile(tmp_path / "packed.xlsx", "w", zipfile.ZIP_DEFLATED) as book:
-        book.writestr("xl/worksheets/sheet1.xml", b" " * 40_000_000)
-    pd.DataFrame({"a": np.zeros(limits.ROWS + 1, dtype=bool)}).to_parquet(tmp_path / "long.parquet")
-    files = sorted(path.name for path in tmp_path.iterdir())
+    names = [f"c{i}" for i in range(limits.COLUMNS + 1)]
+    old, data = xlwt.Workbook(), io.BytesIO()
+    for place in range(10):
+        sheet = old.add_sheet(str(place))
+        sheet.write(0, 0, "near"), sheet.write(65_535, 255, "far")
+    old.save(data)
+    for name, content in {
+        "packed.gz": gzip.compress(b"1,2\n" * 2_500_000) * 1000,
+        "packed.xlsx": zipped({"xl/workbook.xml": "", "xl/worksheets/1.xml": " " * 40_000_000}),
+        "wide.csv": ",".join(names).encode(),
+        "short.csv": (",".join(names[1:]) + "\n1,2" * 150_000).encode(),
+        "cell.csv": f"{HEADER}\nA,1,1,.5,1,{'9' * limits.CELL_BYTES}9\n".encode(),
+        "keys.jsonl": "".join(f'{{"k{i}": 1}}\n' for i in range(40_000)).encode(),
+        "gaps.jsonl": "".join(f'{{"k{i % 2000}": 1}}\n' for i in range(100_000)).encode(),
+        "far.ods": ods((1, [(1, "a")]), (900_000, [(1, "")]), (1, [(45, ""), (1, "b")])),
+        "text.ods": ods((15_000, [(10, "x" * 32_000)])),
+        "text.xlsx": workbook([["x" * 32_000] * 10] * 15_000),
+        "far.xls": data.getvalue(),
+        "rows.csv": f"{HEADER}\nA,1,1,.5,1,2\n".encode(),
+    }.items():
+        (tmp_path / name).write_bytes(content)
+    (
+        far("far.xlsx", 1, "AT1048576"),
+        far("six.xlsx", 6, "AT1048576"),
+        far("sheet.xlsx", 1, "ZZ1000000"),
+    )
+    repeated("text.parquet")
+    repeated("nested.parquet", lambda column: pa.StructArray.from_arrays([column], ["b"]))
+    pq.write_table(
+        pa.table({"a": np.zeros(limits.ROWS + 1, dtype=bool)}), tmp_path / "long.parquet"
+    )
+    said = {
+        "rows.csv": "has 1 rows",
+        "far.xls": "several sheets",
+        "huge.csv": "2,000,000,000 bytes",
+        "cell.csv": "bytes in one cell",
+        "long.parquet": "20,000,000 rows",
+        "sheet.xlsx": "cells on a sheet",
+        **dict.fromkeys(["wide.csv", "keys.jsonl"], "2,000 columns"),
+        **dict.fromkeys(["short.csv", "gaps.jsonl"], "cells left out"),
+        **dict.fromkeys(["far.xlsx", "six.xlsx", "far.ods"], "empty cells"),
+        **dict.fromkeys(["packed.gz", "packed.xlsx", "nested.parquet"], "once unpacked"),
+        **dict.fromkeys(["text.ods", "text.xlsx", "text.parquet"], "once unpacked"),
+    }
     done = subprocess.run(
-        [sys.executable, "-c", CAPPED, *files], cwd=tmp_path, capture_output=True, text=True
+        [sys.executable, "-c", CAPPED, *said], cwd=tmp_path, capture_output=True, text=True
     )
     assert done.returncode == 0, done.stderr
-    assert [line.partition(" has more than ")[0] for line in done.stdout.splitlines()] == files
+    *answers, kilobytes = done.stdout.splitlines()
+    for (name, words), answer in zip(said.items(), answers, strict=True):
+        assert answer.startswith(name) and words in answer  # noqa: PT018
+    assert int(kilobytes) < 600_000
