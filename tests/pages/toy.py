@@ -54,3 +54,10 @@ def show(visit):
             return f"Done for {rows} rows."
 
         form.submit("Do it", act)
+    st.caption(f"Showing {study.name}. Acted {len(ACTED)} times.")
+
+    def leave():
+        visit.open("reports", "other")
+        return "Opened the other."
+
+    visit.form("leave").button("Open the other", leave)
