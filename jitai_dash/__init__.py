@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from jitai_dash.reports.issuing import issue_report, make_report
     from jitai_dash.study import Study
 
+    __version__: str
+
 __all__ = [
     "ActorCritic",
     "Exclusion",
@@ -54,6 +56,8 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> object:
+    if name == "__version__":
+        return import_module("importlib.metadata").version("jitai-dash")
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -1,9 +1,11 @@
 """The arguments and flags that several commands take."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
+
+from jitai_dash.core.errors import SpecError
 
 DEFAULT_STORE = Path("data/studies.duckdb")
 
@@ -27,3 +29,27 @@ Controls = Annotated[
     list[str] | None,
     typer.Option("--control", metavar="NAME", help="Replaces the study file's. Repeat for more."),
 ]
+NoModerators = Annotated[
+    bool, typer.Option("--no-moderators", help="Drop the study file's moderators.")
+]
+NoControls = Annotated[bool, typer.Option("--no-controls", help="Drop the study file's controls.")]
+Outcome = Annotated[str | None, typer.Option(help="A secondary outcome's column.")]
+OutcomeType = Annotated[
+    Literal["continuous", "binary", "count"] | None,
+    typer.Option(help="By default binary for a column of 0 and 1, else continuous."),
+]
+Cluster = Annotated[
+    Literal["participant", "row"] | None,
+    typer.Option(help="By default participant, unless there is only one."),
+]
+Missing = Annotated[
+    Literal["weighted", "drop"] | None,
+    typer.Option(help="Correct for missing outcomes, or leave their rows out."),
+]
+
+
+def named(columns: list[str] | None, dropped: bool) -> list[str] | None:
+    """The moderators or controls that two flags ask for. None keeps the study file's."""
+    if columns and dropped:
+        raise SpecError("Name moderators or controls, or drop them, but not both.")
+    return [] if dropped else columns

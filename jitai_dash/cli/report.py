@@ -7,12 +7,20 @@ import typer
 from jitai_dash.cli.options import (
     DEFAULT_STORE,
     AsJson,
+    Cluster,
     Controls,
+    Missing,
     Moderators,
+    NoControls,
+    NoModerators,
+    Outcome,
+    OutcomeType,
     Output,
+    Overwrite,
     Revision,
     StorePath,
     StudyName,
+    named,
 )
 from jitai_dash.cli.output import print_json, print_table, say
 
@@ -46,6 +54,13 @@ def report(
     moderator: Moderators = None,
     control: Controls = None,
     level: Annotated[float | None, typer.Option(help="The confidence level.")] = None,
+    no_moderators: NoModerators = False,
+    no_controls: NoControls = False,
+    outcome: Outcome = None,
+    outcome_type: OutcomeType = None,
+    cluster: Cluster = None,
+    missing: Missing = None,
+    overwrite: Overwrite = False,
     store: StorePath = DEFAULT_STORE,
     as_json: AsJson = False,
 ) -> None:
@@ -64,8 +79,13 @@ def report(
         as_of=as_of,
         now=now,
         draft=draft,
-        moderators=moderator,
-        controls=control,
+        overwrite=overwrite,
+        moderators=named(moderator, no_moderators),
+        controls=named(control, no_controls),
+        outcome=outcome,
+        outcome_type=outcome_type,
+        cluster=cluster,
+        missing=missing,
         level=level,
     )
     if as_json:

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from jitai_dash.pages.reports_parts import downloads, recorder
+from jitai_dash.pages.reports import files
 from jitai_dash.pages.session import Visit
 from jitai_dash.pages.widgets import draw
 
@@ -13,8 +13,7 @@ def show(visit: Visit) -> None:
     summary, changes, *others, source = view.report(ids=True).sections
     draw(summary.blocks, summary.key)
     with st.container(horizontal=True, vertical_alignment="center"):
-        stem = f"{visit.name}-blinded-r{view.source.revision}"
-        downloads(view.report, visit.info.name, stem, recorder(visit))
+        files.offer(visit, view.report, f"blinded-r{view.source.revision}")
     if view.ids:
         st.caption(
             "As an editor you see whom each finding is about. The report's files name nobody."

@@ -42,6 +42,7 @@ class Browser:
     """The one on the screen."""
     edited: bool = True
     """Whether this visitor may have written since the studies were last listed."""
+    outdated: bool = False
     made_at: int | None = None
     """The earlier revision at which the address was made, if it came from elsewhere."""
     controls: dict[str, Control] = field(default_factory=dict)
@@ -63,7 +64,7 @@ class Browser:
         """Takes in a request: a new address, or what the reader did with the controls."""
         context, asked = get_script_run_ctx(), (page, _requested())
         late = asked in self._replaced and not (context and context.is_history_navigation)
-        self.drawn = set()
+        self.drawn, self.outdated = set(), False
         if asked != (self.page, self.query) and not late:
             made = "".join(asked[1].get("seen", []))
             self.made_at = int(made) if not self.page and made.isdecimal() else None

@@ -245,7 +245,7 @@ def _watch(library: Library, visit: Visit, browser: Browser, shown: dict[str, St
         now = studies.get(info.name) if info else None
         withheld = info and not (now and (now.id, now.blinded) == (info.id, info.blinded))
         changed = not visit.revision and (now != info or studies.keys() != shown.keys())
-        if withheld or changed or confirmation != browser.confirmation:
+        if withheld or changed or browser.outdated or confirmation != browser.confirmation:
             st.rerun()
 
     live = info and datetime.now(UTC) - info.changed < timedelta(minutes=1)

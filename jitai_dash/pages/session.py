@@ -85,9 +85,7 @@ class Visit:
     def study(self) -> Study:
         return self._unless_blinded(self._open_study())
 
-    def study_at(self, revision: int | None = None) -> Study:
-        if revision is None:
-            return self.study
+    def study_at(self, revision: int) -> Study:
         return self._unless_blinded(self._library.store.study(self.study.name, revision))
 
     def documents(self, kind: str) -> list[Document]:
@@ -161,6 +159,10 @@ class Visit:
         study = {"study": self.name, **at} if self.name else {}
         given = {name: value for name, value in state.items() if value is not None}
         return encode(study | given, self._people)
+
+    def redraw(self) -> None:
+        """Has the page drawn again within a second. Any thread may call it."""
+        self._browser.outdated = True
 
     def _people(self) -> Pseudonyms:
         return Pseudonyms(self._open_study())

@@ -9,14 +9,16 @@ from jitai_dash.core.registry import ANALYSES
 from jitai_dash.monitoring.checks import Results
 from jitai_dash.reports.model import IDENTIFIED, SIMULATED, Chapter, Report
 from jitai_dash.reports.request import Request
-from jitai_dash.reports.sections import effects, methods, policy, summary
+from jitai_dash.reports.sections import effects, history, methods, policy, summary
 from jitai_dash.reports.sections.provenance import Source
 from jitai_dash.views import view
 from jitai_dash.views.blocks import Block, attempt
 
 
 @dataclass(frozen=True)
-class Part:
+class Topic:
+    """A section that the interval report can have."""
+
     title: str
     write: Callable[[Request], Iterable[Block]]
     results: Results | None = None
@@ -24,27 +26,27 @@ class Part:
 
 
 SECTIONS = {
-    "summary": Part("Summary", summary.summary),
-    "changes": Part("Since the last report", summary.changes),
-    "flow": Part("Rows analysed", effects.flow),
-    "effects": Part("Effects", effects.effects, "effects"),
-    "moderation": Part("Moderation", effects.moderation, "effects"),
-    "anytime": Part("The effect as data came in", effects.anytime, "effects"),
-    "sensitivity": Part("Sensitivity", effects.sensitivity, "effects"),
-    "policy": Part("Policy and critic", policy.policy, "policy"),
-    "propensities": Part("Logged probabilities", policy.propensities, "policy"),
-    "conduct": Part("Enrolment and completeness", summary.enrolment),
-    "health": Part("Health checks", summary.health),
-    "methods": Part("Methods", methods.methods),
-    "reproducibility": Part("Reproducibility", summary.reproducibility),
+    "summary": Topic("Summary", summary.summary),
+    "changes": Topic("Since the last report", history.changes),
+    "flow": Topic("Rows analysed", effects.flow),
+    "effects": Topic("Effects", effects.effects, "effects"),
+    "moderation": Topic("Moderation", effects.moderation, "effects"),
+    "anytime": Topic("The effect as data came in", effects.anytime, "effects"),
+    "sensitivity": Topic("Sensitivity", effects.sensitivity, "effects"),
+    "policy": Topic("Policy and critic", policy.policy, "policy"),
+    "propensities": Topic("Logged probabilities", policy.propensities, "policy"),
+    "conduct": Topic("Enrolment and completeness", summary.enrolment),
+    "health": Topic("Health checks", summary.health),
+    "methods": Topic("Methods", methods.methods),
+    "reproducibility": Topic("Reproducibility", history.reproducibility),
 }
 ALWAYS = "reproducibility"
 
 
-def parts() -> dict[str, Part]:
+def topics() -> dict[str, Topic]:
     """Every section, in order. The registered analyses stand before the methods."""
     *results, methods, source = SECTIONS.items()
-    added = {key: Part(each.title, partial(_registered, key)) for key, each in ANALYSES.items()}
+    added = {key: Topic(each.title, partial(_registered, key)) for key, each in ANALYSES.items()}
     return dict([*results, *added.items(), methods, source])
 
 
@@ -57,7 +59,7 @@ def _registered(name: str, request: Request) -> Iterable[Block]:
 
 def chosen(sections: Sequence[str] | None) -> tuple[str, ...]:
     """In the report's own order. None is all of them."""
-    known = parts()
+    known = topics()
     asked = known if sections is None else [sections] if isinstance(sections, str) else sections
     for key in asked:
         if key not in known:
@@ -65,14 +67,16 @@ def chosen(sections: Sequence[str] | None) -> tuple[str, ...]:
     return tuple(key for key in known if key in asked or key == ALWAYS)
 
 
-def section(request: Request, key: str) -> Chapter:
-    known = parts()
-    part = known[key]
-    blocks = attempt("This section", partial(part.write, request))
-    first = next(each for each in request.sections if known[each].results == part.results)
-    if part.results and key == first:
-        blocks[:0] = summary.urgent(request, part.results)
-    return Chapter(key, part.title, blocks)
+def chapter(request: Request, key: str) -> Chapter:
+    known = topics()
+    topic = known[key]
+    blocks = attempt("This section", partial(topic.write, request))
+    first = next(each for each in request.sections if known[each].results == topic.results)
+    if topic.results and key == first:
+        blocks[:0] = summary.urgent(request, topic.results)
+    if key == request.sections[0]:
+        blocks[:0] = history.method_changed(request)
+    return Chapter(key, topic.title, blocks)
 
 
 def interval_report(request: Request) -> Report:
@@ -87,6 +91,6 @@ def interval_report(request: Request) -> Report:
         kind="Interval report",
         byline=Source.of(study, request.now).byline,
         marks=tuple(mark for mark, applies in marks.items() if applies),
-        sections=tuple(section(request, key) for key in request.sections),
-        record=summary.record(request),
+        sections=tuple(chapter(request, key) for key in request.sections),
+        record=history.record(request),
     )

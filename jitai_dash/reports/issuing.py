@@ -1,23 +1,24 @@
 """Making a report, and issuing one: writing its file, and noting in the store that it went out."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime, time
 from os import PathLike
 from pathlib import Path
-from typing import Unpack
+from typing import Any
 
 from jitai_dash.api.store import Document, Store
+from jitai_dash.core.analysis import Analysis, Cluster, Missing
 from jitai_dash.core.errors import SpecError
 from jitai_dash.core.moments import read_moment
 from jitai_dash.core.private import write_private
 from jitai_dash.core.results import Row
+from jitai_dash.core.section import OutcomeType
 from jitai_dash.reports.blinded import blinded_view
 from jitai_dash.reports.interval import chosen, interval_report
 from jitai_dash.reports.model import FORMATS, Report, format_of
 from jitai_dash.reports.request import Request, clock
-from jitai_dash.reports.sections.summary import record
+from jitai_dash.reports.sections.history import record
 from jitai_dash.study import Study
-from jitai_dash.study.effects import Options
 from jitai_dash.study.health import Now
 from jitai_dash.views.pseudonyms import Pseudonyms
 
@@ -35,13 +36,34 @@ def make_report(
     ids: bool = False,
     now: Now = None,
     issued: Sequence[Document] = (),
-    **options: Unpack[Options],
+    moderators: Sequence[str] | None = None,
+    controls: Sequence[str] | None = None,
+    outcome: str | None = None,
+    outcome_type: OutcomeType | None = None,
+    level: float | None = None,
+    cluster: Cluster | None = None,
+    missing: Missing | None = None,
 ) -> Report:
-    """The interval report or the blinded one. `options` are those of `Study.effects`."""
+    """Makes the interval report or the blinded one. It touches no store.
+
+    Args:
+        study: The study, at the revision to report.
+        blinded: Whether to give only enrolment, completeness and health.
+        sections: The sections to give, such as "effects". By default, all.
+        ids: Whether to give participants' ids in place of pseudonyms.
+        now: The moment at which a running study's health is judged.
+        issued: The study's issued reports, to say what has changed since.
+        moderators, controls, outcome, outcome_type, level, cluster, missing: As for
+            `Study.effects`. Any departure from the study file marks the report exploratory.
+
+    Example:
+        >>> make_report(study, sections=["summary", "effects"]).save("effects.pdf")
+    """
+    analysis = Analysis.of(**_analysis_keys(locals()))
     if not blinded:
         names, moment = Pseudonyms(study, ids), clock(study, now)
-        return interval_report(Request(study, options, names, moment, chosen(sections), issued))
-    if sections is not None or any(value is not None for value in options.values()):
+        return interval_report(Request(study, analysis, names, moment, chosen(sections), issued))
+    if sections is not None or analysis.stated:
         raise SpecError("The blinded report has fixed contents. Leave out sections and analysis.")
     return blinded_view(study, ids=ids, now=now, issued=issued).report(ids=ids)
 
@@ -65,62 +87,83 @@ def issue_report(
     as_of: datetime | str | None = None,
     now: Now = None,
     draft: bool = False,
-    **options: Unpack[Options],
+    overwrite: bool = False,
+    moderators: Sequence[str] | None = None,
+    controls: Sequence[str] | None = None,
+    outcome: str | None = None,
+    outcome_type: OutcomeType | None = None,
+    level: float | None = None,
+    cluster: Cluster | None = None,
+    missing: Missing | None = None,
 ) -> Row:
-    """Writes a report or, to a .zip, the analysis bundle, and returns what is recorded of it.
+    """Writes a report, records it as issued, and returns the record.
 
-    A draft is not recorded.
+    Args:
+        store: The store that holds the study.
+        name: The study's name.
+        path: A .pdf, .html, .xlsx or .csv file, or a .zip for the analysis bundle.
+        revision: Report the study as it stood at this revision.
+        as_of: Report the study as it stood at this time.
+        draft: Whether to keep the report off the list of those issued.
+        overwrite: Whether to replace a store, or a file of another kind.
+        blinded, sections, ids, now, moderators, controls, outcome, outcome_type, level, cluster,
+            missing: As for `make_report`.
+
+    Example:
+        >>> issue_report(store, "walking", "open.pdf", blinded=True)
     """
-    ending = format_of(path, (*FORMATS, BUNDLE))
+    keys, ending = _analysis_keys(locals()), format_of(path, (*FORMATS, BUNDLE))
     study, issued = store.study(name, revision, as_of), store.documents(name, KIND)
-    if now is None and study.snapshot.running and (revision or as_of):
-        now = _clock_then(store, study, as_of, issued)
+    if now is None and as_of is not None and study.snapshot.running:
+        then = read_moment(as_of, study.spec.design.time_zone, time.max)
+        now = then if then < datetime.now(UTC) else None
+    elif now is None and revision:
+        now = clock_then(study, store.info(name).revision, issued)
     if ending != BUNDLE:
         report = make_report(
-            study, blinded=blinded, sections=sections, ids=ids, now=now, issued=issued, **options
+            study, blinded=blinded, sections=sections, ids=ids, now=now, issued=issued, **keys
         )
         content, kept = report.render(ending), report.record
     elif blinded:
         raise SpecError("The analysis bundle holds outcomes, so it cannot be blinded. Use a .pdf.")
     else:
-        content, kept = make_bundle(
-            Request(study, options, Pseudonyms(study, ids), clock(study, now))
-        )
-    write_private(Path(path), content)
+        names, moment = Pseudonyms(study, ids), clock(study, now)
+        content, kept = make_bundle(Request(study, Analysis.of(**keys), names, moment))
+    write_private(Path(path), content, overwrite=overwrite)
     if not draft:
         note_issued(store, name, kept, ending)
     return kept
 
 
-def _clock_then(
-    store: Store, study: Study, as_of: datetime | str | None, issued: Sequence[Document]
-) -> Now:
-    """A revision is judged as its last report judged it, or else as of when it was made."""
-    if as_of is not None:
-        then = read_moment(as_of, study.spec.design.time_zone, time.max)
-        return then if then < datetime.now(UTC) else None
+def _analysis_keys(arguments: Row) -> Row:
+    return {key: arguments[key] for key in Analysis.model_fields if key in arguments}
+
+
+def clock_then(study: Study, newest: int, issued: Sequence[Document]) -> Now:
+    """When to judge a revision: as its last report did, or else as of when it was made."""
+    if not study.snapshot.running:
+        return None
     for document in reversed(issued):
         if document.revision == study.revision:
             moment: str | None = document.content["now"]
             return moment
-    past = study.revision < store.info(study.name).revision
-    return study.snapshot.changes[-1].made if past else None
+    return study.snapshot.changes[-1].made if study.revision < newest else None
 
 
 def note_issued(store: Store, name: str, kept: Row, ending: str) -> None:
-    analysis = kept["analysis"] if isinstance(kept["analysis"], str) else "exploratory"
-    what = "bundle" if ending == BUNDLE else "report"
+    """Records a report as issued."""
+    kept = kept | {"format": ending}
     # The store replaces a document that has the same title, and every issue is to be kept.
-    title = f"{analysis.capitalize()} {what} ({ending}) of {datetime.now(UTC).isoformat()}"
-    store.save_document(name, KIND, title, kept | {"format": ending}, revision=kept["revision"])
+    title = f"{_kind(kept)} ({ending}) of {datetime.now(UTC).isoformat()}"
+    store.save_document(name, KIND, title, kept, revision=kept["revision"])
 
 
 def issued_rows(issued: Sequence[Document]) -> list[Row]:
-    """Newest first. It holds no result, so it can be listed while the study is blinded."""
+    """The issued reports, newest first. It holds no result, so a blinded study may list it."""
     return [
         {
             "issued": f"{document.made.astimezone(UTC):%Y-%m-%d %H:%M} UTC",
-            "report": document.title.partition(" (")[0],
+            "report": _kind(document.content),
             "format": document.content["format"],
             "revision": document.revision,
             "data_hash": document.content["data_hash"][:_HASH_SHOWN],
@@ -128,3 +171,8 @@ def issued_rows(issued: Sequence[Document]) -> list[Row]:
         }
         for document in reversed(issued)
     ]
+
+
+def _kind(kept: Mapping[str, Any]) -> str:
+    analysis = kept["analysis"] if isinstance(kept["analysis"], str) else "exploratory"
+    return f"{analysis.capitalize()} {'bundle' if kept['format'] == BUNDLE else 'report'}"

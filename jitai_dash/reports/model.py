@@ -1,6 +1,6 @@
 """A report: one content, written out in four formats."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from importlib import import_module
 from os import PathLike
@@ -10,7 +10,8 @@ from jitai_dash.core.errors import SpecError
 from jitai_dash.core.private import write_private
 from jitai_dash.core.results import Result, Row
 from jitai_dash.reports.formats.csv import tidy_rows
-from jitai_dash.views.blocks import Block, Printed, printed
+from jitai_dash.views import shows
+from jitai_dash.views.blocks import Block, Details, Printed, Text, printed
 
 FORMATS = ("pdf", "html", "xlsx", "csv")
 SIMULATED = "Simulated data"
@@ -44,14 +45,30 @@ class Report(Result):
         return {"title": self.title, "kind": self.kind, "rows": self.rows()}
 
     def render(self, format: str) -> bytes:
+        """The file's content, as "pdf", "html", "xlsx" or "csv"."""
         if format not in FORMATS:
             raise SpecError(f'A report cannot be "{format}". Choose from {", ".join(FORMATS)}.')
         content: bytes = import_module(f"jitai_dash.reports.formats.{format}").render(self)
         return content
 
-    def save(self, path: str | PathLike[str]) -> None:
-        """In the format that the file's ending names, and private to its owner."""
-        write_private(Path(path), self.render(format_of(path)))
+    def save(self, path: str | PathLike[str], *, overwrite: bool = False) -> None:
+        """Writes the report to a file that only its owner can read.
+
+        Args:
+            path: Its ending names the format: .pdf, .html, .xlsx or .csv.
+            overwrite: Whether to replace a store, or a file of another kind.
+
+        Example:
+            >>> report.save("report.pdf")
+        """
+        write_private(Path(path), self.render(format_of(path)), overwrite=overwrite)
+
+
+@shows(Report)
+def _whole(report: Report) -> Iterator[Block]:
+    yield Text(" · ".join((report.title, report.kind, *report.marks)), "lead")
+    for chapter in report.sections:
+        yield Details(chapter.title, chapter.blocks)
 
 
 def format_of(path: str | PathLike[str], known: tuple[str, ...] = FORMATS) -> str:

@@ -6,23 +6,21 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from jitai_dash.api.store import Document
+from jitai_dash.core.analysis import Analysis
 from jitai_dash.core.errors import NotEstimable, SpecError
-from jitai_dash.core.results import Row, plain
 from jitai_dash.inference.effects import Effects
 from jitai_dash.study import Study
-from jitai_dash.study.effects import Options
 from jitai_dash.study.health import Now
 from jitai_dash.views.pseudonyms import Pseudonyms
-
-PRIMARY = "primary"
 
 
 @dataclass(frozen=True)
 class Request:
-    """For anything that shows an effect, and so never of a blinded study."""
+    """The study, analysis and sections of an interval report. A blinded study refuses one."""
 
     study: Study
-    options: Options
+    analysis: Analysis
+    """What was chosen. The rest is the study file's."""
     names: Pseudonyms
     now: datetime | None
     """The one moment at which all of the report judges a running study."""
@@ -32,34 +30,28 @@ class Request:
 
     def __post_init__(self) -> None:
         self.study.require_unblinded()
-        if self.options.get("method"):
+        if self.analysis.method:
             raise SpecError("A report takes no method: it gives the estimators side by side.")
         if self.exploratory:
             # A slip in the settings refuses the report; too little data is for a section to say.
             with suppress(NotEstimable):
-                self.study.effects(**self.options)
+                self.study.effects(self.analysis)
 
     @property
     def effects(self) -> Effects:
-        result = self.study.effects(**self.options)
+        result = self.study.effects(self.analysis)
         self.names.require_anonymous(result.moderators)
         return result
 
     @property
     def exploratory(self) -> bool:
-        return not self.study.is_primary(**self.options)
-
-    @property
-    def analysis(self) -> str | Row:
-        """Reports with the same one can be compared."""
-        asked = {name: value for name, value in self.options.items() if value is not None}
-        return plain(asked) if self.exploratory else PRIMARY
+        return not self.study.is_primary(self.analysis)
 
     @property
     def level(self) -> float:
-        return self.options.get("level") or 0.95
+        return self.study.analysis(self.analysis).level
 
 
 def clock(study: Study, now: Now) -> datetime | None:
-    """None where the study is judged as of its newest row."""
+    """The moment at which a report judges health. None is as of the study's newest row."""
     return study.enrolment(now).now if now is not None or study.snapshot.running else None

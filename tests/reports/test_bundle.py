@@ -12,9 +12,10 @@ import pandas as pd
 import pytest
 
 from jitai_dash import JitaiError, Study
+from jitai_dash.core.analysis import Analysis
 from jitai_dash.reports.issuing import make_bundle
-from jitai_dash.reports.pseudonyms import Names
 from jitai_dash.reports.request import Request
+from jitai_dash.views.pseudonyms import Pseudonyms
 from tests.inference.trials import closed_from, columns, study_of, with_gaps
 from tests.reports.trials import SPEC, adaptive_trial, reference
 from tests.support import missing
@@ -83,7 +84,7 @@ ANALYSES = {
 
 
 def unpacked(study, options, folder):
-    content, _ = make_bundle(Request(study, options, Names(study), None))
+    content, _ = make_bundle(Request(study, Analysis.of(**options), Pseudonyms(study), None))
     ZipFile(io.BytesIO(content)).extractall(folder)
     return folder
 
@@ -160,7 +161,7 @@ def test_bundle_holds_the_used_rows_under_pseudonyms(tmp_path):
     rows = pd.read_csv(tmp_path / "rows.csv")
     assert rows["participant"].is_monotonic_increasing
     used = frame[(frame["available"] == 1) & frame["outcome"].notna()]
-    both = used.assign(participant=used["participant"].map(Names(study))).merge(
+    both = used.assign(participant=used["participant"].map(Pseudonyms(study))).merge(
         rows, on=["participant", "decision"]
     )
     assert len(both) == len(rows) == len(used)

@@ -6,11 +6,11 @@ from datetime import UTC, datetime, timedelta
 import pandas as pd
 import pytest
 
-from jitai_dash import JitaiError, Store, Study, make_report
+from jitai_dash import JitaiError, Store, Study, issue_report, make_report
 from jitai_dash.core.snapshot import Exclusion
 from jitai_dash.monitoring.findings import by_code
 from jitai_dash.reports.model import FORMATS
-from jitai_dash.reports.pseudonyms import Names
+from jitai_dash.views.pseudonyms import Pseudonyms
 from tests.reports.trials import SPEC, adaptive_trial, csv_rows, text_of
 from tests.support import run, run_json
 
@@ -105,8 +105,8 @@ def test_issued_reports_are_listed_but_not_drafts_or_failures(store, store_path,
         (["--section", "efects"], 'Did you mean "effects"'),
         (["--moderator", "stres"], 'Did you mean "stress"'),
         (["--moderator", "outcome"], "not known before the decision"),
-        (["--level", 95], "level must be"),
-        (["--level", 0], "level must be"),
+        (["--level", 95], "must be from 0.5"),
+        (["--level", 0], "must be from 0.5"),
         (["--blinded", "--section", "effects"], "fixed contents"),
         (["--as-of", "2001-01-01"], "first loaded"),
     ],
@@ -127,7 +127,7 @@ def test_no_format_names_a_participant_unless_asked(store_path):
     store.add_note("trial", gap.code, gap.participant, "resolved", note, gap.evidence)
     store.exclude("trial", Exclusion("person-704", "Twin of person-705", 3, 9))
     study = store.study("trial")
-    private, name = make_report(study), Names(study)
+    private, name = make_report(study), Pseudonyms(study)
     for ending in FORMATS:
         content = private.render(ending)
         text = text_of(content, ending)
@@ -165,6 +165,26 @@ def test_pseudonyms_last_through_loads_and_differ_between_studies(store, store_p
 def test_ids_are_taken_out_of_free_text(text, scrubbed):
     ids = ["7", "12", "P1", "P10", "a.b+c"]
     frame = pd.DataFrame({"participant": ids, "available": 1, "action": 0, "outcome": 1.0})
-    name = Names(Study.from_frame(frame))
+    name = Pseudonyms(Study.from_frame(frame))
     expected = (scrubbed or text).format(P1=name("P1"), P10=name("P10"), a=name("a.b+c"))
     assert name.scrub(text) == expected
+
+
+def test_a_revision_reported_under_the_first_defaults_says_that_the_method_has_changed(
+    store_path, tmp_path
+):
+    store, path = Store(store_path), tmp_path / "again.csv"
+    store.load("trial", adaptive_trial()[:500], SPEC)
+
+    def warned(*sections, **options):
+        issue_report(store, "trial", path, sections=sections, draft=True, **options)
+        return "The method has changed" in path.read_text()
+
+    kept = issue_report(store, "trial", path, sections=[])
+    assert not warned()
+    del kept["methods"]  # as the first release recorded it
+    store.save_document("trial", "report", "first", kept | {"format": "pdf"}, revision=1)
+    store.load("trial", adaptive_trial())
+    assert warned(revision=1)
+    assert warned("changes")
+    assert not warned("effects")

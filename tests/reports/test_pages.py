@@ -4,7 +4,7 @@ import pytest
 
 from jitai_dash import Store, issue_report
 from jitai_dash.reports.interval import SECTIONS
-from tests.dashboard import open_page
+from tests.dashboard import control, open_page
 from tests.reports.trials import SPEC, adaptive_trial
 
 
@@ -23,7 +23,7 @@ def shown(page):
 
 
 def offered(page):
-    return [button.proto.label for button in page.get("download_button")]
+    return [button.proto.label for button in page.get("link_button")]
 
 
 def test_every_section_can_be_previewed(store):
@@ -31,7 +31,7 @@ def test_every_section_can_be_previewed(store):
     estimate = store.study("trial").effects().estimates[0]
     assert f"{estimate.estimate:.3f} higher" in shown(page)
     for key in SECTIONS:
-        text = shown(page.selectbox("preview").set_value(key).run())
+        text = shown(control(page, "Section").set_value(key).run())
         assert "person-" not in text
         assert (str(estimate) in text) == (key in ("effects", "sensitivity"))
 

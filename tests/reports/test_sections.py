@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pytest
 
-from jitai_dash import JitaiError, Study, make_report, simulate
+from jitai_dash import Study, make_report, simulate
 from jitai_dash.reports.interval import SECTIONS
 from jitai_dash.views.blocks import Figure, Table, Text
 from tests.reports.trials import SPEC, adaptive_trial, reference, text_of
@@ -39,7 +39,7 @@ def test_no_section_is_empty_and_no_number_is_missing(kind):
         assert section.blocks
         for block in section.blocks:
             if isinstance(block, Figure):
-                block.chart.to_dict()
+                block.chart().to_dict()
             elif isinstance(block, Table):
                 assert len(block.exact or block.rows) == len(block.rows) > 0
     assert not re.search(r"\b(nan|None|inf)\b", text_of(report.render("csv"), "csv"))
@@ -135,7 +135,7 @@ def test_terms_made_from_ids_are_withheld():
 
 
 def test_a_method_is_refused():
-    with pytest.raises(JitaiError, match="takes no method"):
+    with pytest.raises(TypeError, match="method"):
         make_report(trial(), method="unweighted")
 
 

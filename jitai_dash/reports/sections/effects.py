@@ -21,7 +21,7 @@ _MOST_SUBGROUPINGS = 3
 
 def flow(request: Request) -> Iterator[Block]:
     study = request.study
-    account = study.account(**request.options)
+    account = study.account(request.analysis)
     used = len(account.used)
     yield Text(
         f"The log has {counted(account.rows, 'row')}, one for each decision point, and the "
@@ -78,7 +78,7 @@ def effects(request: Request) -> Iterator[Block]:
 
 
 def _adaptive(request: Request) -> Iterator[Block]:
-    result = request.study.effects(**request.options | {"method": "adaptive"})
+    result = request.study.effects(request.analysis, method="adaptive")
     yield _estimates(request, result, "comparison", "For comparison")
 
 
@@ -137,7 +137,7 @@ def _varies(result: Variation) -> Iterator[Block]:
 
 def _curve(request: Request, over: str) -> Iterator[Block]:
     study = request.study
-    result = study.effect_curve(over, smooth=False, **request.options)
+    result = study.effect_curve(over, analysis=request.analysis, smooth=False)
     yield from _varies(result)
     yield Figure(
         "curve",
@@ -149,7 +149,7 @@ def _curve(request: Request, over: str) -> Iterator[Block]:
 
 def _subgroups(request: Request, column: str) -> Iterator[Block]:
     study, design = request.study, request.study.spec.design
-    result = study.subgroup_effects(column, **request.options)
+    result = study.subgroup_effects(column, analysis=request.analysis)
     yield from _varies(result)
     name, caption = f"subgroups of {column}", f"The effect in subgroups of {result.name}"
     exact = _exact(request.effects, result.estimates, "exploratory")
@@ -168,7 +168,7 @@ def _subgroups(request: Request, column: str) -> Iterator[Block]:
 
 def anytime(request: Request) -> Iterator[Block]:
     study, design = request.study, request.study.spec.design
-    result = study.effects(**request.options | {"method": "anytime"})
+    result = study.effects(request.analysis, method="anytime")
     yield Text(
         "An ordinary interval is valid for one look at the data. This one stays valid however "
         "often the trial is looked at, and is wider for it. "
@@ -185,13 +185,13 @@ def anytime(request: Request) -> Iterator[Block]:
         "anytime",
         f"The estimate and its {percent(result.level)} anytime interval as the data came in. The "
         "widest, earliest intervals may run off the chart.",
-        charts.anytime_chart(study.anytime_band(**request.options), design, result.outcome),
+        charts.anytime_chart(study.anytime_band(request.analysis), design, result.outcome),
     )
 
 
 def sensitivity(request: Request) -> Iterator[Block]:
     analysed, design = request.effects, request.study.spec.design
-    result = request.study.sensitivity(**request.options)
+    result = request.study.sensitivity(analysis=request.analysis)
     yield Text(" ".join(readable.sensitivity_sentences(result, design)))
     cases = readable.sensitivity_cases(result, request.names)
     if len(cases) == len(analysed.estimates):

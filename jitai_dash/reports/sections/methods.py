@@ -125,7 +125,7 @@ def _errors(result: Effects) -> str:
 
 
 def _comparison(request: Request) -> str:
-    request.study.effects(**request.options | {"method": "adaptive"})
+    request.study.effects(request.analysis, method="adaptive")
     return (
         f"For comparison we fitted the same terms by {_REGRESSIONS[request.effects.outcome_type]} "
         "regression, weighted by the inverse square root of that probability (Zhang et al., 2021)."
@@ -141,7 +141,7 @@ def _moderation(request: Request) -> str:
 
 
 def _anytime(request: Request) -> str:
-    request.study.anytime_band(**request.options)
+    request.study.anytime_band(request.analysis)
     return (
         "The anytime interval is an asymptotic confidence sequence (Waudby-Smith et al., 2024) for "
         "the running mean of inverse-probability-weighted differences from each participant's "
@@ -151,7 +151,7 @@ def _anytime(request: Request) -> str:
 
 
 def _sensitivity(request: Request) -> str:
-    result = request.study.sensitivity(**request.options)
+    result = request.study.sensitivity(analysis=request.analysis)
     everyone = result.participants_left_out == result.participants
     who = "each participant" if everyone else "each of the most influential participants"
     ran = {

@@ -1,11 +1,12 @@
 """Which data a report rests on, and what has changed since the last one."""
 
+import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from hashlib import sha256
-from importlib.metadata import version
 
+import jitai_dash
 from jitai_dash.api.store import Document
 from jitai_dash.core.results import Row
 from jitai_dash.monitoring.conduct import Completeness, Enrolment
@@ -28,7 +29,7 @@ _COUNTS = {
 
 
 def software() -> str:
-    return f"jitai-dash {version('jitai-dash')}"
+    return f"jitai-dash {jitai_dash.__version__}"
 
 
 @dataclass(frozen=True)
@@ -64,8 +65,8 @@ class Source:
         )
         return " · ".join(filter(None, parts))
 
-    def table(self, cut_off: str = MINUTE) -> Table:
-        again = f"--revision {self.revision}"
+    def table(self, cut_off: str = MINUTE, flags: Sequence[str] = ()) -> Table:
+        again = shlex.join(["--revision", str(self.revision), *flags])
         if self.now:
             again += f" --now {self.now.isoformat()}"
         facts = {

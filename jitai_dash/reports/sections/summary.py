@@ -5,14 +5,13 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from jitai_dash.core.errors import JitaiError
-from jitai_dash.core.results import Estimate, Row, plain
-from jitai_dash.core.text import counted, percent
+from jitai_dash.core.text import counted
 from jitai_dash.inference import readable
-from jitai_dash.inference.wording import SCALE_NAMES, action_name
+from jitai_dash.inference.wording import action_name
 from jitai_dash.monitoring.checks import Results, bearing_on
-from jitai_dash.reports.blocks import Block, Table, Text, attempt
+from jitai_dash.reports.blocks import Block, Text, attempt
 from jitai_dash.reports.request import Request
-from jitai_dash.reports.sections import conduct, provenance
+from jitai_dash.reports.sections import conduct
 
 
 def summary(request: Request) -> Iterator[Block]:
@@ -40,7 +39,7 @@ def _effect(request: Request) -> Iterator[Block]:
     better = f" A {design.better} outcome is better." * own
     yield Text(f"{readable.rows_sentence(result)}{better}")
     with suppress(JitaiError):
-        band = request.study.anytime_band(**request.options)
+        band = request.study.anytime_band(request.analysis)
         readings = "; ".join(
             f"{each} for {action_name(design, each.action)}, which "
             f"{'excludes' if each.excludes_zero else 'includes'} zero"
@@ -73,63 +72,3 @@ def health(request: Request) -> Iterator[Block]:
     yield from conduct.overview(result)
     yield from conduct.details(result.findings, request.names, request.names.scrub)
     yield from conduct.coverage(result)
-
-
-def record(request: Request) -> Row:
-    """What the store keeps of this report. It names no participant."""
-    study, now = request.study, request.now
-    kept = provenance.Source.of(study, now).record(
-        study.enrolment(now), study.completeness(now), study.check(now)
-    )
-    kept |= {"analysis": request.analysis, "estimates": []}
-    with suppress(JitaiError):
-        result = request.effects
-        kept["counts"]["rows_used"] = result.rows_used
-        kept["estimates"] = plain(result.estimates)
-    return kept
-
-
-def changes(request: Request) -> Iterator[Block]:
-    now = record(request)
-    last = provenance.last_issued(request.earlier, request.study.revision, now["analysis"])
-    yield from provenance.changes(now, last)
-    if last is None:
-        return
-    rows: dict[object, Row] = {}
-    for when, kept in (("Then", last.content), ("Now", now)):
-        estimates = [Estimate(**each) for each in kept["estimates"]]
-        moderated = len({each.term for each in estimates}) > 1
-        for each in estimates:
-            term = readable.label(each, request.study.spec.design, moderated)
-            blank = {"Term": term, "Scale": SCALE_NAMES[each.scale], "Then": None, "Now": None}
-            rows.setdefault((each.action, term, each.scale), blank)[when] = str(each)
-    if rows:
-        caption = (
-            f"The estimates and their {percent(request.level)} intervals, then and now. A second "
-            "look at ordinary intervals raises the chance of a false finding."
-        )
-        if last.content["study_file_hash"] != now["study_file_hash"]:
-            caption += " With the study file, the analysis itself may have changed."
-        yield Table("estimates then and now", caption, list(rows.values()))
-
-
-def reproducibility(request: Request) -> Iterator[Block]:
-    source = provenance.Source.of(request.study, request.now)
-    yield source.table()
-    alike = (each for each in request.earlier if each.revision == source.revision)
-    if any(each.content["data_hash"] != source.data_hash for each in alike):
-        yield Text(
-            "An earlier report from this revision had another data hash, as happens when a "
-            "participant withdraws. Its numbers can no longer be reproduced.",
-            "warning",
-        )
-    if not request.names.ids:
-        yield Text(
-            "Participants appear under pseudonyms, which are the same in every report of this "
-            "study. In investigators' own words, […] stands for a number that could be an id.",
-            "note",
-        )
-    yield Text("The study file", "heading")
-    # A list takes one line here, where the study file gives each item its own.
-    text = request.study.spec.to_toml().replace("[\n    ", "[").replace(",\n    ", ", ")
-    yield Text(text.replace(",\n]", "]").strip(), "listing")

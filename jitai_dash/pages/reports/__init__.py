@@ -1,0 +1,117 @@
+"""Reports: choose what goes in, look it over, and export it."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Literal
+
+import streamlit as st
+
+from jitai_dash.api.store import Document
+from jitai_dash.core.analysis import Analysis
+from jitai_dash.core.section import Names, Section
+from jitai_dash.pages import widgets
+from jitai_dash.pages.controls import Controls
+from jitai_dash.pages.effects import pick_analysis
+from jitai_dash.pages.reports import files
+from jitai_dash.pages.session import Visit
+from jitai_dash.reports.blinded import blinded_view
+from jitai_dash.reports.interval import ALWAYS, chapter, chosen, interval_report, topics
+from jitai_dash.reports.issuing import KIND, clock_then, issued_rows
+from jitai_dash.reports.model import Chapter
+from jitai_dash.reports.request import Request, clock
+from jitai_dash.study.health import Now
+from jitai_dash.views.pseudonyms import Pseudonyms
+
+_KINDS = {"interval": "Interval report", "blinded": "Blinded report"}
+_ABOUT = {
+    "interval": "The effects with their intervals, the policy, the trial's health and the methods: "
+    "for a paper, or for a monitoring board's closed session.",
+    "blinded": "Enrolment, completeness and health, with nothing from which the effect can be "
+    "read: for a monitoring board's open session.",
+}
+
+
+class ReportsState(Section):
+    kind: Literal["interval", "blinded"] = "interval"
+    revision: int | None = None
+    sections: Names | None = None
+    ids: bool = False
+    preview: str | None = None
+
+
+def show(visit: Visit) -> None:
+    st.title("Reports")
+    page, newest = visit.controls(ReportsState), visit.info.revision
+    study, issued = visit.study, visit.documents(KIND)
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        kind = page.select("kind", "Kind of report", _KINDS, look="segments", clears=["preview"])
+        page.number(
+            "revision",
+            "Revision",
+            1,
+            newest,
+            placeholder=f"Newest ({newest:,})",
+            width=170,
+            help="Every load or edit makes a revision. An earlier one gives the numbers of then.",
+        )
+    st.markdown(_ABOUT[kind])
+    now = clock_then(study, newest, issued) if visit.revision else None
+    with st.container(), widgets.panel():
+        (_blinded if kind == "blinded" else _interval)(visit, page, now, issued)
+    _issued(issued)
+
+
+def _blinded(visit: Visit, page: Controls[ReportsState], now: Now, issued: list[Document]) -> None:
+    view = blinded_view(visit.study, now=now, issued=issued)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        files.offer(visit, view.report, f"blinded-r{view.source.revision}")
+    chapters = {each.key: each for each in view.report().sections}
+    _preview(page, {key: each.title for key, each in chapters.items()}, chapters.__getitem__)
+
+
+def _interval(visit: Visit, page: Controls[ReportsState], now: Now, issued: list[Document]) -> None:
+    study, titles = visit.study, {key: each.title for key, each in topics().items()}
+    optional = {key: title for key, title in titles.items() if key != ALWAYS}
+    with st.expander("Choose the sections and the analysis", icon=":material/tune:"):
+        sections = page.multiselect(
+            "sections",
+            "Sections",
+            optional,
+            look="pills",
+            default=list(optional),
+            help="Every report also says which data it was made from.",
+        )
+        analysis = Analysis.of(**pick_analysis(study))
+        about = "Otherwise they appear under pseudonyms, which are the same in every report."
+        names = Pseudonyms(study, page.toggle("ids", "Give participants' ids", help=about))
+    request = Request(study, analysis, names, clock(study, now), chosen(sections), issued)
+    if request.exploratory:
+        st.badge("Exploratory analysis", icon=":material/explore:", color="orange")
+    with st.container(horizontal=True, vertical_alignment="center"):
+        kind = "exploratory" if request.exploratory else "report"
+        files.offer(visit, partial(interval_report, request), f"{kind}-r{study.revision}", request)
+    _preview(page, {key: titles[key] for key in request.sections}, partial(chapter, request))
+
+
+def _preview(
+    page: Controls[ReportsState], titles: Mapping[str, str], write: Callable[[str], Chapter]
+) -> None:
+    st.subheader("Preview", anchor=False)
+    key = page.select("preview", "Section", titles, width=320)
+    with st.spinner("Working out this section"):
+        blocks = write(key).blocks
+    with st.container(border=True):
+        widgets.draw(blocks, key)
+
+
+def _issued(issued: Sequence[Document]) -> None:
+    st.subheader("Issued reports", anchor=False)
+    if not issued:
+        st.caption("None yet. An editor's downloads are listed here.")
+        return
+    rows = issued_rows(issued)
+    widgets.table(
+        [{name.replace("_", " ").capitalize(): cell for name, cell in row.items()} for row in rows],
+        "issued-reports",
+        "A report cannot be reproduced once one of its participants has been withdrawn.",
+    )

@@ -1,0 +1,77 @@
+"""A report's files, and the record of those that were downloaded."""
+
+from collections.abc import Callable
+from functools import partial
+
+from jitai_dash.core.errors import JitaiError
+from jitai_dash.core.results import Row
+from jitai_dash.core.section import Section
+from jitai_dash.core.tables import to_csv
+from jitai_dash.pages import widgets
+from jitai_dash.pages.session import Visit
+from jitai_dash.reports.issuing import BUNDLE, make_bundle, note_issued
+from jitai_dash.reports.model import Report
+from jitai_dash.reports.request import Request
+from jitai_dash.views.pseudonyms import Pseudonyms
+
+_FORMATS = {
+    "pdf": ("PDF", "To print, or to send to a monitoring board."),
+    "html": ("HTML", "One web page that opens without a connection."),
+    "xlsx": ("Excel", "The words, and the numbers at full precision. No charts."),
+    "csv": ("CSV", "One tidy table for scripts, with the intervals first."),
+}
+
+
+class Recording(Section):
+    record: bool = True
+
+
+def offer(
+    visit: Visit, make: Callable[[], Report], label: str, request: Request | None = None
+) -> None:
+    """A button for each format and, given the `request`, those of an editor's private files."""
+    recording = visit.controls(Recording)
+    name, stem = visit.info.name, f"{visit.name}-{label}"
+    store = visit.store if visit.can_edit and recording.state.record else None
+
+    def issue(content: bytes, kept: Row, ending: str) -> bytes:
+        if store:
+            note_issued(store, name, kept, ending)
+            visit.redraw()
+        return content
+
+    def document(ending: str) -> bytes:
+        report = make()
+        return issue(report.render(ending), report.record, ending)
+
+    for ending, (title, about) in _FORMATS.items():
+        look = "primary" if ending == "pdf" else "secondary"
+        widgets.download(
+            title, partial(document, ending), f"{stem}.{ending}", help=about, type=look
+        )
+    if not visit.can_edit:
+        return
+    if request:
+        _private(request, lambda: issue(*make_bundle(request), BUNDLE), stem)
+    about = "Lists each download as issued, so that the next report can say what has changed."
+    recording.toggle("record", "Record as issued", help=about)
+
+
+def _private(request: Request, bundle: Callable[[], bytes], stem: str) -> None:
+    about, refused = (
+        "The used rows, with R and Python scripts that recompute the main table.",
+        False,
+    )
+    try:
+        request.names.require_anonymous(request.effects.controls)
+    except JitaiError as error:
+        about, refused = widgets.escape(error), True
+    widgets.download("Analysis bundle", bundle, f"{stem}.{BUNDLE}", help=about, disabled=refused)
+    widgets.download(
+        "Pseudonyms",
+        lambda: to_csv(Pseudonyms(request.study).key()),
+        f"{request.study.name}-pseudonyms.csv",
+        help="Which participant each pseudonym stands for. Do not send it with a report.",
+        type="tertiary",
+        icon=":material/key:",
+    )
