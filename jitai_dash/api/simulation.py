@@ -1,23 +1,19 @@
-"""Simulated trials, and the experiments that repeat them.
-
-Each function takes a built-in scenario's name, a `Scenario`, or a `Study` to resemble, and then
-any of the scenario's settings as keywords.
-"""
+"""Simulated trials, and the experiments that repeat them."""
 
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, TypeAlias
 
+from jitai_dash.core.section import OutcomeType
 from jitai_dash.core.snapshot import Snapshot
 from jitai_dash.core.work import Progress
 from jitai_dash.simulation.coverage import Coverage, measure_coverage
 from jitai_dash.simulation.demos import DEMOS, read_demo
 from jitai_dash.simulation.engine import run_trial
-from jitai_dash.simulation.experiments import experiments
 from jitai_dash.simulation.fitted import fit_scenario
 from jitai_dash.simulation.learning import Learning, learning_curves
 from jitai_dash.simulation.power import SIZES, Power, plan_power
-from jitai_dash.simulation.presets import make_scenario
-from jitai_dash.simulation.scenario import Scenario
+from jitai_dash.simulation.presets import EVERY_TRIAL, TRIALS, make_scenario
+from jitai_dash.simulation.scenario import Sampler, Scenario
 from jitai_dash.simulation.simulated import Simulated
 from jitai_dash.study import Study
 
@@ -28,7 +24,10 @@ Source: TypeAlias = str | Scenario | Study
 
 
 def scenario_of(source: Source, /, **settings: object) -> Scenario:
-    """A real study gives a scenario fitted to it, and a simulated one the scenario that made it."""
+    """A scenario with some settings replaced.
+
+    A real study gives a scenario fitted to it, and a simulated one the scenario that made it.
+    """
     if not isinstance(source, Study):
         return make_scenario(source, **settings)
     snapshot = source.snapshot
@@ -40,11 +39,34 @@ def scenario_of(source: Source, /, **settings: object) -> Scenario:
 def simulate(
     scenario: Source = "trial",
     *,
+    participants: int | None = None,
+    decisions: int | None = None,
+    sampler: Sampler | None = None,
+    outcome_type: OutcomeType | None = None,
     seed: int = 0,
     progress: Progress | None = None,
     **settings: object,
 ) -> Study:
-    """One simulated trial, as a study in memory. Its truth is `study.snapshot.truth`."""
+    """Simulates one trial, as a study in memory whose truth is `study.snapshot.truth`.
+
+    Args:
+        scenario: A built-in scenario's name, a `Scenario`, or a study to resemble.
+        participants: How many enrol. Like the next three, by default the scenario's.
+        decisions: How many decision points each of them has.
+        sampler: What decides: "actor-critic", "posterior" or "fixed".
+        outcome_type: "continuous", "binary" or "count".
+        seed: The same seed gives the same log.
+        progress: Called with (done, total). Raising from it cancels the work.
+        **settings: Any other field of `Scenario`, such as `updates="weekly"`.
+
+    Example:
+        >>> study = simulate("trial", participants=30, habituation=0.5, seed=1)
+        >>> len(study.log.participants)
+        30
+    """
+    settings |= _given(
+        participants=participants, decisions=decisions, sampler=sampler, outcome_type=outcome_type
+    )
     trial = run_trial(scenario_of(scenario, **settings), seed, progress).simulated()
     return study_of(trial, blinded=is_blinded(scenario))
 
@@ -56,7 +78,7 @@ def study_of(trial: Simulated, *, blinded: bool = False) -> Study:
 def save_trial(
     store: "Store", name: str, trial: Simulated, *, blinded: bool = False, replace: bool = False
 ) -> None:
-    """Only a simulated study can be replaced."""
+    """Stores a trial as a study. `replace` overwrites only a simulated one."""
     store.save_simulated(
         name, trial.frame(), trial.spec, trial.truth, blinded=blinded, replace=replace
     )
@@ -73,12 +95,27 @@ def learning(
     scenario: Source = "smoking",
     *,
     runs: int = 200,
+    decisions: int | None = None,
     seed: int = 0,
     progress: Progress | None = None,
     **settings: object,
 ) -> Learning:
-    """How close the actor-critic comes to the truth as decisions accumulate, and its regret."""
-    return learning_curves(scenario_of(_unless_blinded(scenario), **settings), runs, seed, progress)
+    """Measures how fast the actor-critic learns a known truth, and its regret.
+
+    Args:
+        scenario: A built-in scenario's name, a `Scenario`, or a study to resemble.
+        runs: How many learners to follow. Each has one participant.
+        decisions: How many decisions each makes; by default, the scenario's.
+        seed: The same seed gives the same result.
+        progress: Called with (done, total). Raising from it cancels the work.
+        **settings: Any other field of `Scenario`, such as `penalty=0.5`.
+
+    Example:
+        >>> learning("smoking", runs=20, decisions=300).best_theta.round(2).tolist()
+        [0.52, 0.28, 0.23, 0.13]
+    """
+    made = _unblinded_scenario(scenario, settings | _given(decisions=decisions))
+    return learning_curves(made, runs, seed, progress)
 
 
 def power(
@@ -86,40 +123,101 @@ def power(
     *,
     participants: Iterable[int] | int = SIZES,
     average_effect: float | None = None,
+    decisions: int | None = None,
+    sampler: Sampler | None = None,
+    outcome_type: OutcomeType | None = None,
     repetitions: int = 200,
     level: float = 0.95,
     seed: int = 0,
     progress: Progress | None = None,
     **settings: object,
 ) -> Power:
-    """Power against the number of participants, for the scenario's sampler and a fixed one."""
-    made = scenario_of(_unless_blinded(scenario), **settings)
+    """Simulates the default analysis's power, under the scenario's sampler and a fixed one.
+
+    Args:
+        scenario: A built-in scenario's name, a `Scenario`, or a study to resemble.
+        participants: The sizes of trial to try.
+        average_effect: The change in the outcome to detect, before any habituation: a difference,
+            or a log ratio for binary and count outcomes. Where lower is better, a benefit is
+            negative. Like the next three, by default the scenario's.
+        decisions: How many decision points each participant has.
+        sampler: What decides: "actor-critic", "posterior" or "fixed".
+        outcome_type: "continuous", "binary" or "count".
+        repetitions: How many trials to simulate, for each size and sampler.
+        level: The confidence level of the interval that must exclude zero.
+        seed: The same seed gives the same result.
+        progress: Called with (done, total). Raising from it cancels the work.
+        **settings: Any other field of `Scenario`, such as `availability=0.6`.
+
+    Example:
+        >>> result = power("trial", average_effect=0.5, participants=[20, 40], repetitions=20)
+        >>> result.needed("fixed").participants
+        20
+    """
+    settings |= _given(decisions=decisions, sampler=sampler, outcome_type=outcome_type)
     sizes = list(participants) if isinstance(participants, Iterable) else [participants]
+    made = _unblinded_scenario(scenario, settings)
     return plan_power(made, sizes, average_effect, repetitions, level, seed, progress)
 
 
 def coverage(
     scenario: Source = "contextual",
     *,
+    participants: int | None = None,
+    decisions: int | None = None,
+    sampler: Sampler | None = None,
+    outcome_type: OutcomeType | None = None,
     repetitions: int = 1000,
     level: float | None = None,
-    seed: int = 0,
     curve: bool = False,
+    anytime: bool = True,
+    seed: int = 0,
     progress: Progress | None = None,
     **settings: object,
 ) -> Coverage:
-    """How often the intervals hold the truth. The level is 0.9 for a stream, else 0.95."""
-    source = scenario_of(_unless_blinded(scenario)) if isinstance(scenario, Study) else scenario
-    scenarios = experiments(source, **settings)
-    return measure_coverage(scenarios, repetitions, level, seed, curve=curve, progress=progress)
+    """Counts how often each method's interval holds the truth, over many simulated trials.
+
+    Args:
+        scenario: A built-in scenario's name, a `Scenario`, a study to resemble, or "trials" for
+            every trial-like scenario.
+        participants: How many enrol. Like the next three, by default the scenario's.
+        decisions: How many decision points each of them has.
+        sampler: What decides: "actor-critic", "posterior" or "fixed".
+        outcome_type: "continuous", "binary" or "count".
+        repetitions: How many trials to simulate, for each scenario.
+        level: The confidence level: by default 0.9 for "two-arm" and "contextual", else 0.95.
+        curve: Also analyse those two part of the way through.
+        anytime: Also refit any other scenario every day, which takes most of the time.
+        seed: The same seed gives the same result.
+        progress: Called with (done, total). Raising from it cancels the work.
+        **settings: Any other field of `Scenario`, such as `pooling="study"`.
+
+    Example:
+        >>> frame = coverage("habituation", repetitions=20).to_frame()
+        >>> frame[frame["looks"] == "daily"]["method"].tolist()
+        ['anytime', 'wcls']
+    """
+    settings |= _given(
+        participants=participants, decisions=decisions, sampler=sampler, outcome_type=outcome_type
+    )
+    sources = TRIALS if scenario == EVERY_TRIAL else [scenario]
+    scenarios = [_unblinded_scenario(source, settings) for source in sources]
+    return measure_coverage(
+        scenarios, repetitions, level, seed, curve=curve, anytime=anytime, progress=progress
+    )
 
 
 def is_blinded(source: Source) -> bool:
     return isinstance(source, Study) and source.snapshot.blinded
 
 
-def _unless_blinded(source: Source) -> Source:
-    """An experiment fitted to a study shows its effect."""
+def _given(**settings: object) -> dict[str, object]:
+    """The settings that are not None."""
+    return {name: value for name, value in settings.items() if value is not None}
+
+
+def _unblinded_scenario(source: Source, settings: dict[str, object]) -> Scenario:
+    """Refuses a blinded study, since an experiment fitted to it would show its effect."""
     if isinstance(source, Study):
         source.require_unblinded()
-    return source
+    return scenario_of(source, **settings)

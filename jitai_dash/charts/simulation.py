@@ -4,6 +4,7 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
+from jitai_dash.charts.effects import axis_title
 from jitai_dash.charts.intervals import band, forest
 from jitai_dash.charts.theme import (
     BAND_OPACITY,
@@ -19,10 +20,8 @@ from jitai_dash.charts.theme import (
 )
 from jitai_dash.core.results import Estimate
 from jitai_dash.simulation.coverage import Coverage, Covered
-from jitai_dash.simulation.learning import MEASURES, Learning
+from jitai_dash.simulation.learning import Learning
 from jitai_dash.simulation.power import ENOUGH, Power
-from jitai_dash.simulation.readable import method_label
-from jitai_dash.simulation.scenario import SAMPLERS
 
 _Z_EDGES = np.linspace(-4, 4, 33)
 _Z_TOP = 0.55
@@ -37,14 +36,14 @@ def _share(frame: pd.DataFrame, column: str) -> pd.DataFrame:
     )
 
 
-def truth_forest(estimates: dict[str, Estimate], truth: float, title: str) -> alt.LayerChart:
+def truth_forest(estimates: dict[str, Estimate], truth: float, outcome: str) -> alt.LayerChart:
     """Each method's interval, with a solid line at the truth."""
     rows = [
         {"label": name, "estimate": each.estimate, "lower": each.lower, "upper": each.upper}
         for name, each in estimates.items()
     ]
     mark = alt.Chart(pd.DataFrame({"at": [truth], "text": ["truth"]})).encode(x="at:Q")
-    chart = forest(pd.DataFrame(rows), title)
+    chart = forest(pd.DataFrame(rows), axis_title(outcome, next(iter(estimates.values())).scale))
     chart.layer += [
         mark.mark_rule(color=SECOND, strokeWidth=2),
         mark.mark_text(color=SECOND, y=0, dy=-8).encode(text="text:N"),
@@ -52,16 +51,16 @@ def truth_forest(estimates: dict[str, Estimate], truth: float, title: str) -> al
     return chart
 
 
-def learning_chart(result: Learning, measure: str) -> alt.LayerChart:
+def learning_chart(result: Learning, measure: str, label: str) -> alt.LayerChart:
     frame = result.to_frame().rename(columns={"decisions": "x", "median": "estimate"})
     frame = frame[frame["measure"] == measure]
     reference = result.best_objective if measure == "objective" else 0.0
-    return band(frame, "Decisions (t)", MEASURES[measure], reference=reference)
+    return band(frame, "Decisions (t)", label, reference=reference)
 
 
-def power_chart(result: Power) -> alt.LayerChart:
+def power_chart(result: Power, policies: dict[str, str]) -> alt.LayerChart:
     frame = _share(result.to_frame(), "power")
-    frame["series"] = [SAMPLERS[plan.sampler].capitalize() for plan in result.plans]
+    frame["series"] = [policies[plan.sampler].capitalize() for plan in result.plans]
     names = list(dict.fromkeys(frame["series"]))
     base = alt.Chart(frame[["participants", "series", "estimate", "lower", "upper"]]).encode(
         x=alt.X("participants:Q", title="Participants", scale=alt.Scale(zero=False, padding=12)),
@@ -80,15 +79,15 @@ def power_chart(result: Power) -> alt.LayerChart:
     return alt.LayerChart(layer=layers, height=_POWER_HEIGHT)
 
 
-def gain_chart(result: Power, outcome: str) -> alt.Chart:
-    gains = {SAMPLERS[plan.sampler].capitalize(): plan.gain for plan in result.plans}
+def gain_chart(result: Power, policies: dict[str, str]) -> alt.Chart:
+    gains = {policies[plan.sampler].capitalize(): plan.gain for plan in result.plans}
     frame = pd.DataFrame({"series": list(gains), "gain": list(gains.values())})
     chart: alt.Chart = (
         alt.Chart(frame, height=_POWER_HEIGHT)
         .mark_bar(size=50)
         .encode(
             x=alt.X("series:N", sort=None, title=None, axis=alt.Axis(labelAngle=0, labelLimit=140)),
-            y=alt.Y("gain:Q", title=f"Improvement in {outcome}"),
+            y=alt.Y("gain:Q", title=f"Improvement in {result.settings.outcome}"),
             color=colours("series", list(gains)).legend(None),
             tooltip=["series:N", alt.Tooltip("gain:Q", format=".3~g")],
         )
@@ -96,15 +95,15 @@ def gain_chart(result: Power, outcome: str) -> alt.Chart:
     return chart
 
 
-def coverage_chart(result: Coverage) -> alt.LayerChart:
+def coverage_chart(result: Coverage, labels: list[str]) -> alt.LayerChart:
     """A row for each scenario. The band is where chance leaves an interval that is just right."""
     frame = pd.DataFrame(
         {
             "scenario": [result.titles[row.scenario] for row in result.covered],
-            "series": [method_label(row) for row in result.covered],
+            "series": labels,
             "coverage": [row.coverage for row in result.covered],
         }
-    )[[row.target == "effect" for row in result.covered]]
+    )
     names, margin = list(dict.fromkeys(frame["series"])), 2 * result.chance_error()
     chance = pd.DataFrame({"low": [result.level - margin], "high": [min(result.level + margin, 1)]})
     low = min(frame["coverage"].min(), result.level - margin) - 0.02
@@ -129,18 +128,12 @@ def coverage_chart(result: Coverage) -> alt.LayerChart:
     return alt.LayerChart(layer=layers, height=max(26 * len(result.titles), 60), autosize=FIT_WIDTH)
 
 
-def _by_length(result: Coverage, target: str) -> pd.DataFrame:
+def curve(result: Coverage, target: str, column: str) -> alt.LayerChart:
+    """Each method's `coverage` or `size`, against the number of decisions."""
     frame = result.to_frame().rename(columns={"decisions": "x", "method": "series"})
-    return frame[frame["target"] == target]
-
-
-def coverage_curve(result: Coverage, target: str) -> alt.LayerChart:
-    frame = _share(_by_length(result, target), "coverage")
-    return band(frame, "Decisions (T)", "Coverage", reference=result.level)
-
-
-def size_curve(result: Coverage, target: str) -> alt.LayerChart:
-    frame = _by_length(result, target)
+    frame = frame[frame["target"] == target]
+    if column == "coverage":
+        return band(_share(frame, column), "Decisions (T)", "Coverage", reference=result.level)
     frame = frame.assign(estimate=frame["size"], lower=frame["size"], upper=frame["size"])
     return band(frame, "Decisions (T)", "Radius of the region")
 

@@ -8,17 +8,15 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from jitai_dash.cli.options import DEFAULT_STORE, AsJson, Level, Seed, StorePath, StudyName
-from jitai_dash.cli.output import notice, print_json, print_table, progress_bar, say
+from jitai_dash.cli.output import notice, print_json, progress_bar, say, show
 from jitai_dash.core.errors import SpecError
 
 if TYPE_CHECKING:
     from jitai_dash.api.simulation import Source
-    from jitai_dash.core.results import Result, Row
-    from jitai_dash.simulation.simulated import Simulated
 
 commands = typer.Typer()
 
-_NAMES = "smoking, no-effect, two-arm, contextual or trial"
+_NAMES = "trial, smoking, no-effect, two-arm, contextual, or a trial-like one such as habituation"
 ScenarioName = Annotated[str | None, typer.Option("--scenario", metavar="NAME", help=f"{_NAMES}.")]
 FittedFrom = Annotated[
     str | None, typer.Option("--from", metavar="STUDY", help="Fit the scenario to this study.")
@@ -44,6 +42,7 @@ Changes = Annotated[
 
 @commands.command()
 def simulate(
+    context: typer.Context,
     name: StudyName,
     scenario: ScenarioName = None,
     fitted_from: FittedFrom = None,
@@ -69,23 +68,24 @@ def simulate(
     """Simulate a trial, and save it as a study with its truth."""
     from jitai_dash.api.simulation import is_blinded, save_trial, scenario_of
     from jitai_dash.api.store import Store
-    from jitai_dash.simulation.engine import run_trial
-    from jitai_dash.simulation.readable import truth_sentence
+    from jitai_dash.simulation.engine import simulate_trial
+    from jitai_dash.simulation.faults import plant
+    from jitai_dash.views.simulation import truth_sentence
 
-    source = _source(scenario, fitted_from, store, "trial")
-    settings = _settings(
-        changes,
-        participants=participants,
-        decisions=decisions,
-        sampler=sampler,
-        outcome_type=outcome_type,
-    )
+    source = _source(scenario, fitted_from, store) or "trial"
+    flags = ("participants", "decisions", "sampler", "outcome_type")
+    settings = _settings(changes, {flag: context.params[flag] for flag in flags})
     if live and is_blinded(source):
         raise SpecError("A trial fitted to a blinded study cannot be played live. Drop --live.")
     made = scenario_of(source, **({"start": date.today()} if live else {}) | settings)
     with progress_bar("Simulating") as progress:
-        trial = run_trial(made, seed, progress).simulated()
-    trial, planted = _with_fault(trial, fault, seed) if fault else (trial, None)
+        trial = simulate_trial(made, seed=seed, progress=progress)
+    planted = None
+    if fault:
+        faulty = plant(trial, fault, seed)
+        trial, who = faulty.trial, faulty.participant
+        planted = {"code": fault, "participant": who}
+        notice(f"Planted {fault} in {f'participant {who}' if who else 'the whole study'}.")
     if live:
         from jitai_dash.server.player import play
 
@@ -105,6 +105,7 @@ def simulate(
 
 @commands.command()
 def learning(
+    context: typer.Context,
     scenario: ScenarioName = None,
     fitted_from: FittedFrom = None,
     runs: Annotated[int, typer.Option(help="How many learners to follow.")] = 200,
@@ -115,27 +116,23 @@ def learning(
     as_json: AsJson = False,
 ) -> None:
     """Show how fast the actor-critic learns a known truth, and its regret."""
-    from jitai_dash.api import simulation
-    from jitai_dash.simulation.readable import learning_sentences, learning_table
-
-    source = _source(scenario, fitted_from, store, "smoking")
-    settings = _settings(changes, decisions=decisions)
-    with progress_bar("Learning") as progress:
-        result = simulation.learning(source, runs=runs, seed=seed, progress=progress, **settings)
-    _show(result, as_json, learning_sentences(result), learning_table(result))
+    _experiment("learning", **context.params)
 
 
 @commands.command()
 def power(
+    context: typer.Context,
     scenario: ScenarioName = None,
     fitted_from: FittedFrom = None,
     participants: Annotated[
         list[int] | None, typer.Option(help="A size to try. Repeat for more.")
     ] = None,
-    effect: Annotated[
+    average_effect: Annotated[
         float | None,
         typer.Option(
-            help="The average change in the outcome; for binary and count outcomes, a log ratio."
+            "--effect",
+            help="The average change in the outcome; for binary and count outcomes, a log ratio. "
+            "Where lower is better, a benefit is negative.",
         ),
     ] = None,
     decisions: Decisions = None,
@@ -149,31 +146,12 @@ def power(
     as_json: AsJson = False,
 ) -> None:
     """Plan a trial: power and outcome against its size, with and without adaptivity."""
-    from jitai_dash.api import simulation
-    from jitai_dash.simulation.readable import power_sentences, power_table
-
-    settings = _settings(
-        changes,
-        participants=participants,
-        decisions=decisions,
-        sampler=sampler,
-        outcome_type=outcome_type,
-    )
-    with progress_bar("Simulating") as progress:
-        result = simulation.power(
-            _source(scenario, fitted_from, store, "trial"),
-            average_effect=effect,
-            repetitions=repetitions,
-            level=level,
-            seed=seed,
-            progress=progress,
-            **settings,
-        )
-    _show(result, as_json, power_sentences(result), power_table(result))
+    _experiment("power", **context.params)
 
 
 @commands.command()
 def coverage(
+    context: typer.Context,
     scenario: Annotated[
         str | None,
         typer.Option(metavar="NAME", help=f"{_NAMES}; or trials, for every trial-like scenario."),
@@ -191,54 +169,55 @@ def coverage(
     curve: Annotated[
         bool, typer.Option("--curve", help="Also analyse two-arm or contextual part-way through.")
     ] = False,
+    anytime: Annotated[
+        bool, typer.Option(help="Refit each trial every day, which takes most of the time.")
+    ] = True,
     seed: Seed = 0,
     store: StorePath = DEFAULT_STORE,
     as_json: AsJson = False,
 ) -> None:
     """Count how often the intervals hold the truth in simulated trials."""
+    _experiment("coverage", **context.params)
+
+
+def _experiment(
+    name: str,
+    scenario: str | None,
+    fitted_from: str | None,
+    store: Path,
+    changes: list[str] | None,
+    as_json: bool,
+    **flags: object,
+) -> None:
+    """Calls the Python function of this name, whose keywords are the command's other flags."""
     from jitai_dash.api import simulation
-    from jitai_dash.simulation.readable import coverage_sentences, coverage_table
+    from jitai_dash.views import view
 
-    settings = _settings(
-        changes,
-        participants=participants,
-        decisions=decisions,
-        sampler=sampler,
-        outcome_type=outcome_type,
-    )
+    settings = _settings(changes, {"scenario": _source(scenario, fitted_from, store), **flags})
     with progress_bar("Simulating") as progress:
-        result = simulation.coverage(
-            _source(scenario, fitted_from, store, "contextual"),
-            repetitions=repetitions,
-            level=level,
-            seed=seed,
-            curve=curve,
-            progress=progress,
-            **settings,
-        )
-    _show(result, as_json, coverage_sentences(result), coverage_table(result))
+        result = getattr(simulation, name)(progress=progress, **settings)
+    show(None, result.to_dict(), view(result), as_json)
 
 
-def _source(scenario: str | None, fitted_from: str | None, store: Path, default: str) -> "Source":
-    if fitted_from is None:
-        return scenario or default
-    if scenario:
-        raise SpecError("Give --scenario or --from, but not both.")
+def _source(scenario: str | None, fitted_from: str | None, store: Path) -> "Source | None":
     from jitai_dash.api.store import Store
 
-    return Store(store).study(fitted_from)
+    if scenario and fitted_from:
+        raise SpecError("Give --scenario or --from, but not both.")
+    return scenario if fitted_from is None else Store(store).study(fitted_from)
 
 
-def _settings(changes: list[str] | None, **flags: object) -> dict[str, Any]:
+def _settings(changes: list[str] | None, flags: dict[str, object]) -> dict[str, Any]:
+    """What `--set` says, and then the flags that were given."""
     from jitai_dash.simulation.scenario import require_settings
 
     settings = dict(map(_setting, changes or ()))
     require_settings(settings)
-    return settings | {name: value for name, value in flags.items() if value is not None}
+    return settings | {name: value for name, value in flags.items() if value not in (None, (), [])}
 
 
 def _setting(change: str) -> tuple[str, object]:
-    """The value is written as in a study file, though a word needs no quotes."""
+    """Reads KEY=VALUE. The value is as in a study file, though a word needs no quotes."""
     key, equals, text = (part.strip() for part in change.partition("="))
     if not equals:
         raise SpecError(f'--set takes KEY=VALUE, as in availability=0.7, not "{change}".')
@@ -246,20 +225,3 @@ def _setting(change: str) -> tuple[str, object]:
         return key, tomllib.loads(f"value = {text}")["value"]
     except tomllib.TOMLDecodeError:
         return key, None if text == "none" else text
-
-
-def _with_fault(trial: "Simulated", code: str, seed: int) -> tuple["Simulated", dict[str, Any]]:
-    from jitai_dash.simulation.faults import plant
-
-    planted = plant(trial, code, seed)
-    whose = f"participant {planted.participant}" if planted.participant else "the whole study"
-    notice(f"Planted {code} in {whose}.")
-    return planted.trial, {"code": code, "participant": planted.participant}
-
-
-def _show(result: "Result", as_json: bool, sentences: list[str], table: "list[Row]") -> None:
-    if as_json:
-        print_json(result.to_dict())
-        return
-    say("\n".join(sentences) + "\n")
-    print_table(table)

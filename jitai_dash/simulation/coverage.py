@@ -1,6 +1,7 @@
-"""How often the product's intervals hold the truth, over many simulated trials."""
+"""Counts how often the product's intervals hold the truth, over many simulated trials."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from math import sqrt
 
@@ -10,11 +11,11 @@ from jitai_dash.core.arrays import Floats
 from jitai_dash.core.errors import NotEstimable, SpecError
 from jitai_dash.core.results import INTERNAL, Result, Row, check_level, plain
 from jitai_dash.core.work import Progress, run_all
-from jitai_dash.simulation.attempts import Attempt, Claim, stream_attempts, trial_attempts
-from jitai_dash.simulation.engine import run_trial
-from jitai_dash.simulation.experiments import STREAMS
-from jitai_dash.simulation.limits import batches, check_experiment, check_seed
-from jitai_dash.simulation.population import average_effect
+from jitai_dash.simulation.engine import Realisation, run_trial
+from jitai_dash.simulation.limits import MAX_REPETITIONS, batches, check_experiment
+from jitai_dash.simulation.population import running_effect
+from jitai_dash.simulation.presets import STREAMS
+from jitai_dash.simulation.repetition import IntervalKind, Verdict, judge_streams, judge_trial
 from jitai_dash.simulation.scenario import Scenario
 
 _CURVE = (0.1, 0.25, 0.5, 0.75, 1)
@@ -22,11 +23,16 @@ _CURVE = (0.1, 0.25, 0.5, 0.75, 1)
 
 @dataclass(frozen=True)
 class Covered:
+    """The coverage of one method in one scenario."""
+
     scenario: str
     method: str
     target: str
     """`all` coefficients, or only the `effect`'s."""
     looks: str
+    """`one` at the end, or `daily`."""
+    missing: str
+    """Whether missing outcomes were `weighted` for, or their rows left to `drop`."""
     decisions: int
     coverage: float
     """Among the repetitions that gave an interval."""
@@ -40,10 +46,15 @@ class Covered:
 
 @dataclass(frozen=True)
 class Coverage(Result):
+    """How often each method's intervals held the truth, in each of some scenarios."""
+
     level: float
     repetitions: int
     seed: int
+    settings: tuple[Scenario, ...] = field(metadata=INTERNAL)
     titles: dict[str, str]
+    effects: dict[str, float]
+    """By scenario, the population's effect under the policy that ran. Streams have none."""
     covered: tuple[Covered, ...] = field(metadata=INTERNAL)
 
     def rows(self) -> list[Row]:
@@ -60,43 +71,54 @@ class Coverage(Result):
 def measure_coverage(
     scenarios: list[Scenario],
     repetitions: int,
-    level: float | None = None,
-    seed: int = 0,
+    level: float | None,
+    seed: int,
     *,
-    curve: bool = False,
-    progress: Progress | None = None,
+    curve: bool,
+    anytime: bool,
+    progress: Progress | None,
 ) -> Coverage:
-    """`curve` also analyses the stream experiments part of the way through."""
-    streams = all(map(_is_stream, scenarios))
-    level = (0.9 if streams else 0.95) if level is None else level
+    """Runs each scenario many times. `jitai_dash.coverage` describes the parameters."""
+    trials = [scenario for scenario in scenarios if not _is_stream(scenario)]
+    level = (0.95 if trials else 0.9) if level is None else level
     check_level(level)
-    check_seed(seed)
-    check_experiment(scenarios, repetitions)
-    if curve and not streams:
+    check_experiment(scenarios, repetitions, daily=anytime and bool(trials))
+    if curve and trials:
         raise SpecError(f"Only {' and '.join(STREAMS)} have a curve. Leave it out.")
-    effects = {scenario.name: average_effect(scenario) for scenario in scenarios}
+    work = [(scenario, batch) for scenario in scenarios for batch in batches(scenario, repetitions)]
+    truths = {
+        scenario.name: _population_effect(scenario, repetitions, seed, progress)
+        for scenario in trials
+    }
 
-    def job(work: tuple[Scenario, range]) -> list[Attempt]:
+    def job(work: tuple[Scenario, range]) -> list[Verdict]:
         scenario, batch = work
-        if _is_stream(scenario):
+        if not trials:
             run = run_trial(scenario.changed(participants=len(batch)), (seed, batch[0]), threads=1)
             marks = {max(1, round(share * scenario.decisions)) for share in _CURVE}
-            return list(stream_attempts(run, sorted(marks) if curve else [max(marks)], level))
+            return list(judge_streams(run, sorted(marks) if curve else [max(marks)], level))
         runs = (run_trial(scenario, (seed, number), threads=1) for number in batch)
-        return [one for run in runs for one in trial_attempts(run, effects[scenario.name], level)]
+        truth = truths[scenario.name]
+        return [verdict for run in runs for verdict in judge_trial(run, truth, level, anytime)]
 
-    work = [(scenario, batch) for scenario in scenarios for batch in batches(scenario, repetitions)]
-    attempts: dict[tuple[str, Claim], list[Attempt]] = defaultdict(list)
+    verdicts: dict[tuple[str, IntervalKind], list[Verdict]] = defaultdict(list)
     for (scenario, _), done in zip(work, run_all(job, work, progress), strict=True):
-        for attempt in done:
-            attempts[scenario.name, attempt.claim].append(attempt)
-    if not attempts:
+        for verdict in done:
+            verdicts[scenario.name, verdict.kind].append(verdict)
+    if not verdicts:
         raise NotEstimable(
             "too_few_rows",
             "No repetition gave an interval. Use more decisions or participants, and some noise.",
         )
-    covered = tuple(_count(name, made, repetitions) for (name, _), made in attempts.items())
-    return Coverage(level, repetitions, seed, {s.name: s.title for s in scenarios}, covered)
+    return Coverage(
+        level,
+        repetitions,
+        seed,
+        settings=tuple(scenarios),
+        titles={scenario.name: scenario.title for scenario in scenarios},
+        effects={name: float(truth[-1]) for name, truth in truths.items()},
+        covered=tuple(_count(name, made, repetitions) for (name, _), made in verdicts.items()),
+    )
 
 
 def share_with_error(hits: int, tries: int) -> tuple[float, float]:
@@ -105,18 +127,35 @@ def share_with_error(hits: int, tries: int) -> tuple[float, float]:
     return share, sqrt(share * (1 - share) / tries)
 
 
+def _population_effect(
+    scenario: Scenario, repetitions: int, seed: int, progress: Progress | None
+) -> Floats:
+    """The effect up to each day, from trials whose seeds no repetition has.
+
+    With K such trials, its error is at most 1 / √K of one trial's standard error.
+    """
+
+    def trials() -> Iterator[Realisation]:
+        for number in range(max(repetitions // 4, 20)):
+            if progress:
+                progress(0, 1)  # Lets the caller cancel.
+            yield run_trial(scenario, (seed, MAX_REPETITIONS + number), threads=1)
+
+    return running_effect(scenario, trials())
+
+
 def _is_stream(scenario: Scenario) -> bool:
-    """Only in these is every coefficient's true value known, and one learner a repetition."""
+    """Whether every coefficient's true value is known, and a repetition is one learner."""
     alone = scenario.participants == 1 and scenario.pooling == "participant"
     return scenario.name in STREAMS and alone and scenario.homogeneous
 
 
-def _count(name: str, attempts: list[Attempt], repetitions: int) -> Covered:
-    claims, hits, sizes, z = zip(*attempts, strict=True)
+def _count(name: str, verdicts: list[Verdict], repetitions: int) -> Covered:
+    kinds, hits, sizes, z = zip(*verdicts, strict=True)
     coverage, error = share_with_error(int(sum(hits)), len(hits))
     return Covered(
         name,
-        **claims[0]._asdict(),
+        **kinds[0]._asdict(),
         coverage=coverage,
         mc_error=error,
         size=float(np.median(sizes)),

@@ -9,7 +9,6 @@ import numpy as np
 
 from jitai_dash.core.arrays import Categories, Floats, Ints, run_bounds, sum_before
 from jitai_dash.core.learner import LearnerSettings
-from jitai_dash.core.results import EffectScale
 from jitai_dash.core.work import Progress
 from jitai_dash.simulation.limits import check_seed, check_size
 from jitai_dash.simulation.potential import Potential, Seed, draw_potential
@@ -53,7 +52,7 @@ class Realisation:
         """The average effect over this trial's own available decisions."""
         available = self.decided.available
         totals = self.means @ available
-        return contrast(self.scenario, totals / available.sum()) if available.any() else None
+        return float(self.scenario.contrast(totals / available.sum())) if available.any() else None
 
     def simulated(self) -> Simulated:
         scenario, potential, decided = self.scenario, self.potential, self.decided
@@ -67,7 +66,7 @@ class Realisation:
                 "seed": self.seed,
                 "fitted_from": scenario.fitted_from,
                 "effect": self.true_effect(),
-                "scale": effect_scale(scenario),
+                "scale": scenario.effect_scale,
             },
             participant=Categories(potential.participant, ids),
             decision=potential.decision,
@@ -132,18 +131,6 @@ def run_trial(
             trial, schedule, marks=marks, progress=progress, threads=threads
         )
     return Realisation(scenario, seed, potential, schedule, trial, parameters)
-
-
-def effect_scale(scenario: Scenario) -> EffectScale:
-    """The scale of the default estimator."""
-    return "difference" if scenario.outcome_type == "continuous" else "log_ratio"
-
-
-def contrast(scenario: Scenario, means: Floats) -> float:
-    """The effect, from the mean outcome under each action."""
-    if effect_scale(scenario) == "log_ratio":
-        means = np.log(np.maximum(means, np.finfo(float).tiny))
-    return float(means[1] - means[0])
 
 
 def _environment(scenario: Scenario, potential: Potential) -> "Environment":

@@ -8,7 +8,7 @@ from scipy.special import ndtri
 
 from jitai_dash.core.arrays import Categories, Column, Floats, Ints
 from jitai_dash.core.days import study_days
-from jitai_dash.core.features import HISTORY, FeatureMap, factors, feature_values
+from jitai_dash.core.features import BUILT_IN, FeatureMap, factors, feature_values
 from jitai_dash.core.learner import Scale
 from jitai_dash.core.log import Log
 from jitai_dash.core.section import Names
@@ -18,7 +18,6 @@ from jitai_dash.inference.design import design
 from jitai_dash.inference.equations import Equations, mean_of, solve
 from jitai_dash.inference.estimators import OUTCOME_MODELS
 from jitai_dash.inference.sample import Sample, draw, usable_rows
-from jitai_dash.simulation.engine import contrast
 from jitai_dash.simulation.population import with_baseline, with_effect
 from jitai_dash.simulation.scenario import ROLES, Context, Scenario
 
@@ -63,14 +62,14 @@ def fit_scenario(snapshot: Snapshot) -> Scenario:
     )
     # Differences between participants move the mean of a binary or count outcome.
     means = _standardised_means(sample, np.array(coefficients))
-    return with_effect(with_baseline(scenario, means[0]), contrast(scenario, means))
+    return with_effect(with_baseline(scenario, means[0]), float(scenario.contrast(means)))
 
 
 def _features(log: Log) -> tuple[Names, Names]:
     """What the effect may vary with, and the rest. Clocks and history cannot be drawn at random."""
     spec, roles = log.spec, log.spec.columns
     decision = [roles.decision] if isinstance(roles.decision, str) else roles.decision or ()
-    clocks = {fold(name) for name in (*ROLES, *HISTORY, *decision, roles.day, roles.time) if name}
+    clocks = {fold(name) for name in (*ROLES, *BUILT_IN, *decision, roles.day, roles.time) if name}
 
     def drawable(features: Names) -> Names:
         return tuple(f for f in features if not clocks & set(map(fold, factors(f, log.columns))))

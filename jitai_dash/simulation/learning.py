@@ -1,4 +1,4 @@
-"""How fast the actor-critic learns where the truth is known: Lei et al.'s figures, and regret."""
+"""Measures how fast the actor-critic learns a known truth: Lei et al.'s figures, and regret."""
 
 from dataclasses import dataclass
 
@@ -14,19 +14,12 @@ from jitai_dash.simulation.limits import check_runs
 from jitai_dash.simulation.population import population
 from jitai_dash.simulation.scenario import Scenario
 
-MEASURES = {
-    "critic_error": "‖μ − μ*‖",
-    "policy_error": "‖θ − θ*‖",
-    "objective": "regularised outcome",
-    "scaled_policy_error": "t‖θ − θ*‖²",
-    "regret": "regret",
-}
 LANDMARKS = (10, 30, 100, 300, 1000, 3000, 10_000)
 _MARKS = 50
 
 
 @dataclass(frozen=True)
-class LearningPoint:
+class Point:
     """One measure after some decisions: the median over the runs, and the middle 95% of them."""
 
     measure: str
@@ -38,7 +31,11 @@ class LearningPoint:
 
 @dataclass(frozen=True, eq=False)
 class Learning(Result):
+    """How far the actor-critic is from the truth as decisions accumulate."""
+
     scenario: str
+    settings: Scenario
+    seed: int
     runs: int
     decisions: int
     better: str
@@ -49,7 +46,7 @@ class Learning(Result):
     best_theta: Floats
     best_objective: float
     uniform_objective: float
-    points: tuple[LearningPoint, ...]
+    points: tuple[Point, ...]
 
     def rows(self) -> list[Row]:
         return [plain(point) for point in self.points]
@@ -91,9 +88,9 @@ class _Problem:
 
 
 def learning_curves(
-    scenario: Scenario, runs: int = 200, seed: int = 0, progress: Progress | None = None
+    scenario: Scenario, runs: int, seed: int, progress: Progress | None
 ) -> Learning:
-    """Each run is one participant with an actor-critic of their own, whatever the scenario's."""
+    """Follows `runs` participants, each with their own actor-critic, whatever the sampler."""
     check_runs(runs)
     scenario = scenario.changed(
         participants=runs, sampler="actor-critic", pooling="participant", dropout=0
@@ -114,6 +111,8 @@ def learning_curves(
     best, uniform = problem.objective(np.array([best_theta, 0 * best_theta])).tolist()
     return Learning(
         scenario=scenario.name,
+        settings=scenario,
+        seed=seed,
         runs=runs,
         decisions=scenario.decisions,
         better=scenario.better,
@@ -124,7 +123,7 @@ def learning_curves(
         best_objective=best,
         uniform_objective=uniform,
         points=tuple(
-            LearningPoint(name, mark, *spread)
+            Point(name, mark, *spread)
             for name, values in measures.items()
             for mark, spread in zip(
                 marks, np.quantile(values, [0.5, 0.025, 0.975], axis=0).T.tolist(), strict=True
@@ -139,7 +138,7 @@ def _marks(decisions: int) -> list[int]:
 
 
 def _regret(run: Realisation, best_theta: Floats) -> Floats:
-    """Runs by decisions, in the outcome's units."""
+    """The outcome lost so far against the policy θ*, as runs by decisions."""
     scenario, decided = run.scenario, run.decided
     best = expit(best_theta @ decided.x).clip(*scenario.limits or (0, 1))
     advantage = scenario.spec.design.sign * (run.means[1] - run.means[0])

@@ -14,6 +14,7 @@ MAX_CELLS = 40_000_000
 MAX_LEARNER_DECISIONS = 30_000
 MAX_REPETITIONS = 100_000
 MAX_EXPERIMENT_ROWS = 500_000_000
+MAX_REFITTED = 100_000_000_000
 MAX_ACTOR_VISITS = 50_000_000_000
 
 _ROWS_A_BATCH = 50_000
@@ -38,13 +39,15 @@ def check_size(scenario: Scenario) -> None:
         _within(_visits(scenario), MAX_ACTOR_VISITS, _VISITS, _FEWER)
 
 
-def check_experiment(scenarios: list[Scenario], repetitions: int) -> None:
-    """For an experiment that runs each of some scenarios many times."""
+def check_experiment(scenarios: list[Scenario], repetitions: int, daily: bool = False) -> None:
+    """Refuses to repeat some scenarios too often. With `daily`, each is refitted every day."""
     check_runs(repetitions)
     for scenario in scenarios:
         check_size(scenario)
     _within(repetitions * sum(map(_rows, scenarios)), MAX_EXPERIMENT_ROWS, "rows in all", _FEWER)
     _within(repetitions * sum(map(_visits, scenarios)), MAX_ACTOR_VISITS, _VISITS, _FEWER)
+    refitted = daily * repetitions * sum(_rows(s) * (s.days + s.enrolment_days) for s in scenarios)
+    _within(refitted, MAX_REFITTED, "rows × daily looks", f"{_FEWER} Or leave out the daily looks.")
 
 
 def check_runs(runs: int) -> None:

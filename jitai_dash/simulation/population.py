@@ -1,6 +1,6 @@
-"""Averages over all the trials that a scenario could make, by quadrature instead of by chance."""
+"""The true effect in the population of a scenario's participants. No estimator plays a part."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -9,7 +9,7 @@ from scipy.special import ndtri
 
 from jitai_dash.core.arrays import Floats
 from jitai_dash.core.errors import SpecError
-from jitai_dash.simulation.engine import contrast
+from jitai_dash.simulation.engine import Realisation
 from jitai_dash.simulation.potential import contexts_at, mean_outcomes
 from jitai_dash.simulation.scenario import Scenario
 
@@ -39,8 +39,23 @@ def population(scenario: Scenario) -> Population:
 
 
 def average_effect(scenario: Scenario) -> float:
-    """What the default estimator aims at when it treats the participants as a sample."""
-    return contrast(scenario, population(scenario).means.mean(axis=1))
+    """The average effect by quadrature, were treatment to change nothing that follows it."""
+    return float(scenario.contrast(population(scenario).means.mean(axis=1)))
+
+
+def running_effect(scenario: Scenario, runs: Iterable[Realisation]) -> Floats:
+    """The true average effect over some trials' available decisions, up to each calendar day.
+
+    Over many trials it is the population's effect under the policy that ran.
+    """
+    days = scenario.enrolment_days + scenario.days
+    totals = np.zeros((3, days))
+    for run in runs:
+        available = run.decided.available
+        day = scenario.day_of(run.potential.time).astype(np.intp)
+        totals += [np.bincount(day, part, days) for part in (*run.means * available, available)]
+    totals = totals.cumsum(axis=1)
+    return scenario.contrast(totals[:2] / np.maximum(totals[2], 1))
 
 
 def with_effect(scenario: Scenario, effect: float) -> Scenario:

@@ -5,7 +5,6 @@ given one seed meet the same participants.
 """
 
 from dataclasses import dataclass
-from datetime import UTC, datetime, time
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -169,8 +168,12 @@ def _times(scenario: Scenario, rng: Generator) -> Floats:
     count, gap = scenario.participants, WAKING // scenario.decisions_per_day
     day, slot = np.divmod(np.arange(scenario.decisions), scenario.decisions_per_day)
     entry = np.sort(rng.integers(scenario.enrolment_days, size=count))
-    start = datetime.combine(scenario.start, time(), UTC).timestamp()
-    first = start + (entry - entry[0]) * DAY + FIRST_SLOT + rng.integers(gap // 2, size=count)
+    first = (
+        scenario.opening
+        + (entry - entry[0]) * DAY
+        + FIRST_SLOT
+        + rng.integers(gap // 2, size=count)
+    )
     times: Floats = first[:, None] + (day * DAY + slot * gap)
     return times
 

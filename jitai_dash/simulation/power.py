@@ -1,21 +1,24 @@
-"""Planning: what adaptivity costs in power, and what it gains for the participants."""
+"""Simulates the power of a planned trial, and what adaptivity gains for its participants."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
+from jitai_dash.core.analysis import default_method
+from jitai_dash.core.arrays import Floats
 from jitai_dash.core.errors import NotEstimable, SpecError
 from jitai_dash.core.results import EffectScale, Result, Row, check_level, plain
 from jitai_dash.core.work import Progress, run_all
-from jitai_dash.inference.estimators import default_method, fit
+from jitai_dash.inference.estimators import fit
 from jitai_dash.inference.intervals import side_of_zero
-from jitai_dash.simulation.attempts import sample_of
 from jitai_dash.simulation.coverage import share_with_error
-from jitai_dash.simulation.engine import Realisation, effect_scale, run_trial
-from jitai_dash.simulation.limits import batches, check_experiment, check_seed
+from jitai_dash.simulation.engine import Realisation, run_trial
+from jitai_dash.simulation.limits import batches, check_experiment
 from jitai_dash.simulation.population import average_effect, with_effect
+from jitai_dash.simulation.repetition import available_sample
 from jitai_dash.simulation.scenario import Sampler, Scenario
 
 SIZES = (10, 15, 20, 30, 40, 60)
@@ -24,7 +27,9 @@ _MOST_SIZES = 20
 
 
 @dataclass(frozen=True)
-class Plan:
+class PowerAt:
+    """The power of one size of trial, under one sampler."""
+
     sampler: Sampler
     participants: int
     power: float
@@ -37,24 +42,30 @@ class Plan:
     refused: int
     """Trials that gave no interval. They count as failures."""
     own_effect: bool
-    """So few participants that the interval speaks of them only, and not of a population."""
+    """There is one participant, so the interval speaks of that person and not of a population."""
+    effect: float
+    """The true average effect under this sampler. Habituation, for one, makes it depend on that."""
 
 
 @dataclass(frozen=True)
 class Power(Result):
+    """Power and the gain in outcome, against the number of participants."""
+
     scenario: str
+    settings: Scenario
     effect: float
     scale: EffectScale
     method: str
     level: float
     repetitions: int
     decisions: int
-    plans: tuple[Plan, ...]
+    seed: int
+    plans: tuple[PowerAt, ...]
 
     def rows(self) -> list[Row]:
         return [plain(plan) for plan in self.plans]
 
-    def needed(self, sampler: Sampler) -> Plan | None:
+    def needed(self, sampler: Sampler) -> PowerAt | None:
         """The smallest trial tried from which on the power is at least 80%."""
         found = None
         for plan in (plan for plan in self.plans if plan.sampler == sampler):
@@ -62,40 +73,37 @@ class Power(Result):
         return found
 
 
-class _Trial(NamedTuple):
+class _Tally(NamedTuple):
     side: int | None
     """Of zero, on which the interval lies; 0 if it holds zero, and None if there is none."""
-    by_row: bool
     available: int
     treated: int
     gain: float
+    means: Floats
+    """The expected outcome without and with treatment, summed over available decisions."""
 
 
 def plan_power(
     scenario: Scenario,
-    participants: Sequence[int] = SIZES,
-    effect: float | None = None,
-    repetitions: int = 200,
-    level: float = 0.95,
-    seed: int = 0,
-    progress: Progress | None = None,
+    participants: Sequence[int],
+    effect: float | None,
+    repetitions: int,
+    level: float,
+    seed: int,
+    progress: Progress | None,
 ) -> Power:
-    """The scenario's sampler beside a fixed probability, which meet the same participants."""
+    """Runs the scenario's sampler and a fixed probability on the same simulated participants."""
     check_level(level)
-    check_seed(seed)
     if not 0 < len(participants) <= _MOST_SIZES:
         raise SpecError(f"Give from 1 to {_MOST_SIZES} numbers of participants.")
+    scenario = scenario if effect is None else with_effect(scenario, effect)
+    effect = average_effect(scenario) if effect is None else effect
     samplers = dict.fromkeys([scenario.sampler, "fixed"])
     sizes = sorted({scenario.changed(participants=size).participants for size in participants})
     designs = [scenario.changed(sampler=s, participants=n) for s in samplers for n in sizes]
     check_experiment(designs, repetitions)
-    if effect is None:
-        effect = average_effect(scenario)
-    else:
-        coefficients = with_effect(scenario, effect).effect
-        designs = [design.changed(effect=coefficients) for design in designs]
 
-    def job(work: tuple[Scenario, range]) -> list[_Trial]:
+    def job(work: tuple[Scenario, range]) -> list[_Tally]:
         design, batch = work
         return [_analyse(run_trial(design, (seed, number), threads=1), level) for number in batch]
 
@@ -103,8 +111,10 @@ def plan_power(
     trials = [trial for done in run_all(job, work, progress) for trial in done]
     return Power(
         scenario=scenario.name,
+        settings=scenario,
+        seed=seed,
         effect=effect,
-        scale=effect_scale(scenario),
+        scale=scenario.effect_scale,
         method=default_method(scenario.outcome_type),
         level=level,
         repetitions=repetitions,
@@ -116,24 +126,22 @@ def plan_power(
     )
 
 
-def _analyse(run: Realisation, level: float) -> _Trial:
-    scenario, decided = run.scenario, run.decided
-    try:
-        fitted = fit(sample_of(run), default_method(scenario.outcome_type))
-        side, by_row = side_of_zero(fitted.estimates(level)[0]), fitted.clustering.by == "row"
-    except NotEstimable:
-        side, by_row = None, False
-    gain = scenario.spec.design.sign * decided.action * (run.means[1] - run.means[0])
-    available = decided.available
-    return _Trial(side, by_row, int(available.sum()), int(decided.action.sum()), gain @ available)
+def _analyse(run: Realisation, level: float) -> _Tally:
+    scenario, available, action = run.scenario, run.decided.available, run.decided.action
+    side = None
+    with suppress(NotEstimable):
+        found = fit(available_sample(run), default_method(scenario.outcome_type)).estimates(level)
+        side = side_of_zero(found[0])
+    gain = scenario.spec.design.sign * (run.means[1] - run.means[0]) @ action
+    return _Tally(side, int(available.sum()), int(action.sum()), gain, run.means @ available)
 
 
-def _summarise(design: Scenario, trials: list[_Trial], effect: float) -> Plan:
-    sides, by_row, available, treated, gain = zip(*trials, strict=True)
+def _summarise(design: Scenario, trials: list[_Tally], effect: float) -> PowerAt:
+    sides, available, treated, gain, means = zip(*trials, strict=True)
     right = {np.sign(effect)} if effect else {-1, 1}
     power, error = share_with_error(sum(side in right for side in sides), len(trials))
     decisions = max(sum(available), 1)
-    return Plan(
+    return PowerAt(
         sampler=design.sampler,
         participants=design.participants,
         power=power,
@@ -141,5 +149,6 @@ def _summarise(design: Scenario, trials: list[_Trial], effect: float) -> Plan:
         treated=sum(treated) / decisions,
         gain=float(sum(gain) / decisions),
         refused=sides.count(None),
-        own_effect=any(by_row),
+        own_effect=design.participants == 1,
+        effect=float(design.contrast(np.sum(means, axis=0) / decisions)),
     )

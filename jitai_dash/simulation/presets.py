@@ -66,6 +66,68 @@ _TRIAL: dict[str, Any] = {
     "log_delivered": True,
 }
 
+_PLAIN: dict[str, Any] = {
+    **dict.fromkeys(("dropout", "missing", "late", "baseline_sd", "effect_sd", "fade"), 0),
+    "autocorrelation": 0,
+    "decisions": 150,
+    "enrolment_days": 1,
+    "limits": (0.1, 0.9),
+    "updates": "step",
+}
+_DIFFER = {**_PLAIN, "baseline_sd": 1, "effect_sd": 0.3}
+_ALONE = {**_PLAIN, "participants": 1, "decisions": 1000, "drift": 2}
+_NO_EFFECT = {"effect": (0, 0, 0, 0), "effect_sd": 0}
+_STAGGERED = {**_DIFFER, "baseline_sd": 0.4, "decisions": 105, "enrolment_days": 14}
+_RESPONSE = {"response": (0.1, 0.4, 0.8, -0.6), "response_effect": (0.8, 0, -0.5, -0.4)}
+_BURDEN = {"habituation": 0.9, "rest": 1, "treatment_dropout": 0.01, **_RESPONSE}
+_FEEDBACK: dict[str, dict[str, Any]] = {
+    "habituation": {"title": "Habituation", "habituation": 0.9},
+    "rest": {"title": "Rest after a prompt", "rest": 2},
+    "leaving": {"title": "Prompts drive people out", "treatment_dropout": 0.01},
+    "nonresponse": {"title": "Missing by action and context", **_RESPONSE},
+    "burden": {"title": "All four together", **_BURDEN},
+}
+
+TRIALS: dict[str, dict[str, Any]] = {
+    "identical": {**_PLAIN, "title": "Identical participants"},
+    "baselines-differ": {**_PLAIN, "title": "Baselines differ", "baseline_sd": 1},
+    "drift": {**_PLAIN, "title": "Baselines drift", "drift": 2},
+    "carried-noise": {**_PLAIN, "title": "Noise carries over", "autocorrelation": 0.7},
+    "effects-differ": {**_DIFFER, "title": "Baselines and effects differ"},
+    "carried-effect": {**_PLAIN, "title": "The effect carries over", "carryover": 0.3},
+    "pooled": {**_DIFFER, "title": "One sampler for all, who differ", "pooling": "study"},
+    "actor-critic": {**_DIFFER, "title": "Actor-critics, who differ", "sampler": "actor-critic"},
+    "twelve": {**_DIFFER, "title": "Twelve participants, who differ", "participants": 12},
+    "five": {**_DIFFER, "title": "Five participants, who differ", "participants": 5},
+    "three": {**_DIFFER, "title": "Three participants, who differ", "participants": 3},
+    "one": {**_ALONE, "title": "One participant, drifting"},
+    "trial": {},
+    "looks": {**_NO_EFFECT, "title": "No effect"},
+    "looks-differ": {
+        **_STAGGERED,
+        **_NO_EFFECT,
+        "title": "Effects differ around zero",
+        "effect_sd": 0.5,
+    },
+    "looks-one": {**_ALONE, **_NO_EFFECT, "title": "No effect, one participant"},
+    **{
+        name + suffix: {**_STAGGERED, **own, "title": own["title"] + said, "pooling": pooling}
+        for name, own in _FEEDBACK.items()
+        for suffix, said, pooling in (("", "", "participant"), ("-pooled", ", pooled", "study"))
+    },
+    "burden-eight": {
+        **_STAGGERED,
+        **_BURDEN,
+        "title": "All four, pooled, eight participants",
+        "pooling": "study",
+        "participants": 8,
+    },
+}
+"""The scenarios in which the intervals are tested: the realistic trial, with these settings."""
+EVERY_TRIAL = "trials"
+STREAMS = ("two-arm", "contextual")
+"""Zhang, Janson and Murphy's experiments: one long stream, and regions for all coefficients."""
+
 PRESETS: dict[str, dict[str, Any]] = {
     "smoking": _SMOKING,
     "no-effect": {**_SMOKING, "title": "Prompts that do nothing", "effect": (0, 0, 0, 0)},
@@ -73,6 +135,7 @@ PRESETS: dict[str, dict[str, Any]] = {
     "contextual": _CONTEXTUAL,
     "trial": _TRIAL,
 }
+_VARIANTS = {**TRIALS, **{f"trial-{kind}": {"outcome_type": kind} for kind in ("binary", "count")}}
 
 
 def _trial_with(outcome: str, centre: float, sd: float, intercept: float) -> dict[str, Any]:
@@ -99,7 +162,9 @@ def make_scenario(scenario: str | Scenario, **settings: object) -> Scenario:
     if isinstance(scenario, Scenario):
         return scenario.changed(**settings) if settings else scenario
     name = scenario.replace("_", "-")
-    if name not in PRESETS:
-        raise SpecError(f'There is no scenario "{scenario}". {suggest(name, PRESETS)}')
-    variant = _BY_OUTCOME_TYPE.get((name, str(settings.get("outcome_type"))), {})
-    return Scenario.read({"name": name, **PRESETS[name], **variant, **settings})
+    if name not in (names := [*PRESETS, *_VARIANTS]):
+        hint = suggest(name, {*names, EVERY_TRIAL} - {name})
+        raise SpecError(f'There is no scenario "{scenario}". {hint}')
+    base, settings = name if name in PRESETS else "trial", _VARIANTS.get(name, {}) | settings
+    by_type = _BY_OUTCOME_TYPE.get((base, str(settings.get("outcome_type"))), {})
+    return Scenario.read({"name": name, **PRESETS[base], **by_type, **settings})

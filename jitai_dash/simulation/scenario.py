@@ -1,7 +1,7 @@
 """A scenario: everything about a simulated trial but its seed. It is stored as the truth."""
 
 from collections.abc import Iterable, Mapping
-from datetime import date
+from datetime import UTC, date, datetime, time
 from functools import cached_property
 from math import ceil
 from typing import Annotated, Any, Literal, Self, TypeAlias
@@ -10,9 +10,11 @@ import numpy as np
 from pydantic import Field, PositiveFloat, PositiveInt, ValidationError, model_validator
 
 from jitai_dash.core.arrays import Categories, Column, Floats
+from jitai_dash.core.days import DAY
 from jitai_dash.core.errors import SpecError, suggest
 from jitai_dash.core.features import FeatureMap, columns_of, factors
 from jitai_dash.core.learner import Scale
+from jitai_dash.core.results import EffectScale
 from jitai_dash.core.section import Names, OutcomeType, Section
 from jitai_dash.core.spec import Chance, Share, Spec
 from jitai_dash.core.text import fold
@@ -22,11 +24,6 @@ Updates: TypeAlias = Literal["step", "nightly", "weekly"]
 Coefficient: TypeAlias = Annotated[float, Field(ge=-1e12, le=1e12)]
 Spread: TypeAlias = Annotated[float, Field(ge=0, le=1e12)]
 
-SAMPLERS: dict[Sampler, str] = {
-    "actor-critic": "the actor-critic",
-    "posterior": "posterior sampling",
-    "fixed": "a fixed probability",
-}
 ROLES = (
     *("participant", "decision", "time", "day", "available"),
     *("probability", "action", "policy", "delivered"),
@@ -57,7 +54,7 @@ class Context(Section):
         values = np.array(self.values)
         if self.shares is None:
             return np.asarray(np.interp(quantile, np.linspace(0, 1, len(values)), values))
-        drawn: Floats = values[np.searchsorted(np.cumsum(self.shares)[:-1], quantile, side="right")]
+        drawn: Floats = values[(quantile >= np.cumsum(self.shares)[:-1, None]).sum(axis=0)]
         return drawn if self.levels is None else Categories(drawn.astype(np.int32), self.levels)
 
 
@@ -179,6 +176,30 @@ class Scenario(Section):
         return ceil(self.decisions / self.decisions_per_day)
 
     @property
+    def planned_decisions(self) -> int:
+        return ceil(self.participants * self.decisions * self.availability)
+
+    @property
+    def opening(self) -> float:
+        """The Unix time of the midnight at which the first day starts."""
+        return datetime.combine(self.start, time(), UTC).timestamp()
+
+    def day_of(self, moments: Floats) -> Floats:
+        """The trial's calendar days, from 0, of some Unix times."""
+        return np.floor((moments - self.opening) / DAY)
+
+    @property
+    def effect_scale(self) -> EffectScale:
+        """The scale of the default estimator."""
+        return "difference" if self.outcome_type == "continuous" else "log_ratio"
+
+    def contrast(self, means: Floats) -> Floats:
+        """The effect on that scale, from the mean outcome without treatment and with it."""
+        if self.effect_scale == "log_ratio":
+            means = np.log(np.maximum(means, np.finfo(float).tiny))
+        return np.asarray(means[1] - means[0])
+
+    @property
     def outcome_scale(self) -> Scale:
         return self.scale.get(self.outcome) or Scale(centre=0, sd=1)
 
@@ -210,7 +231,6 @@ class Scenario(Section):
         adaptive = self.sampler != "fixed"
         seen = self.features if self.use_context else ()
         absent = {"policy": not self.log_policy, "delivered": not self.log_delivered}
-        planned = self.participants * self.decisions * self.availability
         columns = {role: role for role in ROLES if not absent.get(role)}
         names = [context.name for context in self.contexts]
         design = {
@@ -219,7 +239,7 @@ class Scenario(Section):
             "better": self.better,
             "decisions_per_day": self.decisions_per_day,
             "days_per_participant": self.days,
-            "planned_decisions": ceil(planned),
+            "planned_decisions": self.planned_decisions,
         }
         learner = {
             "reward_features": seen,

@@ -1,4 +1,7 @@
+import json
 from datetime import date
+from pathlib import Path
+from typing import get_args
 
 import numpy as np
 import pandas as pd
@@ -7,12 +10,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from jitai_dash import SpecError, Study, simulate
+from jitai_dash import SpecError, Store, Study, simulate
 from jitai_dash.learner.replay import replay
 from jitai_dash.simulation.engine import run_trial, simulate_trial
 from jitai_dash.simulation.population import average_effect, with_effect
 from jitai_dash.simulation.presets import PRESETS, make_scenario
-from jitai_dash.simulation.scenario import SAMPLERS
+from jitai_dash.simulation.scenario import Sampler
 
 DAY, HOUR = 86_400, 3600
 
@@ -98,7 +101,7 @@ def test_threads_do_not_change_the_log(sampler, participants):
     assert not np.array_equal(one.outcome[:100], other.outcome[:100], equal_nan=True)
 
 
-@pytest.mark.parametrize("sampler", SAMPLERS)
+@pytest.mark.parametrize("sampler", get_args(Sampler))
 @pytest.mark.parametrize("name", PRESETS)
 def test_every_scenario_runs_under_every_sampler_and_reads_back(name, sampler):
     trial = simulate_trial(name, sampler=sampler, participants=3, decisions=40)
@@ -263,3 +266,14 @@ def test_the_true_means_are_those_of_the_outcomes_whatever_came_before(outcome_t
     error = run.decided.outcome - np.where(action, run.means[1], run.means[0])
     errors = pd.Series(error).groupby([action, np.roll(action, 1)])
     assert (errors.mean().abs() < 5 * errors.sem()).all()
+
+
+@pytest.mark.parametrize("name", ["trial", "smoking"])
+def test_a_truth_stored_by_the_first_release_opens_and_makes_the_same_trial(store_path, name):
+    stored = json.loads(Path(__file__).with_name("released_truths.json").read_text())[name]
+    store, other = Store(store_path), simulate_trial("two-arm", decisions=20)
+    store.save_simulated("old", other.frame(), other.spec, stored["truth"])
+    study = store.study("old")
+    assert study.snapshot.truth == stored["truth"]
+    again = simulate(study, seed=study.snapshot.truth["seed"])
+    np.testing.assert_allclose(again.log.outcome[:20:4], stored["outcomes"])

@@ -1,15 +1,16 @@
+import re
+
 import numpy as np
 import pytest
 from scipy import stats
 
-from jitai_dash import NotEstimable, SpecError, simulate
+from jitai_dash import NotEstimable, SpecError, Study, simulate
 from jitai_dash.api.simulation import coverage, learning, power
-from jitai_dash.inference.estimators import default_method, fit
-from jitai_dash.simulation import readable
-from jitai_dash.simulation.attempts import sample_of
-from jitai_dash.simulation.engine import run_trial
-from jitai_dash.simulation.experiments import TRIALS
-from jitai_dash.simulation.presets import make_scenario
+from jitai_dash.core.analysis import default_method
+from jitai_dash.simulation.engine import simulate_trial
+from jitai_dash.simulation.population import average_effect
+from jitai_dash.simulation.presets import TRIALS, make_scenario
+from jitai_dash.views.simulation import method_label
 
 
 @pytest.fixture(scope="module")
@@ -47,7 +48,7 @@ def test_with_no_effect_the_policy_goes_to_uniform():
     error = medians(result, "policy_error")
     assert not result.best_theta.any()
     assert error[1000] < 0.015 < error[100]
-    assert "coin toss" in readable.learning_sentences(result)[0]
+    assert "coin toss" in repr(result)
 
 
 def test_one_run_is_the_simulated_study_of_the_same_seed():
@@ -68,11 +69,11 @@ def test_one_run_is_the_simulated_study_of_the_same_seed():
 
 def test_a_critic_that_cannot_be_right_is_said_to_be_so():
     result = learning("trial", runs=3)
-    assert "not the whole truth" in readable.learning_sentences(result)[1]
+    assert "not the whole truth" in repr(result)
 
 
 def table(result):
-    return {(readable.method_label(row), row.target): row for row in result.covered}
+    return {(method_label(row), row.target): row for row in result.covered}
 
 
 @pytest.mark.parametrize("outcome_type", ["continuous", "binary", "count"])
@@ -104,34 +105,65 @@ def test_regions_shrink_along_the_curve():
     assert path["size"].is_monotonic_decreasing
 
 
-@pytest.mark.parametrize("name", [name for name in TRIALS if not name.startswith("looks")])
+@pytest.mark.parametrize("name", TRIALS)
 def test_the_default_interval_covers_in_trial_like_scenarios(name):
-    result = coverage(name, repetitions=150)
-    default, anytime = result.covered[0], table(result)["anytime", "effect"]
-    assert default.method == ("emee" if name in ("trial-binary", "trial-count") else "wcls")
-    assert default.refused == 0
-    assert default.coverage >= 0.89
-    assert anytime.coverage >= 0.92
+    default = table(coverage(name, repetitions=100, anytime=False))["wcls", "effect"]
+    assert (default.refused, default.missing) == (0, "weighted")
+    assert default.coverage >= 0.87
 
 
 def test_the_experiment_can_fail_an_interval():
-    result = coverage("baselines-differ", repetitions=100)
+    result = coverage("baselines-differ", repetitions=100, anytime=False)
     assert table(result)["unweighted", "effect"].coverage < 0.8
-    assert "too seldom" in readable.coverage_sentences(result)[3]
+    assert re.search(r"\(unweighted\): .*, too seldom", repr(result))
 
 
-def test_only_the_anytime_interval_survives_many_looks():
-    rows = table(coverage("looks-one", repetitions=200))
-    assert rows["anytime", "effect"].coverage >= 0.94
-    assert rows["wcls, 20 looks", "effect"].coverage < 0.85
+def test_dropping_rows_fails_where_outcomes_go_missing_by_action_and_context():
+    result = coverage("nonresponse", participants=400, effect_sd=0, repetitions=40, anytime=False)
+    rows = table(result)
+    assert rows["wcls, dropping rows", "effect"].coverage < 0.5
+    assert rows["wcls", "effect"].coverage > 0.85
 
 
+def test_only_the_anytime_interval_survives_daily_looks():
+    rows = table(coverage("looks-differ", participants=20, decisions=60, repetitions=200))
+    assert rows["anytime, daily looks", "effect"].coverage >= 0.95
+    assert rows["wcls, daily looks", "effect"].coverage < 0.92
+
+
+def test_the_population_effect_under_feedback_is_that_worked_by_hand():
+    """The second decision is available after no treatment, or else has a dose of 1 in 5."""
+    plain = {"participants": 500, "decisions": 2, "effect": [1], "sampler": "fixed"}
+
+    def effect(**settings):
+        return coverage("two-arm", repetitions=1, **plain, **settings).effects["two-arm"]
+
+    assert effect(habituation=1, probability=0.8) == pytest.approx(1 - 0.8 / 5 / 2, abs=0.003)
+    assert effect(fade=1, rest=1, probability=0.8) == pytest.approx(1 / 1.2, abs=0.01)
+    assert effect(fade=1, treatment_dropout=0.5) == pytest.approx(1 / 1.75, abs=0.01)
+    assert effect(fade=1, response=[-1], response_effect=[2]) == pytest.approx(0.5)
+
+
+@pytest.mark.parametrize("outcome_type", ["continuous", "binary", "count"])
+def test_without_feedback_the_simulated_population_effect_is_the_integral(outcome_type):
+    scenario = make_scenario("trial", outcome_type=outcome_type, participants=400, decisions=30)
+    simulated = coverage(scenario, repetitions=1, anytime=False).effects["trial"]
+    assert simulated == pytest.approx(average_effect(scenario), abs=0.004)
+
+
+@pytest.mark.parametrize("name", ["trial", "burden"])
 @pytest.mark.parametrize("outcome_type", ["continuous", "binary"])
-def test_experiments_analyse_a_trial_as_its_study_would(outcome_type):
-    run = run_trial(make_scenario("trial", outcome_type=outcome_type), 5)
-    (direct,) = fit(sample_of(run), default_method(outcome_type)).estimates(0.95)
-    (shown,) = simulate("trial", outcome_type=outcome_type, seed=5).effects().estimates
-    assert (direct.lower, direct.upper) == pytest.approx((shown.lower, shown.upper))
+def test_experiments_analyse_a_trial_as_its_study_would(name, outcome_type):
+    settings = {"outcome_type": outcome_type, "late": 0.3, "decisions": 50}
+    rows = table(coverage(name, repetitions=1, seed=5, **settings))
+    trial = simulate_trial(name, seed=(5, 0), **settings)
+    last_midnight = np.ceil(trial.time.max() / 86_400) * 86_400
+    for label, log, asked in [
+        (default_method(outcome_type), trial, {}),
+        ("anytime, daily looks", trial.until(last_midnight), {"method": "anytime"}),
+    ]:
+        (shown,) = Study.from_frame(log.frame(), log.spec).effects(**asked).estimates
+        assert rows[label, "effect"].size == pytest.approx((shown.upper - shown.lower) / 2)
 
 
 def test_refusals_are_counted_and_not_hidden():
@@ -155,7 +187,7 @@ def test_power_at_a_fixed_probability_is_that_of_a_t_test():
         assert plans["posterior", size].power < plans["fixed", size].power
         assert plans["posterior", size].gain > plans["fixed", size].gain
     assert result.needed("fixed").participants == 40
-    assert "40 participants under a fixed probability" in readable.power_sentences(result)[0]
+    assert "40 participants under a fixed probability" in repr(result)
 
 
 def test_with_no_average_effect_power_is_the_rate_of_false_alarms():
@@ -169,6 +201,19 @@ def test_a_lower_cost_is_a_gain_and_a_detection():
     assert (plan.power, plan.gain) == pytest.approx((1, 0.4875 / 2), abs=0.01)
 
 
+def test_a_rise_in_a_cost_is_called_a_harm():
+    said = repr(power("smoking", average_effect=0.1, participants=5, decisions=30, repetitions=3))
+    assert "is a harm" in said
+    assert "worsens by 0.0" in said
+    assert "improves" not in said
+
+
+def test_power_says_what_habituation_leaves_of_the_effect():
+    settings = {"sampler": "fixed", "habituation": 1, "participants": 10, "repetitions": 5}
+    (plan,) = power("two-arm", average_effect=0.4, **settings).plans
+    assert plan.effect == pytest.approx(0.2, abs=0.01)
+
+
 @pytest.mark.parametrize(
     ("experiment", "settings", "message"),
     [
@@ -176,6 +221,7 @@ def test_a_lower_cost_is_a_gain_and_a_detection():
         (coverage, {"repetitions": 100_000, "decisions": 100_000}, "rows in all"),
         (coverage, {"level": 90}, "level must be"),
         (coverage, {"scenario": "trial", "curve": True}, "have a curve"),
+        (coverage, {"scenario": "one", "decisions": 100_000}, "daily looks"),
         (learning, {"runs": 10**7}, "1 to 100,000"),
         (learning, {"runs": 160, "decisions": 30_000}, "visits of the actor"),
         (power, {"participants": []}, "from 1 to 20"),

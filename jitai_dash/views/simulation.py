@@ -1,0 +1,262 @@
+"""Simulated trials and the experiments that repeat them, in words, tables and charts."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from functools import partial
+from math import exp
+from typing import TYPE_CHECKING, Any
+
+from jitai_dash import charts
+from jitai_dash.core.errors import NotEstimable
+from jitai_dash.core.results import Row
+from jitai_dash.core.text import counted, interval, number, percent
+from jitai_dash.inference.wording import ABOUT
+from jitai_dash.simulation.coverage import Coverage, Covered
+from jitai_dash.simulation.learning import LANDMARKS, Learning
+from jitai_dash.simulation.power import ENOUGH, Power
+from jitai_dash.views import shows
+from jitai_dash.views.blocks import Block, Details, Figure, Table, Text, attempt
+
+if TYPE_CHECKING:
+    from jitai_dash.study import Study
+
+POLICIES = {
+    "actor-critic": "the actor-critic",
+    "posterior": "posterior sampling",
+    "fixed": "a fixed probability",
+}
+_MEASURES = {
+    "critic_error": (
+        "‖μ − μ*‖",
+        "The critic's error: how far its coefficients are from the truth.",
+    ),
+    "policy_error": ("‖θ − θ*‖", "The policy's error: how far its parameters are from the best."),
+    "objective": (
+        "regularised outcome",
+        "The mean outcome, made worse by the penalty. The dashed line is the best policy's.",
+    ),
+    "scaled_policy_error": (
+        "t‖θ − θ*‖²",
+        "The rate of learning. This stays bounded if the policy's error shrinks like 1/√t.",
+    ),
+    "regret": ("regret", "The total outcome lost by not knowing the best policy from the start."),
+}
+_TARGETS = {"effect": "the effect's coefficients", "all": "all coefficients"}
+
+
+def truth_sentence(truth: Mapping[str, Any]) -> str:
+    if truth["effect"] is None:
+        return "This trial has no available decision."
+    return f"The true average effect in this trial is {_effect(truth['effect'], truth['scale'])}."
+
+
+def simulated_trial(study: "Study", truth: Mapping[str, Any]) -> Iterator[Block]:
+    """One trial's truth, beside what each estimator makes of it."""
+    yield Text(truth_sentence(truth), "lead")
+    people = counted(len(study.log.participants), "participant")
+    yield Text(f"{people}, {counted(len(study.log), 'decision')}.")
+    yield from attempt("An estimate", partial(_estimates, study, truth))
+
+
+@shows(Learning)
+def learning(result: Learning) -> Iterator[Block]:
+    yield Text(_learned(result), "lead")
+    if not result.exact:
+        yield Text(
+            "The critic's model is not the whole truth in this scenario. The targets are its best "
+            "fit to all participants together, so the errors need not fall to zero."
+        )
+    spread = "Medians of the runs, and their middle 95%." * (result.runs > 1)
+    for measure, (label, about) in _MEASURES.items():
+        chart = _chart("learning_chart", result, measure, label)
+        yield Figure(measure, about, chart)
+    rows: dict[int, Row] = {}
+    for point in result.points:
+        if point.decisions in (*LANDMARKS, result.decisions):
+            row = rows.setdefault(point.decisions, {"decisions": point.decisions})
+            cell = interval(point.median, point.lower, point.upper) if spread else point.median
+            row[_MEASURES[point.measure][0]] = cell
+    yield Table("learning", spread, list(rows.values()), result.rows())
+    shown = partial(number, beside=float(abs(result.best_mu).max()))
+    targets = [
+        {"term": term, "μ*, baseline": shown(b), "μ*, effect": shown(e), "θ*": shown(theta)}
+        for term, b, e, theta in zip(
+            result.terms, *result.best_mu.reshape(2, -1), result.best_theta, strict=True
+        )
+    ]
+    caption = "The true critic and the best policy, on the learner's scale."
+    yield Details("What there is to learn", [Table("targets", caption, targets)])
+
+
+@shows(Power)
+def power(result: Power) -> Iterator[Block]:
+    settings = result.settings
+    if result.effect * settings.spec.design.sign < 0:
+        yield Text(
+            f"This effect is a harm: it {'raises' if result.effect > 0 else 'lowers'} "
+            f"{settings.outcome}, where {settings.better} is better.",
+            "warning",
+        )
+    yield from _needs(result)
+    level = percent(result.level)
+    caption = f"How often the {level} interval excludes zero. Bars show the simulation's own error."
+    yield Figure("power", caption, lambda: charts.simulation.power_chart(result, POLICIES))
+    caption = "Over no treatment, at an available decision."
+    yield Figure("gain", caption, lambda: charts.simulation.gain_chart(result, POLICIES))
+    rows = [
+        {
+            "policy": POLICIES[plan.sampler],
+            "participants": plan.participants,
+            "power": f"{plan.power:.3f}",
+            "Monte Carlo error": f"{plan.mc_error:.3f}",
+            "share treated": plan.treated,
+            "gain in outcome": plan.gain,
+            "effect after habituation": plan.effect if settings.habituation else None,
+            "no interval": plan.refused or None,
+        }
+        for plan in result.plans
+    ]
+    each = counted(result.repetitions, "simulated trial")
+    caption = f"Each row is {each}, with {counted(result.decisions, 'decision')} a participant."
+    yield Table("power", caption, rows, result.rows())
+
+
+@shows(Coverage)
+def coverage(result: Coverage) -> Iterator[Block]:
+    yield Text(
+        f"How often the {percent(result.level)} intervals held the truth, in "
+        f"{counted(result.repetitions, 'simulated trial')}:",
+        "lead",
+    )
+    yield from _shortfalls(result)
+    yield from _coverage_figures(result)
+    rows = [
+        {
+            "scenario": row.scenario if len(result.titles) > 1 else None,
+            "method": method_label(row),
+            "target": None if result.effects else row.target,
+            "decisions": None if result.effects else row.decisions,
+            "true effect": result.effects.get(row.scenario),
+            "coverage": f"{row.coverage:.3f}",
+            "Monte Carlo error": f"{row.mc_error:.3f}",
+            "half-width": row.size,
+            "no interval": row.refused or None,
+        }
+        for row in result.covered
+    ]
+    yield Table("coverage", "", rows, result.rows())
+
+
+def method_label(row: Covered) -> str:
+    """The method, with what sets this use of it apart from the usual one."""
+    if row.method in ("wcls", "emee") and row.missing == "drop":
+        return f"{row.method}, dropping rows"
+    return f"{row.method}, daily looks" if row.looks == "daily" else row.method
+
+
+def _chart(name: str, *arguments: object) -> Callable[[], Any]:
+    """A chart for a loop's current values. Its module loads only if it is drawn."""
+    return lambda: getattr(charts.simulation, name)(*arguments)
+
+
+def _effect(effect: float, scale: str) -> str:
+    ratio = f" on the log scale, a ratio of {exp(min(effect, 700)):.3g}"
+    return number(round(effect, 9)) + (ratio if scale == "log_ratio" else "")
+
+
+def _estimates(study: "Study", truth: Mapping[str, Any]) -> Iterator[Block]:
+    results = [study.effects()]
+    for method in ("adaptive", "unweighted"):
+        with suppress(NotEstimable):
+            results.append(study.effects(method=method))
+    estimates = {
+        ABOUT[each.method].name + " (not valid)" * (each.method == "unweighted"): each.estimates[0]
+        for each in results
+        if each.estimates[0].scale == truth["scale"]
+    }
+    yield Figure(
+        "simulated-effect",
+        "95% intervals from this one trial. The first estimator is the default.",
+        lambda: charts.simulation.truth_forest(estimates, truth["effect"], results[0].outcome),
+    )
+
+
+def _learned(result: Learning) -> str:
+    last = {point.measure: point.median for point in result.points}
+    possible = result.best_objective - result.uniform_objective
+    who = "the actor-critic" if result.runs == 1 else "the typical actor-critic"
+    after = f"After {counted(result.decisions, 'decision')}, {who}"
+    if abs(possible) < 1e-9:
+        return (
+            f"Treatment makes no difference here, so the best policy is a coin toss. {after}'s "
+            f"parameters are {number(last['policy_error'])} away from it."
+        )
+    share = (last["objective"] - result.uniform_objective) / possible
+    won = f"has won {share:.1%} of what the best policy gains over"
+    return f"{after} {won if share > 0 else 'does no better than'} a coin toss."
+
+
+def _needs(result: Power) -> Iterator[Block]:
+    if result.effect == 0:
+        yield Text(
+            "The average effect is zero, so the figures are the rate of false alarms.", "lead"
+        )
+        return
+    needs, gains = [], []
+    for sampler, most in {plan.sampler: plan for plan in result.plans}.items():
+        size = counted((result.needed(sampler) or most).participants, "participant")
+        needs.append(
+            f"{'' if result.needed(sampler) else 'more than '}{size} under {POLICIES[sampler]}"
+        )
+        change = "worsens" if most.gain < 0 else "improves"
+        gains.append(f"{change} by {number(abs(most.gain))} under {POLICIES[sampler]}")
+    yield Text(
+        f"To detect an effect of {_effect(result.effect, result.scale)} with {percent(ENOUGH)} "
+        f"power takes {', and '.join(needs)}, of the sizes tried.",
+        "lead",
+    )
+    yield Text(f"Compared with no treatment, the mean outcome {', and '.join(gains)}.")
+    if any(plan.own_effect for plan in result.plans):
+        yield Text(
+            "With one participant, the interval speaks of that person only, so its power is not "
+            "comparable with that of larger trials."
+        )
+
+
+def _shortfalls(result: Coverage) -> Iterator[Block]:
+    by_method: dict[str, list[Covered]] = defaultdict(list)
+    for row in {(r.scenario, method_label(r), r.target): r for r in result.covered}.values():
+        by_method[method_label(row)].append(row)
+    for label, rows in by_method.items():
+        low, high = (f"{pick(row.coverage for row in rows):.1%}" for pick in (min, max))
+        short = sum(r.coverage < result.level - 3 * result.chance_error(r.refused) for r in rows)
+        where = f" in {short} of {len(rows)} scenarios" * (len(result.titles) > 1)
+        verdict = f"too seldom{where}" if short else "no clear shortfall"
+        span = low if low == high else f"{low} to {high}"
+        yield Text(f"{ABOUT[rows[0].method].name} ({label}): {span}, {verdict}.")
+
+
+def _coverage_figures(result: Coverage) -> Iterator[Block]:
+    if result.effects:
+        labels = list(map(method_label, result.covered))
+        caption = "An interval that keeps its promise lies in the grey band, or to its right."
+        yield Figure("coverage", caption, lambda: charts.simulation.coverage_chart(result, labels))
+    elif len({row.decisions for row in result.covered}) > 1:
+        for target, what in _TARGETS.items():
+            for column, caption in (
+                ("coverage", f"How often the region for {what} held the truth."),
+                (
+                    "size",
+                    "The radius of a ball with that region's volume. Smaller is more precise.",
+                ),
+            ):
+                chart = _chart("curve", result, target, column)
+                yield Figure(f"{column}-{target}", caption, chart)
+    else:
+        for row in (row for row in result.covered if row.target == "effect"):
+            weights = "With adaptive weights" if row.method == "adaptive" else "Without weights"
+            caption = (
+                f"{weights}: the estimate's error in standard errors. It should follow the curve."
+            )
+            yield Figure(f"z-{row.method}", caption, _chart("z_histogram", row))
