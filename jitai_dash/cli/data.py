@@ -6,13 +6,22 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from jitai_dash.cli import data_changes
-from jitai_dash.cli.options import DEFAULT_STORE, AsJson, Output, Revision, StorePath, StudyName
+from jitai_dash.cli.data_changes import By
+from jitai_dash.cli.options import (
+    DEFAULT_STORE,
+    AsJson,
+    Output,
+    Overwrite,
+    Revision,
+    StorePath,
+    StudyName,
+)
 from jitai_dash.cli.output import answer, done, notice
-from jitai_dash.core.errors import InputError
+from jitai_dash.core.errors import InputError, NoKey
 from jitai_dash.core.text import counted
 
 if TYPE_CHECKING:
-    from jitai_dash.ingest.reconcile import Mode
+    from jitai_dash.api.store import Mode
 
 commands = typer.Typer()
 
@@ -22,7 +31,7 @@ def load(
     study: StudyName,
     files: Annotated[
         list[Path],
-        typer.Argument(metavar="FILE...", help="CSV, TSV, XLSX, Parquet or JSON Lines; or gzip."),
+        typer.Argument(metavar="FILE...", help="CSV, Excel, SPSS, Stata, SAS, R, Parquet or JSON."),
     ],
     spec: Annotated[Path | None, typer.Option(help="The study file. It is remembered.")] = None,
     append: Annotated[
@@ -44,6 +53,12 @@ def load(
     errors: Annotated[
         Path | None, typer.Option(help="If cells cannot be read, list them in this CSV file.")
     ] = None,
+    admit: Annotated[
+        list[str] | None,
+        typer.Option(metavar="ID", help="An id that was held back, but is a new participant's."),
+    ] = None,
+    by: By = "",
+    overwrite: Overwrite = False,
     store: StorePath = DEFAULT_STORE,
     as_json: AsJson = False,
 ) -> None:
@@ -56,21 +71,29 @@ def load(
         raise typer.BadParameter("Give only one of --append, --replace, --correct, --parameters.")
     try:
         if parameters:
-            added = Store(store).load_parameters(study, files)
+            added = Store(store).load_parameters(study, files, by=by)
             told = f"Stored {counted(added, 'new or changed update')} of the parameters."
             answer(as_json, {"study": study, "added": added}, told)
             return
         mode = modes[0] if modes else "merge"
-        result = Store(store).load(study, files, spec, mode=mode, dry_run=dry_run)
+        result = Store(store).load(
+            study, files, spec, mode=mode, dry_run=dry_run, admit=admit or (), by=by
+        )
+    except NoKey as error:
+        raise NoKey(f"{error} A log with no key takes --replace or --append.") from None
     except InputError as error:
         if errors and error.problems:
             from jitai_dash.core.private import write_private
-            from jitai_dash.store.export import problems_csv
+            from jitai_dash.core.tables import to_csv
 
-            write_private(errors, problems_csv(error.problems))
+            write_private(errors, to_csv([*map(vars, error.problems)]), overwrite=overwrite)
         raise
     for sentence in (result.probability, *result.notices):
         notice(sentence)
+    if result.conflicting:
+        notice("To correct rows, add --correct; to replace the log, --replace.")
+    if result.held_back:
+        notice("To admit an id, add --admit ID.")
     state = "Nothing was stored." if dry_run else f'"{study}" is at revision {result.revision}.'
     answer(as_json, result.to_dict(), f"{result.summary} {state}", result.rows())
 
@@ -103,6 +126,7 @@ def study_file(
     new: Annotated[
         Path | None, typer.Option("--set", help="Use this study file. A new name makes a study.")
     ] = None,
+    by: By = "",
     store: StorePath = DEFAULT_STORE,
     as_json: AsJson = False,
 ) -> None:
@@ -110,7 +134,7 @@ def study_file(
     from jitai_dash.api.store import Store
 
     if new:
-        done(study, Store(store).set_spec(study, new), "The study file is set.", as_json)
+        done(study, Store(store).set_spec(study, new, by=by), "The study file is set.", as_json)
     else:
         spec = Store(store).spec(study)
         answer(as_json, spec.model_dump(mode="json"), spec.to_toml().rstrip())
@@ -121,23 +145,29 @@ def export(
     study: StudyName,
     output: Output,
     revision: Revision = None,
+    overwrite: Overwrite = False,
     store: StorePath = DEFAULT_STORE,
     as_json: AsJson = False,
 ) -> None:
     """Write a study's log as .csv or .parquet, which loads back to the same results."""
     from jitai_dash.api.store import Store
 
-    rows = Store(store).export(study, output, revision)
+    rows = Store(store).export(study, output, revision, overwrite=overwrite)
     told = f"Wrote {counted(rows, 'row')} to {output}."
     answer(as_json, {"study": study, "file": str(output), "rows": rows}, told)
 
 
 @commands.command()
-def backup(output: Output, store: StorePath = DEFAULT_STORE, as_json: AsJson = False) -> None:
+def backup(
+    output: Output,
+    overwrite: Overwrite = False,
+    store: StorePath = DEFAULT_STORE,
+    as_json: AsJson = False,
+) -> None:
     """Copy the whole store to a file, even while the dashboard runs."""
     from jitai_dash.api.store import Store
 
-    Store(store).backup(output)
+    Store(store).backup(output, overwrite=overwrite)
     told = f"Wrote {output}. It is a store like any other: open it with --store."
     answer(as_json, {"file": str(output)}, told)
 

@@ -1,6 +1,5 @@
 """Commands that show and change what has happened to a study."""
 
-import getpass
 from typing import Annotated
 
 import typer
@@ -12,7 +11,7 @@ from jitai_dash.core.text import counted
 commands = typer.Typer()
 
 Participant = Annotated[str, typer.Argument(metavar="ID", help="The participant's id.")]
-By = Annotated[str | None, typer.Option(help="Who is recorded; by default, your account's name.")]
+By = Annotated[str, typer.Option(help="Who is recorded; by default, your account's name.")]
 
 
 @commands.command()
@@ -25,6 +24,7 @@ def history(study: StudyName, store: StorePath = DEFAULT_STORE, as_json: AsJson 
         {
             "revision": change.revision,
             "made (UTC)": f"{change.made:%Y-%m-%d %H:%M:%S}",
+            "by": change.by or None,
             "change": change.summary + (" (undone)" if change.undone else ""),
         }
         for change in changes
@@ -35,7 +35,10 @@ def history(study: StudyName, store: StorePath = DEFAULT_STORE, as_json: AsJson 
 @commands.command()
 def undo(
     study: StudyName,
-    revision: Annotated[int | None, typer.Argument(help="By default, the latest.")] = None,
+    revision: Annotated[
+        int | None, typer.Argument(help="By default, the latest but for posts.")
+    ] = None,
+    by: By = "",
     store: StorePath = DEFAULT_STORE,
     as_json: AsJson = False,
 ) -> None:
@@ -43,7 +46,7 @@ def undo(
     from jitai_dash.api.store import Store
 
     opened = Store(store)
-    made = opened.undo(study, revision)
+    made = opened.undo(study, revision, by=by)
     done(study, made, f"{opened.history(study)[made - 1].summary}.", as_json)
 
 
@@ -54,6 +57,7 @@ def exclude(
     reason: Annotated[str, typer.Option(help="Why. It is kept with the study.")],
     first: Annotated[int | None, typer.Option("--from", help="The first decision.")] = None,
     last: Annotated[int | None, typer.Option("--to", help="The last decision.")] = None,
+    by: By = "",
     store: StorePath = DEFAULT_STORE,
     as_json: AsJson = False,
 ) -> None:
@@ -61,7 +65,7 @@ def exclude(
     from jitai_dash.api.store import Store
     from jitai_dash.core.snapshot import Exclusion
 
-    revision = Store(store).exclude(study, Exclusion(participant, reason, first, last))
+    revision = Store(store).exclude(study, Exclusion(participant, reason, first, last), by=by)
     done(study, revision, "Excluded; undo this revision to lift it.", as_json)
 
 
@@ -69,55 +73,51 @@ def exclude(
 def finish(
     study: StudyName,
     reopen: Annotated[bool, typer.Option("--reopen", help="Take the mark off again.")] = False,
+    by: By = "",
     store: StorePath = DEFAULT_STORE,
     as_json: AsJson = False,
 ) -> None:
     """Mark a study as finished, so that it is no longer expected to get new rows."""
     from jitai_dash.api.store import Store
 
-    revision = Store(store).set_finished(study, not reopen)
+    revision = Store(store).set_finished(study, not reopen, by=by)
     done(study, revision, "Reopened." if reopen else "Marked as finished.", as_json)
 
 
 @commands.command()
 def blind(
-    study: StudyName, by: By = None, store: StorePath = DEFAULT_STORE, as_json: AsJson = False
+    study: StudyName, by: By = "", store: StorePath = DEFAULT_STORE, as_json: AsJson = False
 ) -> None:
     """Show everyone only the blinded view of a study, until it is unblinded."""
     from jitai_dash.api.store import Store
 
-    done(study, Store(store).set_blinded(study, True, by or _account()), "Blinded.", as_json)
+    done(study, Store(store).set_blinded(study, True, by), "Blinded.", as_json)
 
 
 @commands.command()
 def unblind(
-    study: StudyName, by: By = None, store: StorePath = DEFAULT_STORE, as_json: AsJson = False
+    study: StudyName, by: By = "", store: StorePath = DEFAULT_STORE, as_json: AsJson = False
 ) -> None:
     """Show a blinded study's results again. The history records who did, and when."""
     from jitai_dash.api.store import Store
 
-    done(study, Store(store).set_blinded(study, False, by or _account()), "Unblinded.", as_json)
-
-
-def _account() -> str:
-    try:
-        return getpass.getuser()
-    except (KeyError, OSError):
-        return ""
+    done(study, Store(store).set_blinded(study, False, by), "Unblinded.", as_json)
 
 
 @commands.command()
 def withdraw(
     study: StudyName,
     participant: Participant,
+    by: By = "",
     store: StorePath = DEFAULT_STORE,
     as_json: AsJson = False,
 ) -> None:
     """Remove a participant from the store for good, and keep them out of later loads."""
     from jitai_dash.api.store import Store
 
-    result = Store(store).withdraw(study, participant)
-    notice("Your own files, exports and backups still hold their rows.")
+    result = Store(store).withdraw(study, participant, by=by)
+    for sentence in (*result.notices, "Your own files, exports and backups are not touched."):
+        notice(sentence)
     told = f'Removed {counted(result.rows_removed, "stored row")} from every revision of "{study}".'
     answer(as_json, result.to_dict(), told, result.rows())
 

@@ -79,6 +79,27 @@ def run_bounds(values: NDArray[Any]) -> Ints:
     return np.concatenate([[0], np.flatnonzero(values[1:] != values[:-1]) + 1, [len(values)]])
 
 
+class Runs:
+    """The runs of equal values in an array. Each method answers for every element, by its run."""
+
+    def __init__(self, values: Ints) -> None:
+        bounds = run_bounds(values)
+        self.starts, self.sizes = bounds[:-1], np.diff(bounds)
+        self.run = np.repeat(np.arange(len(self.sizes)), self.sizes)
+        self.place = np.arange(len(values))
+
+    def most(self, values: NDArray[Any]) -> NDArray[Any]:
+        """The largest value, NaN aside."""
+        return np.fmax.reduceat(values, self.starts)[self.run]
+
+    def any(self, flags: Bools) -> Bools:
+        return np.logical_or.reduceat(flags, self.starts)[self.run]
+
+    def last(self, flags: Bools) -> Ints:
+        """The place of the last flagged element, or -1."""
+        return self.most(np.where(flags, self.place, -1))
+
+
 def sum_before(values: Floats, bounds: Ints) -> Floats:
     """For each row, the sum of the earlier rows of its run."""
     before = np.cumsum(values) - values

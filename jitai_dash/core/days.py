@@ -5,7 +5,7 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
-from jitai_dash.core.arrays import Floats
+from jitai_dash.core.arrays import Floats, Ints
 from jitai_dash.core.log import Log, per_log
 
 DAY = 86_400.0
@@ -40,6 +40,16 @@ def study_days(log: Log) -> Floats | None:
 
 def local_time(seconds: float, zone: str) -> datetime:
     return datetime.fromtimestamp(seconds, UTC).astimezone(ZoneInfo(zone))
+
+
+def near_clock_change(time: Floats, zone: str) -> Ints:
+    """The places of the times that lie within a day of when the zone's clocks went back."""
+    known = time[~np.isnan(time)]
+    if zone == "UTC" or not len(known):
+        return np.zeros(0, dtype=np.int64)
+    days = np.arange(known.min() // DAY, known.max() // DAY + 3)
+    ahead = np.array([local_time(day * DAY, zone).utcoffset() for day in days], "timedelta64[s]")
+    return np.flatnonzero(np.isin(time // DAY, days[:-2][ahead[:-2] > ahead[2:]]))
 
 
 def _offsets(time: Floats, zone: str) -> Floats | float:

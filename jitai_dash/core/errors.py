@@ -13,6 +13,14 @@ class SpecError(JitaiError):
     """The study file, or a setting that replaces part of it, is wrong."""
 
 
+class MissingColumn(SpecError):
+    """A file lacks the column that the study file names for a role."""
+
+    def __init__(self, role: str, column: str, message: str) -> None:
+        super().__init__(message)
+        self.role, self.column = role, column
+
+
 @dataclass(frozen=True)
 class Problem:
     """One cell or line of a file that could not be read."""
@@ -30,6 +38,10 @@ class InputError(JitaiError):
     def __init__(self, message: str, problems: Sequence[Problem] = ()) -> None:
         super().__init__(message)
         self.problems = tuple(problems)
+
+
+class NoKey(InputError):
+    """The log's rows cannot be told apart by their key."""
 
 
 class NotEstimable(JitaiError):

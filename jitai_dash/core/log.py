@@ -223,7 +223,7 @@ class Log:
         """
         logged = self.logged_probability
         if logged is None:
-            return self.has_probabilities & (self.probability != 0)
+            return np.logical_and(self.has_probabilities, self.probability != 0)
         if logged.ndim == 1:
             return (logged > 0) & (logged < 1)
         possible = ((logged >= 0) & (logged < 1)).all(axis=1) & (self.probability != 0)

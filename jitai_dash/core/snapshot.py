@@ -69,6 +69,14 @@ class Change:
         return self.kind in UNDOABLE and not self.undone
 
 
+def next_to_undo(changes: Sequence[Change]) -> Change | None:
+    """What `undo` takes back when it is given no revision: never a post, which nobody chose."""
+    chosen = (each for each in changes if not each.undone and each.kind not in ("undo", "feed"))
+    return next(
+        (each for each in reversed([*chosen]) if (each.revision, each.kind) != (1, "spec")), None
+    )
+
+
 @dataclass(frozen=True, eq=False)
 class LoggedParameters:
     """The parameters that the trial's own learner logged, a row an update."""

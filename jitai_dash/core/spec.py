@@ -51,6 +51,7 @@ class Columns(Section):
     policy: str | Literal[False] | None = None
     delivered: str | Literal[False] | None = None
     updated: str | None = None
+    key: bool = True
     context: Names | None = None
     secondary_outcomes: Names = ()
     categories: Names = ()

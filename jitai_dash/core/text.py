@@ -15,6 +15,11 @@ def as_logged(typed: str) -> str:
     return unicodedata.normalize("NFC", re.sub("[\u200b\u2060\ufeff]", "", typed)).strip()
 
 
+def likeness(participant: str) -> str:
+    """What is left of an id when a spreadsheet or a typist has been at it: 007 and 7.0 give 7."""
+    return participant.casefold().removesuffix(".0").lstrip("0")
+
+
 def natural_key(text: str) -> tuple[list[str | tuple[int, str]], str]:
     """Orders P2 before P10. Ids that differ only in leading zeros stay distinct."""
     parts = re.split(r"0*([0-9]+)", text)

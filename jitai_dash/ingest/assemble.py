@@ -1,22 +1,36 @@
 """From merged rows to the typed log."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
-from jitai_dash.core.arrays import Bools, Categories, Floats, Ints, LazyColumns
+from jitai_dash.core.arrays import Bools, Categories, Column, Floats, Ints, LazyColumns
+from jitai_dash.core.errors import InputError
 from jitai_dash.core.log import Log, one_participant
 from jitai_dash.core.snapshot import Exclusion
 from jitai_dash.ingest import roles
+from jitai_dash.ingest.keys import KeyPart, ranks
 from jitai_dash.ingest.merge import Merged
+from jitai_dash.ingest.notation import FIX_DECIMAL
 from jitai_dash.ingest.reader import Reader
 
 
 def build_log(merged: Merged, exclusions: Sequence[Exclusion] = ()) -> Log:
     merged = merged.decisions()
-    reader = merged.reader
-    numbered = isinstance(reader.roles.decision, str)
+    reader, loads = merged.reader, merged.loads
+    numbered = is_numbered(reader)
     decision = _decision(reader, numbered)
+    time = reader.time
+    if time is not None and decision is not None and loads.revision > loads.first_rules:
+        time = _in_order_of(decision, time, reader)
+    unsettled = loads.unsettled(reader.spec)
+
+    def column(name: str) -> Column:
+        if name in unsettled:
+            raise InputError(f'The numbers in "{name}" could be decimals or whole. {FIX_DECIMAL}')
+        return time if time is not None and name == reader.roles.time else reader.column(name)
+
     names = [name for name in reader.table.columns if name != roles.EXCLUDED]
     return Log.build(
         reader.spec,
@@ -27,24 +41,49 @@ def build_log(merged: Merged, exclusions: Sequence[Exclusion] = ()) -> Log:
         numbered=numbered,
         available=None if reader.available is None else reader.available == 1,
         logged_probability=reader.probability,
-        time=reader.time,
+        time=time,
         day=reader.day,
         policy=reader.policy,
         delivered=reader.delivered,
         excluded=reader.excluded | (excluded_by(exclusions, merged) >= 0),
         conflicting=merged.conflicting,
         outcome_changed=merged.outcome_changed,
-        columns=LazyColumns(names, reader.column),
+        columns=LazyColumns(names, column),
     )
+
+
+def is_numbered(reader: Reader) -> bool:
+    """Whether one column counts the decisions."""
+    parts = _decision_parts(reader)
+    return isinstance(reader.roles.decision, str) and bool(parts[0].counts.all())
+
+
+def _decision_parts(reader: Reader) -> list[KeyPart]:
+    if reader.roles.decision and reader.position:
+        return reader.position
+    return [reader.key_part(name) for name in roles.listed(reader.roles.decision)]
 
 
 def _decision(reader: Reader, numbered: bool) -> Ints | None:
     """The logged number, or else any that puts a participant's rows in the order of their key."""
-    if numbered:
-        return reader.position[0].astype(np.int64)
-    if not reader.roles.decision:
-        return None
-    return np.argsort(np.lexsort(reader.position[::-1]))
+    parts = _decision_parts(reader)
+    if numbered or not parts:
+        return parts[0].values.astype(np.int64) if parts else None
+    return np.argsort(np.lexsort([column for part in parts for column in part.columns][::-1]))
+
+
+def _in_order_of(decision: Ints, time: Floats, reader: Reader) -> Floats:
+    """A time in a repeated hour is its second pass, if an earlier decision has a later time."""
+    rows, later = reader.repeated_hour()
+    if not len(rows) or any(part.words is not None for part in _decision_parts(reader)):
+        return time
+    ids, time = participants(reader).codes, time.copy()
+    order = np.lexsort((decision[rows], ids[rows]))
+    for before, own in pairwise(order):
+        same = ids[rows[before]] == ids[rows[own]] and decision[rows[before]] < decision[rows[own]]
+        if same and time[rows[own]] < time[rows[before]]:
+            time[rows[own]] = later[own]
+    return time
 
 
 def excluded_by(exclusions: Sequence[Exclusion], merged: Merged) -> Ints:
@@ -81,5 +120,10 @@ def participants(reader: Reader) -> Categories:
 
 
 def positions(reader: Reader, rows: Ints) -> list[Floats]:
-    """The keys of all one participant's rows, or their places where rows have no key."""
-    return [part[rows] for part in reader.position] or [np.arange(1.0, len(rows) + 1)]
+    """What orders all one participant's rows: their keys, their times, or else their places."""
+    if reader.position and all(part.words is None for part in reader.position):
+        return [part.values[rows] for part in reader.position]
+    if reader.position and reader.time is not None:
+        return [reader.time[rows]]
+    decision = _decision(reader, False)
+    return [np.arange(1.0, len(rows) + 1)[ranks(rows if decision is None else decision[rows])]]

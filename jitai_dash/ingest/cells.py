@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from jitai_dash.core.arrays import Categories, Floats, Ints
+from jitai_dash.core.arrays import Bools, Categories, Floats, Ints
 from jitai_dash.core.text import fold
 from jitai_dash.ingest import arrow
 from jitai_dash.ingest.arrow import Text
@@ -106,6 +106,11 @@ def mostly_numbers(cells: Text, values: Floats) -> bool:
     read = read[arrow.matches(arrow.take(cells, read), "[0-9]")]
     variety = min(2 * len(pc.unique(arrow.take(cells, words))), MANY_NUMBERS)
     return len(read) > len(words) or len(pc.unique(arrow.take(cells, read))) > variety
+
+
+def missing(cells: Text) -> Bools:
+    texts = arrow.distinct(cells)
+    return np.array([fold(level) in MISSING for level in texts.levels], dtype=bool)[texts.codes]
 
 
 def identifiers(cells: Text) -> Categories:

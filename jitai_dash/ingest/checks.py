@@ -1,35 +1,43 @@
 """What a log must pass before it is stored."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from dataclasses import replace
 
 import numpy as np
+import pyarrow.compute as pc
 
-from jitai_dash.core.errors import SpecError
+from jitai_dash.core.errors import NoKey, SpecError
 from jitai_dash.core.spec import Spec
 from jitai_dash.core.text import fold
 from jitai_dash.ingest import arrow, cells, roles
-from jitai_dash.ingest.reader import Reader
+from jitai_dash.ingest.keys import KeyPart
+from jitai_dash.ingest.merge import merge_file
+from jitai_dash.ingest.reader import FIX_KEY, Reader
 from jitai_dash.ingest.table import Table
 
 _DECIDING = ("available", "action", "probability")
 _TOTALS = ("total", "totals", "grand total", "sum", "mean", "average")
 FEW = 20
 """So few rows may all have a bad action by accident."""
+SHARED = 6
+"""So few rows may share their times by accident."""
 
 
-def check_log(reader: Reader) -> None:
-    """Refuses a whole log, or the first load of one, that the study file does not fit."""
+def check_log(reader: Reader, settled: Collection[str] = ()) -> None:
+    """Refuses a whole log that the study file does not fit, but for features already `settled`."""
     if reader.decided.any():
         roles.check(reader.spec, list(reader.table.columns), reader.table.name)
-    check_cells(reader)
+    check_cells(reader, {}, settled)
 
 
-def check_cells(reader: Reader, numeric: Collection[str] = ()) -> None:
-    """`numeric` names the columns that have held numbers so far."""
+def check_cells(reader: Reader, numeric: Mapping[str, bool], settled: Collection[str] = ()) -> None:
+    """`numeric` says of the log's columns so far whether each has held numbers."""
     spec, names = reader.spec, list(reader.table.columns)
-    used = (*roles.feature_columns(spec, names), *spec.columns.secondary_outcomes)
     parameters = spec.columns.parameters
-    reader.check([name for name in used + parameters if name in names], {*numeric, *parameters})
+    used = (*roles.feature_columns(spec, names), *spec.columns.secondary_outcomes, *parameters)
+    known = {*filter(numeric.get, numeric), *parameters}
+    reader.check([name for name in used if name in names and name not in settled], known)
+    _check_numbering(reader, numeric)
     _check_totals(reader)
     strange = strange_actions(reader)
     if strange and len(reader.table) > FEW and not (reader.action >= 0).any():
@@ -37,6 +45,43 @@ def check_cells(reader: Reader, numeric: Collection[str] = ()) -> None:
             f'"{spec.columns.action}" holds {strange}, but the study\'s actions are '
             f"{', '.join(spec.design.actions)}. List them as actions under [design] in the study "
             "file, the reference first."
+        )
+
+
+def _check_numbering(reader: Reader, numeric: Mapping[str, bool]) -> None:
+    """A word among decision numbers is a slip, and must not turn them all into event ids."""
+    named = reader.roles
+    for name in set(roles.listed(named.decision)) - {named.time, *named.categories}:
+        part = reader.position[roles.listed(named.decision).index(name)] if named.key else None
+        part = part or reader.key_part(name)
+        if numeric.get(name, _counts(part)):
+            bad = ~part.counts | (name == named.decision) & (part.values % 1 != 0)
+            remedy = f'{FIX_KEY} If "{name}" holds ids, list it under [columns] categories.'
+            reader.table.refuse(name, bad, "is not a whole decision number", remedy)
+
+
+def _counts(part: KeyPart) -> bool:
+    return 2 * int(part.counts.sum()) > len(part.counts)
+
+
+def check_key(reader: Reader) -> None:
+    """Refuses a time that cannot tell one file's rows apart. A few conflicts are only flagged."""
+    time = reader.roles.time
+    if not time or time not in roles.position_columns(reader.roles):
+        return
+    twice = np.zeros(len(reader.table), dtype=bool)
+    twice[reader.repeated_hour()[0]] = True
+    remedy = "Write these times with their offset, or name a decision column under [columns]."
+    reader.table.refuse(time, twice, "came twice when the clocks went back, so is no key", remedy)
+    if len(reader.key) - len(np.unique(reader.key)) < SHARED // 2:
+        return
+    merged = merge_file(reader)
+    shared = int(arrow.among(reader.key, merged.key[merged.conflicting]).sum())
+    if shared >= max(SHARED, len(reader.key) / 10):
+        raise NoKey(
+            f'"{time}" is no key: {shared:,} rows of {reader.table.name} share their time with a '
+            "different row of the same participant. Under [columns], name what tells them apart "
+            "as decision, or set key = false to keep every row."
         )
 
 
@@ -63,36 +108,55 @@ def numeric_columns(reader: Reader, settled: Collection[str]) -> dict[str, bool 
         start = arrow.sample(reader.table.columns[name])
         values = cells.numbers(start, reader.spec.design.missing)
         found[name] = None if np.isnan(values).all() else cells.mostly_numbers(start, values)
+    for name, part in zip(roles.position_columns(reader.roles), reader.position, strict=True):
+        if name != reader.roles.time and len(reader.table):
+            found[name] = _counts(part)
     return found
 
 
-def check_file(table: Table, spec: Spec, known: Collection[str]) -> None:
-    """Refuses a file that lacks the key, or lacks what every decision needs."""
+def check_file(table: Table, spec: Spec, correcting: bool) -> None:
+    """Refuses a file that lacks the key, or has decisions and lacks what each of them needs."""
     names, named = list(table.columns), spec.columns
-    roles.require(
-        spec, ("participant", "decision" if named.decision else "time"), names, table.name
-    )
+    keyed = bool(roles.position_columns(named))
+    key = ("decision" if named.decision else "time",) * (keyed or bool(named.decision))
+    roles.require(spec, ("participant", *key), names, table.name)
+    deciding = set(roles.role_columns(named, _DECIDING)).intersection(names)
     outcomes = set(roles.outcome_columns(named)).intersection(names)
-    others = set(names) - outcomes - set(roles.key_columns(named))
-    # A file of outcomes may repeat columns that the log has, such as the time.
-    context = others <= set(known) and not others & set(roles.role_columns(named, _DECIDING))
-    if not (outcomes and roles.position_columns(named) and context):
+    if not keyed or not (correcting or (outcomes and not deciding)):
         roles.require(spec, ("available",), names, table.name)
         # Rows on which no one was available need no action.
-        if named.action not in names and cells.numbers(table.cells(named.available or "")).any():
+        available = cells.numbers(table.cells(named.available or ""))
+        if named.action not in names and available.any():
             roles.require(spec, ("action",), names, table.name)
 
 
-def decision_points(table: Table, spec: Spec) -> Table:
-    """Without the rows that say nothing of any decision, such as REDCap's for enrolment."""
+def decision_points(table: Table, spec: Spec, correcting: bool = False) -> Table:
+    """Without the rows that say nothing of any decision, such as REDCap's for other forms.
+
+    A correction that has no action column is taken whole, since a blank in it clears a value.
+    """
     named = spec.columns
-    if not roles.position_columns(named):
+    if not roles.position_columns(named) or (correcting and named.action not in table.columns):
         return table
     telling = np.zeros(len(table), dtype=bool)
-    for name in (*roles.position_columns(named), *roles.role_columns(named, _DECIDING)):
-        telling |= arrow.not_blank(table.cells(name))
+    for name in (*roles.role_columns(named, _DECIDING), *roles.outcome_columns(named)):
+        rest = np.flatnonzero(~telling)
+        telling[rest] = ~cells.missing(arrow.take(table.cells(name), rest))
         if telling.all():
             return table
-    for name in roles.outcome_columns(named):
-        telling |= arrow.not_blank(table.cells(name))
     return table.take(np.flatnonzero(telling))
+
+
+def with_waiting(table: Table) -> Table:
+    """An export's outcomes that wait for their decision, as they came: without its columns."""
+    if roles.WAITING not in table.columns:
+        return table
+    waiting = cells.numbers(table.columns[roles.WAITING]) == 1
+    columns = {
+        name: pc.if_else(
+            arrow.wrap(waiting & ~arrow.not_blank(text)), arrow.absent(len(text)), text
+        )
+        for name, text in table.columns.items()
+        if name != roles.WAITING
+    }
+    return replace(table, columns=columns)

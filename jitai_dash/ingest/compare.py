@@ -12,34 +12,44 @@ from jitai_dash.ingest.arrow import Text
 
 DIGITS = 2e-14
 """A spreadsheet keeps 15 significant digits of a number."""
-_WORDS = 1e290
-"""Words are numbered from here, clear of any real value."""
 
 
-def comparable(column: Text, name: str, spec: Spec) -> Floats:
-    """Numbers that are `close` where cells agree, and NaN where missing.
+def value_codes(column: Text, name: str, spec: Spec, all_numbers: bool = False) -> Ints:
+    """The same code for cells that agree, and -1 where missing. They hold within one call only.
 
-    They hold among the cells of one call only.
+    The codes of a category, and long ids, are compared as text unless `all_numbers` is set.
     """
     design, named = spec.design, spec.columns
     if name == named.participant:
-        return _numbered(cells.identifiers(column).codes)
+        return cells.identifiers(column).codes
     if name == named.time:
-        return times.seconds(column, design.time_zone, spec.file.date_order, design.missing)
+        return _coded(times.seconds(column, design.time_zone, spec.file.date_order, design.missing))
+    numeric = name in (*roles.outcome_columns(named), *roles.listed(named.probability))
     values = cells.numbers(column, () if name in roles.key_columns(named) else design.missing)
+    action, dates = np.full(len(values), -1), np.full(len(values), np.nan)
     if name in (named.action, named.delivered):
         action = cells.choices(column, design.actions)
-        values[action >= 0] = -_numbered(action[action >= 0])
+        values[action >= 0] = 0
+    if (rows := np.flatnonzero(np.isinf(values))).size:
+        values[rows] = dates[rows] = _dates(arrow.take(column, rows))
     words = np.isinf(values)
-    if words.any():
-        values[words] = _dates(arrow.take(column, np.flatnonzero(words)))
-        words = np.isinf(values)
-    numeric = name in (*roles.outcome_columns(named), *roles.listed(named.probability))
     if not numeric and (words.any() or np.isnan(values).all()):
         words |= np.isnan(values)  # "none" is a level here
-    rows = np.flatnonzero(words)
-    values[rows] = _numbered(cells.categories(arrow.take(column, rows), design.missing).codes)
-    return values
+    if not numeric and not all_numbers and name not in roles.key_columns(named):
+        words |= name in (named.policy, *named.categories) or arrow.matches(column, "^[0-9]{16,}$")
+    levels = np.full(len(values), -1)
+    levels[words] = cells.categories(arrow.take(column, words.nonzero()[0]), design.missing).codes
+    kind = np.select([action >= 0, words, np.isfinite(dates)], [0, 1, 2], 3)
+    code = np.select([action >= 0, words], [action, levels], _coded(values))
+    return np.where(code < 0, -1, 4 * code + kind)
+
+
+def _coded(values: Floats) -> Ints:
+    known = np.isfinite(values)
+    distinct, place = np.unique(values[known], return_inverse=True)
+    codes = np.full(len(values), -1)
+    codes[known] = np.cumsum(~close(np.append(distinct[:1], distinct[:-1]), distinct))[place]
+    return codes
 
 
 def _dates(column: Text) -> Floats:
@@ -52,10 +62,6 @@ def _dates(column: Text) -> Floats:
     unordered = (years.astype(int) * 12 + np.minimum(day, month)) * 31 + np.maximum(day, month)
     read[known] = unordered * DAY + read[known] % DAY
     return read
-
-
-def _numbered(codes: Ints) -> Floats:
-    return np.where(codes < 0, np.nan, _WORDS * (codes + 1.0))
 
 
 def close(left: Floats, right: Floats) -> Bools:

@@ -1,67 +1,34 @@
-"""How a file writes numbers and dates: its decimal mark and its date order."""
+"""How a file writes numbers and dates: its decimal mark and its date order.
 
-from collections import Counter
-from dataclasses import replace
+What each column shows is noted once, from the whole file. Cells are stored as they were logged,
+and are read by those notes and the study file whenever a log is built.
+"""
+
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Literal, TypeAlias, TypeVar
 
 import numpy as np
 import pyarrow.compute as pc
 
-from jitai_dash.core.arrays import Bools
+from jitai_dash.core.arrays import Bools, Ints
 from jitai_dash.core.spec import Spec
 from jitai_dash.core.text import fold
-from jitai_dash.ingest import arrow, cells, times
+from jitai_dash.ingest import arrow, cells, roles, times
 from jitai_dash.ingest.arrow import Text
-from jitai_dash.ingest.roles import listed, resolve
 from jitai_dash.ingest.table import Table
 
+Rule = TypeVar("Rule", bound=Hashable)
+Marks: TypeAlias = Literal[".", ",", "both", "1.234", "1,234", "1,2", "1 234"]
+"""A decimal point; a decimal comma, with points in some cells if "both"; or an example of all
+that the column has: numbers that read two ways, what may be ticked boxes, or grouped thousands."""
 
-def standardised(table: Table, spec: Spec) -> Table:
-    """One file's numbers with decimal points, and its dates with the year first.
-
-    What only the whole file can settle is settled here, so stored text reads the same whichever
-    file it came from. `spec` has its roles resolved.
-    """
-    spec = resolve(spec, list(table.columns))
-    roles, columns = spec.columns, dict(table.columns)
-    if roles.time in columns and roles.time:
-        columns[roles.time] = _with_date(table, roles.time, roles.date or "date")
-        table = replace(table, columns=dict(columns))
-    dated = (*listed(roles.time), *listed(roles.decision))
-    for name in columns.keys() & dated:
-        columns[name] = _year_first(table, name, spec.file.date_order)
-    words = (*listed(roles.participant), *listed(roles.policy), *roles.categories)
-    others = {name: column for name, column in columns.items() if name not in words}
-    columns |= _with_points(replace(table, columns=others), spec.file.decimal)
-    return replace(table, columns=columns)
-
-
-def _with_date(table: Table, time: str, date: str) -> Text:
-    """A time of day alone is joined to the date beside it."""
-    clock = table.columns[time]
-    dates = {fold(name): column for name, column in table.columns.items()}.get(fold(date))
-    if dates is None:
-        return clock
-    joined = pc.binary_join_element_wise(arrow.filled(dates), clock, arrow.text([" "])[0])
-    return pc.if_else(arrow.wrap(arrow.matches(clock, "^[0-9]{1,2}:[0-9]{2}")), joined, clock)
-
-
-def _year_first(table: Table, name: str, stated: times.DateOrder | None) -> Text:
-    column = table.columns[name]
-    ordered = arrow.matches(column, times.ORDERED)
-    if not ordered.any():
-        return column
-    order = stated or _date_order(table, name, ordered)
-    day, month = (r"\1", r"\3") if order == "day_first" else (r"\3", r"\1")
-    column = pc.replace_substring_regex(column, times.ORDERED, rf"\4-{month}-{day}")
-    for pattern, replacement in _PADDING:
-        column = pc.replace_substring_regex(column, pattern, replacement)
-    column = pc.if_else(arrow.wrap(ordered), column, table.columns[name])
-    bad = ordered & np.isinf(times.seconds(column, "UTC"))
-    remedy = "Correct the file, or set date_order under [file] in the study file."
-    table.refuse(name, bad, f"is not a time with the {order.replace('_', ' ')}", remedy)
-    return column
-
-
+ASK = "ask"
+FIX_DECIMAL = 'Set decimal = "." or "," under [file] in the study file.'
+_FIX_ORDER = 'Set date_order = "day_first" or "month_first" under [file] in the study file.'
+_SPACES = " '\u00a0\u202f"
+_OVER_TWELVE = "(1[3-9]|[23][0-9])"
+_PROOF = {"day_first": f"^{_OVER_TWELVE}[-/.]", "month_first": f"^[0-9]+[-/.] ?{_OVER_TWELVE}"}
 _PADDING = (
     (r"^([0-9]{2}-)", r"20\1"),
     (r"^([0-9]{4}-)([0-9]-)", r"\10\2"),
@@ -69,83 +36,204 @@ _PADDING = (
 )
 
 
-def _date_order(table: Table, name: str, ordered: Bools) -> times.DateOrder:
-    """Settled by the whole column, or asked."""
-    over_twelve = "(1[3-9]|[23][0-9])"
+@dataclass(frozen=True)
+class Notation:
+    """What the columns of one file show. It is empty where all of them can be read as they are."""
+
+    separator: str | None = None
+    numbers: Mapping[str, Marks] = field(default_factory=dict)
+    dates: Mapping[str, str] = field(default_factory=dict)
+    """The order of day and month, or ASK."""
+
+    @classmethod
+    def of(cls, table: Table, spec: Spec) -> "Notation":
+        separator, columns, dated = table.parts[0].separator, table.columns, _dated(table, spec)
+        dates = {
+            name: _date_order(column)
+            for name, column in columns.items()
+            if arrow.matches(column if name in dated else column[:100], times.ORDERED).any()
+        }
+        numbers = {}
+        if _foreign(separator) or any(arrow.holds(column, b",") for column in columns.values()):
+            shown = {name: _marks(column, separator) for name, column in columns.items()}
+            numbers = {name: marks for name, marks in shown.items() if marks}
+        return cls(separator if numbers else None, numbers, dates)
+
+    def decimal_marks(self, spec: Spec) -> dict[str, str]:
+        """The mark, or ASK, of each column that may hold numbers. `spec` has its roles resolved."""
+        named = spec.columns
+        words = (named.participant, named.policy, *named.categories)
+        numeric = roles.number_columns(named)
+        shown = {name: marks for name, marks in self.numbers.items() if name not in words}
+        own = {
+            name: "." if marks == "." else ","
+            for name, marks in shown.items()
+            if marks in (".", ",", "both") or (marks == "1,2" and name in numeric)
+        }
+        # Only columns that the study reads say how the file writes numbers.
+        votes = {own[name] for name in roles.used_columns(spec, list(shown)) if name in own}
+        marks = {}
+        for name, example in shown.items():
+            if spec.file.decimal or name in own or len(votes) == 1:
+                marks[name] = spec.file.decimal or own.get(name) or min(votes)
+            elif example == "1,2":
+                marks[name] = "," if self.separator == ";" and not votes else "."
+            else:
+                doubt = example == "1,234" or (example == "1.234" and self.separator == ";")
+                marks[name] = ASK if doubt or (votes and example == "1.234") else "."
+        return marks
+
+
+def standardised(
+    table: Table, spec: Spec, notations: Sequence[Notation] | None = None, file: Ints | None = None
+) -> Table:
+    """The table with decimal points in its numbers, and the year first in its dates.
+
+    `file` is each row's place among `notations`. Without them, the table is one whole file.
+    """
+    spec = roles.resolve(spec, list(table.columns))
+    notations = [Notation.of(table, spec)] if notations is None else notations
+    place = np.zeros(len(table), dtype=np.int8) if file is None else file
+    columns = dict(table.columns)
+
+    def rewritten(
+        name: str, rules: Sequence[Rule | None], rewrite: Callable[[str, Rule, Bools], Text]
+    ) -> Text:
+        column = columns[name]
+        for rule in dict.fromkeys(rule for rule in rules if rule is not None):
+            rows = np.array([each == rule for each in rules])[place]
+            if (changed := rewrite(name, rule, rows)) is not table.columns[name]:
+                column = pc.if_else(arrow.wrap(rows), changed, column)
+        return column
+
+    def with_points(name: str, rule: tuple[str, bool], rows: Bools) -> Text:
+        if rule[0] != ASK:
+            return _with_points(table.columns[name], *rule)
+        if name in roles.used_columns(spec, list(columns)):
+            either = rows & arrow.matches(table.columns[name], "[0-9][.,][0-9]")
+            table.refuse(name, _first(either), "could be a decimal or a whole number", FIX_DECIMAL)
+        return table.columns[name]
+
+    def year_first(name: str, needed: Bools | bool = True) -> Text:
+        shown = [each.dates.get(name) for each in notations]
+        orders = [order and (spec.file.date_order or order) for order in shown]
+        return rewritten(
+            name, orders, lambda _, o, rows: _year_first(table, name, o, rows & needed)
+        )
+
+    marks = [each.decimal_marks(spec) if each.numbers else {} for each in notations]
+    for name in [name for name in columns if any(name in own for own in marks)]:
+        rules = [
+            (own[name], _foreign(each.separator) and each.numbers[name] not in (".", "both"))
+            if name in own
+            else None
+            for each, own in zip(notations, marks, strict=True)
+        ]
+        columns[name] = rewritten(name, rules, with_points)
+    time, date = spec.columns.time, _date_column(table, spec)
+    for name in _dated(table, spec) - ({date} - set(roles.listed(spec.columns.decision))):
+        columns[name] = year_first(name)
+    if time and time in columns and date:
+        clock = arrow.matches(columns[time], "^[0-9]{1,2}:[0-9]{2}")
+        if clock.any():
+            days = arrow.filled(year_first(date, clock))
+            joined = pc.binary_join_element_wise(days, columns[time], arrow.text([" "])[0])
+            columns[time] = pc.if_else(arrow.wrap(clock), joined, columns[time])
+    return replace(table, columns=columns)
+
+
+def unsettled(notations: Sequence[Notation], spec: Spec) -> set[str]:
+    """The columns whose numbers read two ways. They are stored, but cannot be analysed."""
+    marks = (each.decimal_marks(spec) for each in notations if each.numbers)
+    return {name for own in marks for name, mark in own.items() if mark == ASK}
+
+
+def _foreign(separator: str | None) -> bool:
+    """Only a text file that is not comma-separated can have points that group thousands."""
+    return separator not in (None, ",")
+
+
+def _date_column(table: Table, spec: Spec) -> str | None:
+    """The date to which a time of day alone is joined."""
+    return next((n for n in table.columns if fold(n) == fold(spec.columns.date or "date")), None)
+
+
+def _dated(table: Table, spec: Spec) -> set[str]:
+    named = roles.role_columns(spec.columns, ("time", "decision", "updated"))
+    return table.columns.keys() & {*named, _date_column(table, spec)}
+
+
+def _date_order(column: Text) -> str:
+    ordered = arrow.matches(column, times.ORDERED)
+    proofs = {
+        order: (arrow.matches(column, sign) & ordered).sum() for order, sign in _PROOF.items()
+    }
+    return max(proofs, key=proofs.__getitem__) if any(proofs.values()) else ASK
+
+
+def _year_first(table: Table, name: str, order: str, rows: Bools) -> Text:
     column = table.columns[name]
-    day_first = np.count_nonzero(arrow.matches(column, f"^{over_twelve}[-/.]") & ordered)
-    month_first = np.count_nonzero(arrow.matches(column, f"^[0-9]+[-/.] ?{over_twelve}") & ordered)
-    if not day_first and not month_first:
-        remedy = 'Set date_order = "day_first" or "month_first" under [file] in the study file.'
-        table.refuse(name, _first(ordered), "could have the day or the month first", remedy)
-    return "day_first" if day_first >= month_first else "month_first"
+    ordered = arrow.matches(column, times.ORDERED) & rows
+    if order == ASK:
+        table.refuse(name, _first(ordered), "could have the day or the month first", _FIX_ORDER)
+        return column
+    [other] = _PROOF.keys() - {order}
+    why = f"is not a time with the {order.replace('_', ' ')}"
+    remedy = "Correct the file, or set date_order under [file] in the study file."
+    table.refuse(name, ordered & arrow.matches(column, _PROOF[other]), why, remedy)
+    day, month = (r"\1", r"\3") if order == "day_first" else (r"\3", r"\1")
+    turned = pc.replace_substring_regex(column, times.ORDERED, rf"\4-{month}-{day}")
+    for pattern, replacement in _PADDING:
+        turned = pc.replace_substring_regex(turned, pattern, replacement)
+    return pc.if_else(arrow.wrap(ordered), turned, column)
 
 
 def _first(rows: Bools) -> Bools:
     return rows & (np.cumsum(rows) <= 1)
 
 
-_SIGN, _TAIL = "^[-+−]?", "([eE][-+]?[0-9]+)? ?%?$"
-_SPACES = " '\u00a0\u202f"
-
-
-def _marked(mark: str) -> str:
-    """A number with this decimal mark, and perhaps with its thousands grouped."""
+def _fits(column: Text, mark: str) -> Bools:
+    """The cells that are numbers with this decimal mark, perhaps with their thousands grouped."""
     group = f"[{',' if mark == '.' else '.'}{_SPACES}]"
-    return f"{_SIGN}([0-9]*|[1-9][0-9]{{0,2}}({group}[0-9]{{3}})+)([{mark}][0-9]+)?{_TAIL}"
-
-
-def _with_points(table: Table, stated: str | None) -> dict[str, Text]:
-    """The columns that have decimal commas or grouped thousands, as plain numbers."""
-    # Only a text file that is not comma-separated can have points that group thousands.
-    foreign = table.parts[0].separator not in (None, ",")
-    if not foreign and not any(_has_commas(column) for column in table.columns.values()):
-        return {}
-    fits = {
-        name: {mark: arrow.matches(column, _marked(mark)) for mark in ".,"}
-        for name, column in table.columns.items()
-        if _has_commas(column) or arrow.holds(column, b".") or (foreign and _spaced(column))
-    }
-    fits = {name: fit for name, fit in fits.items() if _numeric(table.columns[name], fit)}
-    mark = stated or _decimal_mark(table, fits)
-    changed = {}
-    for name, fit in fits.items():
-        column = table.columns[name]
-        rows = fit[mark]
-        if mark == "," and (not foreign or (fit["."] & ~fit[","]).any()):
-            rows = rows & arrow.matches(column, ",")
-        if mark == "," or _has_commas(column) or _spaced(column):
-            plain = pc.replace_substring_regex(column, f"[^-+−0-9eE%{mark}]", "")
-            plain = pc.replace_substring(plain, ",", ".")
-            changed[name] = pc.if_else(arrow.wrap(rows), plain, column)
-    return changed
-
-
-def _has_commas(column: Text) -> bool:
-    return arrow.holds(column, b",")
+    whole = f"([0-9]*|[1-9][0-9]{{0,2}}({group}[0-9]{{3}})+)"
+    return arrow.matches(column, f"^[-+−]?{whole}([{mark}][0-9]+)?([eE][-+]?[0-9]+)? ?%?$")
 
 
 def _spaced(column: Text) -> bool:
-    return bool(arrow.matches(column[:1000], f"^[0-9]{{1,3}}[{_SPACES}][0-9]{{3}}").any())
+    return bool(arrow.matches(column, f"^[-+−]?[0-9]{{1,3}}[{_SPACES}][0-9]{{3}}").any())
 
 
-def _numeric(column: Text, fit: dict[str, Bools]) -> bool:
-    numeric = (fit["."] | fit[","]) & arrow.matches(column, "[0-9]")
-    others = arrow.take(column, np.flatnonzero(~numeric))
-    return bool(numeric.sum() > np.isinf(cells.numbers(others)).sum())
+def _marks(column: Text, separator: str | None) -> Marks | None:
+    commas, points = arrow.holds(column, b","), arrow.holds(column, b".")
+    if not (commas or points or (_foreign(separator) and _spaced(column))):
+        return None
+    point, comma = _fits(column, "."), _fits(column, ",")
+    numeric = (point | comma) & arrow.matches(column, "[0-9]")
+    if numeric.sum() <= np.isinf(cells.numbers(arrow.take(column, np.flatnonzero(~numeric)))).sum():
+        return None
+    only_point, only_comma = np.flatnonzero(point & ~comma), np.flatnonzero(comma & ~point)
+    if len(only_point):
+        return "." if len(only_point) >= len(only_comma) else "both"
+    if len(only_comma):
+        return "1,2" if _ticked(arrow.take(column, only_comma)) else ","
+    if commas and (point & arrow.matches(column, ",")).any():
+        return "1,234"
+    return "1.234" if (comma & arrow.matches(column, r"\.")).any() else "1 234"
 
 
-def _decimal_mark(table: Table, fits: dict[str, dict[str, Bools]]) -> str:
-    """The mark of the cells that can be read only one way. Without any, 1,234 is asked about."""
-    votes: Counter[str] = Counter()
-    for fit in fits.values():
-        votes["."] += int(np.count_nonzero(fit["."] & ~fit[","]))
-        votes[","] += int(np.count_nonzero(fit[","] & ~fit["."]))
-    if votes.total():
-        return votes.most_common()[0][0]
-    doubtful = "[.,]" if table.parts[0].separator == ";" else ","
-    remedy = 'Set decimal = "." or "," under [file] in the study file.'
-    for name, fit in fits.items():
-        either = _first(fit["."] & arrow.matches(table.columns[name], doubtful))
-        table.refuse(name, either, "could be a decimal or a whole number", remedy)
-    return "."
+def _ticked(column: Text) -> bool:
+    """Whether every cell could be the numbers of two ticked boxes, the lower one first."""
+    if not arrow.matches(column, "^[0-9]{1,2},[1-9][0-9]?$").all():
+        return False
+    pairs = [[*map(int, cell.split(","))] for cell in arrow.distinct(column).levels]
+    return all(0 < first < second for first, second in pairs)
+
+
+def _with_points(column: Text, mark: str, points_group: bool) -> Text:
+    if mark == "." and not arrow.holds(column, b",") and not _spaced(column):
+        return column
+    rows = _fits(column, mark)
+    if mark == "," and not points_group:
+        rows &= arrow.matches(column, ",")
+    plain = pc.replace_substring_regex(column, f"[^-+−0-9eE%{mark}]", "")
+    return pc.if_else(arrow.wrap(rows), pc.replace_substring(plain, ",", "."), column)

@@ -6,7 +6,8 @@ import numpy as np
 
 from jitai_dash.core.calibration import fitting_reading
 from jitai_dash.core.log import Log
-from jitai_dash.core.text import counted
+from jitai_dash.core.spec import Spec
+from jitai_dash.core.text import counted, fold, likeness
 from jitai_dash.ingest import cells, roles
 from jitai_dash.ingest.checks import strange_actions
 from jitai_dash.ingest.merge import Merged
@@ -15,6 +16,12 @@ from jitai_dash.ingest.reader import Reader
 READINGS = {
     "treatment": "the chance of treatment",
     "action_taken": "the chance of the action taken",
+}
+PASSED_OVER = {
+    "corrected": "a correction stands until it is undone or corrected",
+    "updated_earlier": "the stored value was updated later",
+    "older_file": "the file has nothing new, so it takes no value back",
+    "revised_since": "the file repeats its earlier value, which has been revised since",
 }
 
 
@@ -49,7 +56,14 @@ def about_cells(reader: Reader, numeric: Collection[str]) -> Iterator[str]:
     if reader.available is not None and (gaps := np.isnan(reader.available) & reader.decided).any():
         rows = counted(int(gaps.sum()), "row")
         yield f'"{named.available}" is missing on {rows}, counted as unavailable.'
-    checked = (*roles.role_columns(named), *roles.feature_columns(reader.spec, list(table.columns)))
+    features = roles.feature_columns(reader.spec, list(table.columns))
+    checked = (*roles.role_columns(named), *features)
+    for name in {name for part in table.parts for name in part.coded}.intersection(features):
+        if name not in named.categories:
+            yield (
+                f'"{name}" holds labelled codes, which are read as numbers. If they are kinds and '
+                f'not amounts, list it under [columns] categories, or use "{name}.label".'
+            )
     for name in table.columns:
         if name in numeric and name not in (*checked, *named.categories, *named.ignore):
             bad = np.isinf(cells.numbers(table.columns[name], reader.spec.design.missing))
@@ -67,11 +81,20 @@ def about_log(merged: Merged, log: Log) -> Iterator[str]:
         yield (
             f"{counted(int(merged.conflicting.sum()), 'row')} share a key with another and "
             f"disagree in {quoted(merged.disputed)}. All are kept, and left out of analyses. Load "
-            "the right rows with --correct, or a whole corrected export with --replace. A column "
-            "that may differ between exports can be listed under [columns] ignore."
+            "the right rows as a correction, or replace the log with a corrected export."
+        )
+    for reason, count in merged.passed_over.items():
+        yield f"Passed over another value in {counted(count, 'row')}: {PASSED_OVER[reason]}."
+    if merged.reader.position and not merged.reader.ordered:
+        yield (
+            "The log has no time, so decisions that their key does not order are taken in the "
+            "order of the file."
         )
     if waiting := int((~merged.decided).sum()):
-        yield f"Outcomes whose decision has not come yet are kept until it does: {waiting:,}."
+        yield (
+            f"Waiting, and not in the log: {counted(waiting, 'outcome')} whose decision has not "
+            "come. If it should have, check the id and the decision."
+        )
     if len(log) and named.outcome not in log.columns:
         yield (
             f'There is no column "{named.outcome}", so no decision has an outcome yet. Load the '
@@ -83,6 +106,12 @@ def about_log(merged: Merged, log: Log) -> Iterator[str]:
             f'{READINGS[other]}. Effects are refused until probability_of = "{other}" is set '
             "under [design]."
         )
+
+
+def about_roles(new: Sequence[str], spec: Spec) -> Iterator[str]:
+    for name in new:
+        if fold(name) in roles.ROLES and name not in roles.role_columns(spec.columns):
+            yield f'The new column "{name}" is stored, with no role until the study file names it.'
 
 
 def about_columns(new: Sequence[str], missing: Sequence[str], reordered: bool) -> Iterator[str]:
@@ -98,15 +127,11 @@ def about_ids(new: Collection[str], known: Collection[str]) -> Iterator[str]:
     """A spreadsheet turns 007 into 7, which would enrol the same person twice."""
     spellings: dict[str, list[str]] = {}
     for name in (*known, *new):
-        spellings.setdefault(_likeness(name), []).append(name)
+        spellings.setdefault(likeness(name), []).append(name)
     for name in new:
-        if others := [other for other in spellings[_likeness(name)] if other != name]:
+        if others := [other for other in spellings[likeness(name)] if other != name]:
             yield (
                 f'The ids "{name}" and "{others[0]}" count as two participants. If they are one, '
                 "undo this load and spell the ids alike."
             )
             return
-
-
-def _likeness(name: str) -> str:
-    return name.casefold().removesuffix(".0").lstrip("0")

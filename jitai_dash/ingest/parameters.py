@@ -1,26 +1,25 @@
 """The parameters that a trial's own learner logged: in the log's columns, or in a second file."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 
 import numpy as np
 
-from jitai_dash.core.arrays import Floats, Ints
+from jitai_dash.core.arrays import Floats
 from jitai_dash.core.errors import InputError
 from jitai_dash.core.log import Log
 from jitai_dash.core.snapshot import LoggedParameters
 from jitai_dash.core.spec import Columns, Spec
 from jitai_dash.core.text import fold, natural_key
-from jitai_dash.ingest import notation, roles
-from jitai_dash.ingest.compare import close
-from jitai_dash.ingest.merge import keys
+from jitai_dash.ingest import roles
+from jitai_dash.ingest.loads import Loads, Versions
 from jitai_dash.ingest.reader import Reader
-from jitai_dash.ingest.table import Table, concatenate
+from jitai_dash.ingest.table import Table
 
 KEYS = ("participant", "decision", "time")
 
 
 def parameter_table(table: Table, spec: Spec) -> Table:
-    """A file with a row an update, checked, and with its key columns under the names in KEYS."""
+    """A file with a row an update, with its key columns under the names in KEYS."""
     own = {fold(name): name for name in table.columns}
     renamed = {}
     for role in KEYS:
@@ -39,22 +38,26 @@ def parameter_table(table: Table, spec: Spec) -> Table:
         for name, cells in table.columns.items()
         if name in renamed or fold(name) not in other_roles
     }
-    table = Table(columns, table.parts)
-    table = notation.standardised(table, reader(table, spec).spec)
-    if not from_tables([table], spec).values:
+    if columns.keys() <= set(KEYS):
         raise InputError(f"{table.name} has no parameters. Give it a column for each.")
-    return table
+    return Table(columns, table.parts)
 
 
-def reader(table: Table, spec: Spec) -> Reader:
-    named = {role: role in table.columns and role for role in KEYS}
-    return Reader(table, spec.model_copy(update={"columns": Columns.model_validate(named)}))
+def parameter_spec(names: Iterable[str], spec: Spec) -> Spec:
+    """The roles of a table of parameters, in a study's own time zone and notation."""
+    names = list(names)
+    named = {role: role in names and role for role in KEYS}
+    columns = Columns.model_validate({**named, "parameters": [n for n in names if n not in KEYS]})
+    return Spec(columns=columns, file=spec.file, design=spec.design)
 
 
-def from_tables(tables: Sequence[Table], spec: Spec) -> LoggedParameters:
+def from_rows(stored: Versions, loads: Loads, spec: Spec) -> LoggedParameters:
     """Of several updates with the same key, the one loaded last counts."""
-    updates = reader(concatenate(tables), spec)
-    rows, ids = _latest(keys(updates)), updates.participant
+    spec = parameter_spec(stored.table.columns, spec)
+    updates = Reader(loads.readable(stored, spec), spec)
+    row, file = loads.arrivals(stored)
+    row = row[np.lexsort((row, file))][::-1]
+    rows, ids = row[np.unique(updates.key[row], return_index=True)[1]], updates.participant
     if ids is not None:
         ids = ids.recoded(sorted(ids.levels, key=natural_key))
         rows = rows[np.argsort(ids.codes[rows], kind="stable")]
@@ -62,28 +65,24 @@ def from_tables(tables: Sequence[Table], spec: Spec) -> LoggedParameters:
     return LoggedParameters(
         {name: updates.numbers(name)[rows] for name in names},
         None if ids is None else ids[rows],
-        updates.position[0][rows] if updates.roles.decision else None,
+        updates.position[0].values[rows] if updates.roles.decision else None,
         None if updates.time is None else updates.time[rows],
     )
 
 
-def _latest(key: Ints) -> Ints:
-    return len(key) - 1 - np.unique(key[::-1], return_index=True)[1]
+def count_new(before: LoggedParameters | None, after: LoggedParameters | None) -> int:
+    """How many updates are new or changed."""
+    names = list(after.values) if after else []
+    old, new = (_updates(each, names) if each else set() for each in (before, after))
+    return len(new - old)
 
 
-def news(stored: Sequence[Table], table: Table, spec: Spec) -> Ints:
-    """The rows of `table` that add an update or change one."""
-    both = reader(concatenate([*stored, table]), spec)
-    key, start = keys(both), len(both.table) - len(table)
-    old, new = _latest(key[:start]), _latest(key[start:]) + start
-    if start:
-        twin = old[np.searchsorted(key[old], key[new]).clip(max=len(old) - 1)]
-        same = key[twin] == key[new]
-        for name in both.table.columns.keys() - set(KEYS):
-            values = both.numbers(name)
-            same &= close(values[twin], values[new])
-        new = new[~same]
-    return np.sort(new) - start
+def _updates(logged: LoggedParameters, names: list[str]) -> set[tuple[object, ...]]:
+    when = logged.time if logged.decision is None else logged.decision
+    assert when is not None
+    ids = [] if logged.participant is None else [logged.participant.labels()]
+    values = (logged.values.get(name, np.full(len(when), np.nan)) for name in names)
+    return set(zip(*ids, when, *(np.char.mod("%.14g", each) for each in values), strict=True))
 
 
 def from_log(log: Log) -> LoggedParameters | None:

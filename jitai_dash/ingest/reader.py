@@ -6,19 +6,17 @@ from functools import cached_property, partial
 import numpy as np
 
 from jitai_dash.core.arrays import Bools, Categories, Column, Floats, Ints
+from jitai_dash.core.days import near_clock_change
 from jitai_dash.core.errors import InputError
 from jitai_dash.core.spec import Spec
-from jitai_dash.ingest import arrow, cells, times
+from jitai_dash.ingest import arrow, cells, keys, times
+from jitai_dash.ingest.keys import KeyPart
 from jitai_dash.ingest.roles import EXCLUDED, listed, position_columns
 from jitai_dash.ingest.table import Table
 
 _FIX = "Correct the file, or list the value under [design] missing if it means missing."
 _FIX_NUMBER = f'{_FIX} For decimal commas, set decimal = "," under [file].'
-_FIX_KEY = "Every row needs its key. Correct the file, and remove any totals or notes from it."
-_FIX_SLOT = (
-    "Words do not say in which order decisions came. Number them, or set decision = false under "
-    "[columns] so that the time is the key."
-)
+FIX_KEY = "Every row needs its key. Correct the file, and remove any totals or notes from it."
 _FIX_TIME = (
     "Write times as 2026-01-31 14:05, or set date_order under [file]. Under [columns], name the "
     "date if it has a column of its own; or name this one as decision if it counts decisions; or "
@@ -33,8 +31,9 @@ _FALLIBLE = (
     "probability",
     "outcome",
     "delivered",
+    "updated",
 )
-LARGEST_DECISION = 2**53
+_FIRST_UNIX_TIME = 4.7e8
 
 
 class Reader:
@@ -73,46 +72,69 @@ class Reader:
         if not self.roles.participant:
             return None
         ids = cells.identifiers(self.table.cells(self.roles.participant))
-        self.table.refuse(self.roles.participant, ids.codes < 0, "is not an id", _FIX_KEY)
+        self.table.refuse(self.roles.participant, ids.codes < 0, "is not an id", FIX_KEY)
         return ids
 
     @cached_property
-    def position(self) -> list[Floats]:
+    def position(self) -> list[KeyPart]:
         """The parts of the key after the participant; none where rows have no key."""
-        return [self._position(name) for name in position_columns(self.roles)]
+        return [self.key_part(name) for name in position_columns(self.roles)]
+
+    def key_part(self, name: str) -> KeyPart:
+        if name == self.roles.time and self.time is not None:
+            part, why = KeyPart(self.time, np.isfinite(self.time)), "is not a time"
+        else:
+            slot, order = not isinstance(self.roles.decision, str), self.spec.file.date_order
+            part, why = KeyPart.read(self.table.cells(name), slot, order), "is missing"
+        self.table.refuse(name, np.isnan(part.values), why, FIX_KEY)
+        return part
+
+    @cached_property
+    def key(self) -> Ints:
+        return keys.numbered(self.participant, self.position, len(self.table))
+
+    @cached_property
+    def buckets(self) -> Ints:
+        return keys.buckets(self.participant, self.position, len(self.table))
 
     @property
-    def key(self) -> Ints:
-        from jitai_dash.ingest.merge import keys
-
-        return keys(self)
-
-    def _position(self, name: str) -> Floats:
-        text = self.table.cells(name)
-        values = self.time if name == self.roles.time else cells.numbers(text)
-        assert values is not None
-        bad, why = ~np.isfinite(values), "is missing or not a number"
-        if name == self.roles.time:
-            why = "is not a time"
-        elif name == self.roles.decision:
-            bad |= (values != np.floor(values)) | (np.abs(values) > LARGEST_DECISION)
-            why = "is not a whole decision number"
-        elif np.isinf(values).any() and not cells.mostly_numbers(text, values):
-            values = times.seconds(text, "UTC", self.spec.file.date_order)
-            self.table.refuse(
-                name, ~np.isfinite(values), "is neither a number nor a date", _FIX_SLOT
-            )
-            return values
-        self.table.refuse(name, bad, why, _FIX_KEY)
-        return values
+    def ordered(self) -> bool:
+        """Whether the rows' own cells put them in order, whatever their order in the file."""
+        worded = any(part.words is not None for part in self.position)
+        return bool(self.position) and (bool(self.roles.time) or not worded)
 
     @cached_property
     def time(self) -> Floats | None:
         if not self.roles.time:
             return None
-        design, text = self.spec.design, self.table.cells(self.roles.time)
-        values = times.seconds(text, design.time_zone, self.spec.file.date_order, design.missing)
+        values = self._seconds(self.table.cells(self.roles.time))
         self.table.refuse(self.roles.time, np.isinf(values), "is not a time", _FIX_TIME)
+        return values
+
+    def _seconds(self, text: arrow.Text, fold: int = 0) -> Floats:
+        design, order = self.spec.design, self.spec.file.date_order
+        return times.seconds(text, design.time_zone, order, design.missing, fold=fold)
+
+    def repeated_hour(self) -> tuple[Ints, Floats]:
+        """The rows whose time came twice, when the clocks went back, and its second reading."""
+        if self.time is None:
+            return np.zeros(0, dtype=np.int64), np.zeros(0)
+        rows = near_clock_change(self.time, self.spec.design.time_zone)
+        later = self._seconds(arrow.take(self.table.cells(self.roles.time or ""), rows), fold=1)
+        return rows[later > self.time[rows]], later[later > self.time[rows]]
+
+    @cached_property
+    def updated(self) -> Floats | None:
+        """A version number, or a time."""
+        if not self.roles.updated:
+            return None
+        text = self.table.cells(self.roles.updated)
+        values = cells.numbers(text, self.spec.design.missing)
+        timed = np.flatnonzero(values >= _FIRST_UNIX_TIME)
+        seconds = self._seconds(arrow.take(text, timed))
+        values[timed] = np.where(np.isfinite(seconds), seconds, values[timed])
+        remedy = "Write times as 2026-01-31 14:05, or name another column as updated."
+        self.table.refuse(self.roles.updated, np.isinf(values), "is no time or version", remedy)
         return values
 
     @cached_property

@@ -1,10 +1,10 @@
 """Which of a log's columns plays which role."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from difflib import get_close_matches
 
-from jitai_dash.core.errors import SpecError, suggest
-from jitai_dash.core.features import HISTORY, columns_of, refuse_if_after_decision
+from jitai_dash.core.errors import MissingColumn, SpecError, suggest
+from jitai_dash.core.features import BUILT_IN, columns_of, refuse_if_after_decision
 from jitai_dash.core.section import Names
 from jitai_dash.core.spec import Columns, Spec
 from jitai_dash.core.text import fold
@@ -20,10 +20,13 @@ ROLES = (
     "outcome",
     "policy",
     "delivered",
+    "updated",
 )
 LISTS = ("secondary_outcomes", "categories", "parameters", "ignore")
 EXCLUDED = "excluded_by_user"
 """The column in which an export gives the reason for each row that an investigator left out."""
+WAITING = "waiting_for_decision"
+"""The column in which an export marks the outcomes whose decision has not come."""
 
 
 def listed(role: str | Names | bool | None) -> Names:
@@ -39,7 +42,7 @@ def role_columns(roles: Columns, among: Iterable[str] = ROLES) -> Names:
 
 def position_columns(roles: Columns) -> Names:
     """What tells one participant's rows apart. With none, rows have no key."""
-    return listed(roles.decision) or listed(roles.time)
+    return (listed(roles.decision) or listed(roles.time)) if roles.key else ()
 
 
 def key_columns(roles: Columns) -> Names:
@@ -57,28 +60,63 @@ def outcome_columns(roles: Columns) -> Names:
     return listed(roles.outcome) + roles.secondary_outcomes
 
 
+def number_columns(roles: Columns) -> Names:
+    """The columns that can hold nothing but numbers."""
+    return role_columns(
+        roles, ("outcome", "probability", "day", "secondary_outcomes", "parameters")
+    )
+
+
+def ignored_columns(roles: Columns) -> Names:
+    """The columns in which a difference is neither news nor a conflict."""
+    return (*roles.ignore, *listed(roles.updated), EXCLUDED)
+
+
+def used_columns(spec: Spec, names: Sequence[str]) -> Names:
+    """Those of a log's columns that the study file uses, the outcomes first."""
+    named = spec.columns
+    date = [name for name in names if named.date and fold(name) == fold(named.date)]
+    used = (*number_columns(named), *role_columns(named), *feature_columns(spec, names), *date)
+    return tuple(n for n in dict.fromkeys(used) if n in names and n not in ignored_columns(named))
+
+
+def fixed_columns(spec: Spec, names: Sequence[str]) -> Names:
+    """The columns that are settled at the decision, so that another value is a conflict."""
+    return tuple(n for n in used_columns(spec, names) if n not in outcome_columns(spec.columns))
+
+
 def feature_columns(spec: Spec, names: Sequence[str]) -> Names:
     """The columns that the study file names as context or as a feature."""
     own = spec.columns.by_role | {fold(name): name for name in names}
     named = columns_of([*(spec.columns.context or ()), *spec.named_features], names)
-    return tuple(own.get(fold(name), name) for name in named if name not in HISTORY)
+    return tuple(own.get(fold(name), name) for name in named if name not in BUILT_IN)
 
 
 def expected_names(spec: Spec) -> set[str]:
     """Folded names that mark a row of a file as its header."""
-    return set(map(fold, (*ROLES, *role_columns(spec.columns), *spec.named_features)))
+    features = (*(spec.columns.context or ()), *spec.named_features)
+    return set(map(fold, (*ROLES, *role_columns(spec.columns), *features, *columns_of(features))))
 
 
-def resolve(spec: Spec, names: Sequence[str]) -> Spec:
-    """The spec in the log's own spelling, with roles found under their own names filled in."""
-    own = {fold(name): name for name in names}
+def resolve(spec: Spec, names: Sequence[str], late: Collection[str] = ()) -> Spec:
+    """The spec in the log's own spelling, with roles found under their own names filled in.
+
+    A `late` column, which the log's first decisions lacked, takes no role from them unasked.
+    """
+    own, named_outcome = {fold(name): name for name in names}, spec.effects.outcome
+    outcomes = (spec.columns.outcome_name, *spec.columns.secondary_outcomes)
+    if named_outcome and fold(named_outcome) not in map(fold, outcomes):
+        spec = spec.changed("columns", secondary_outcomes=[*outcomes[1:], named_outcome])
     # A day may be part of the key too, but a "time" that is named as the decision is a count.
     claimed = set(map(fold, role_columns(spec.columns, (*ROLES, "secondary_outcomes")))) - {"day"}
-    found: dict[str, str | Names] = {}
+    found: dict[str, str | Names | bool] = {}
     for role in ROLES + LISTS:
         stated = getattr(spec.columns, role)
-        if stated is None and (role in _ALWAYS or role in own.keys() - claimed):
+        if stated is None and role in _ALWAYS:
             stated = role
+        elif stated is None and role != "updated" and role in own.keys() - claimed:
+            lacking = role == "probability" and spec.design.probability is None
+            stated = found[role] = (own[role] not in late or lacking) and role
         if named := tuple(own.get(fold(name), name) for name in listed(stated)):
             found[role] = named if role in LISTS or len(named) > 1 else named[0]
     return spec.model_copy(update={"columns": spec.columns.model_copy(update=found)})
@@ -96,9 +134,11 @@ def require(spec: Spec, roles: Iterable[str], names: Sequence[str], where: str) 
     for role in roles:
         for name in listed(getattr(spec.columns, role)):
             if name not in names:
-                raise SpecError(
+                raise MissingColumn(
+                    role,
+                    name,
                     f'{where} has no column "{name}". {suggest(name, names)} Name the right one '
-                    f"as {role} under [columns] in the study file{_WITHOUT.get(role, '')}."
+                    f"as {role} under [columns] in the study file{_WITHOUT.get(role, '')}.",
                 )
 
 
@@ -113,7 +153,7 @@ def check(spec: Spec, names: Sequence[str], where: str) -> None:
         if name not in names:
             raise SpecError(
                 f'The study file names "{name}" as context or as a feature, but {where} has no '
-                f"such column. {suggest(name, [*names, *HISTORY])}"
+                f"such column. {suggest(name, [*names, *BUILT_IN])}"
             )
     spare = [name for name in names if name not in role_columns(spec.columns, ROLES + LISTS)]
     for name in outcome_columns(spec.columns):

@@ -5,7 +5,7 @@ import hmac
 import json
 import time
 from collections.abc import Iterable, Mapping
-from dataclasses import astuple, dataclass, field
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
 from uuid import uuid4
@@ -25,6 +25,10 @@ class UnknownStudy(StoreError):
         super().__init__(f'The store has no study "{name}". {suggest(name, known)}')
 
 
+class WrongKind(StoreError):
+    """Real rows for a simulated study, or the reverse."""
+
+
 @dataclass(frozen=True)
 class StudyInfo:
     name: str
@@ -40,6 +44,22 @@ class StudyInfo:
 
 
 @dataclass
+class TableEntry:
+    """One of a study's tables."""
+
+    number: int
+    next_row: int = 0
+    headers: list[str] = field(default_factory=list)
+    """The name of column c0, c1 and so on."""
+    keyed_by: str = ""
+    """What the rows' buckets were computed from."""
+
+    def column(self, header: str) -> str:
+        """Users' headers never reach SQL."""
+        return f"c{self.headers.index(header)}"
+
+
+@dataclass
 class Entry:
     """A study's row in `studies`. Change it, and then `save` it."""
 
@@ -50,28 +70,23 @@ class Entry:
     revision: int = 0
     changed: float = 0
     decisions: int = 0
-    next_row: int = 0
-    headers: list[str] = field(default_factory=list)
-    keyed_by: str = ""
     salt: str = field(default_factory=lambda: uuid4().hex)
     truth: dict[str, Any] | None = None
     demo: bool = False
     blinded: bool = False
     finished: bool = False
+    tables: dict[str, TableEntry] = field(default_factory=lambda: {"log": TableEntry(0)})
+    first_rules: int = 0
 
-    @property
-    def table(self) -> str:
-        return f"rows_{self.number}"
-
-    def column(self, header: str) -> str:
-        """Users' headers never reach SQL."""
-        return f"c{self.headers.index(header)}"
+    def rows_table(self, table: TableEntry) -> str:
+        return f"rows_{self.number}_{table.number}"
 
 
 def entries(connection: Connection) -> dict[str, Entry]:
     found = records(connection, "SELECT * FROM studies")
     for record in found:
-        record |= {key: json.loads(record[key] or "null") for key in ("headers", "truth")}
+        tables = {name: TableEntry(**each) for name, each in json.loads(record["tables"]).items()}
+        record |= {"tables": tables, "truth": json.loads(record["truth"] or "null")}
     return {record["name"]: Entry(**record) for record in found}
 
 
@@ -108,29 +123,55 @@ def infos(connection: Connection) -> dict[str, StudyInfo]:
     }
 
 
-def draft(name: str) -> Entry:
-    """A study that is not stored yet."""
+def entry_or_draft(connection: Connection, name: str) -> Entry:
+    """The study of this name, or a new one, which is stored with its first revision."""
+    known = entries(connection)
+    if name in known:
+        return known[name]
     check_name(name, "A study's name")
-    salt = uuid4().hex
-    return Entry(0, salt, name, salt=salt, changed=time.time())
-
-
-def create(connection: Connection, study: Entry) -> None:
-    study.number = one(connection, "SELECT coalesce(max(number), 0) + 1 FROM studies")
-    connection.execute(schema.ROWS.format(study.table))
+    salt, number = uuid4().hex, max((study.number for study in known.values()), default=0) + 1
+    return Entry(number, salt, name, salt=salt, changed=time.time())
 
 
 def save(connection: Connection, study: Entry) -> None:
-    row = [to_json(value) if isinstance(value, list | dict) else value for value in astuple(study)]
+    values = vars(study).values()
+    row = [to_json(value) if isinstance(value, list | dict) else value for value in values]
     connection.execute("DELETE FROM studies WHERE number = ?", [study.number])
     insert(connection, "studies", [row])
 
 
 def delete(connection: Connection, study: Entry) -> None:
-    connection.execute(f"DROP TABLE {study.table}")
+    for table in study.tables.values():
+        connection.execute(f"DROP TABLE IF EXISTS {study.rows_table(table)}")
     connection.execute("DELETE FROM studies WHERE number = ?", [study.number])
-    for table in schema.STUDY_TABLES:
-        connection.execute(f"DELETE FROM {table} WHERE study = ?", [study.number])
+    for name in schema.STUDY_TABLES:
+        connection.execute(f"DELETE FROM {name} WHERE study = ?", [study.number])
+
+
+def make_way(connection: Connection, name: str, replace: bool) -> None:
+    """Frees a name for a simulated study, which may replace only another."""
+    if old := entries(connection).get(name):
+        if old.truth is None or not replace:
+            other = "" if old.truth is None else ", or replace it"
+            raise StoreError(f'The store already has a study "{name}". Choose another name{other}.')
+        delete(connection, old)
+
+
+def check_kind(study: Entry, simulated: bool) -> None:
+    if study.truth is not None and not simulated:
+        raise WrongKind(
+            f'"{study.name}" is simulated, and real rows cannot be loaded into it. '
+            "Load them under another name."
+        )
+    if study.truth is None and simulated:
+        raise WrongKind(f'"{study.name}" is a real study, and cannot take simulated rows.')
+
+
+def check_revision(name: str, latest: int, revision: int | None) -> None:
+    if revision is not None and not 1 <= revision <= latest:
+        raise StoreError(
+            f'"{name}" has revisions 1 to {latest}, and no {revision}. Its history lists them.'
+        )
 
 
 def key(connection: Connection, study: Entry, purpose: str) -> bytes:

@@ -7,7 +7,8 @@ import shutil
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
+from os import PathLike
 from pathlib import Path
 from typing import Any, Literal, TypeAlias, TypeVar
 
@@ -15,8 +16,8 @@ import duckdb
 import filelock
 
 from jitai_dash.core.errors import JitaiError
-from jitai_dash.core.private import private_file
-from jitai_dash.store import engine, schema
+from jitai_dash.core.private import discard_draft, private_file
+from jitai_dash.store import engine, migrations
 from jitai_dash.store.engine import Connection, attached, insert, one
 
 T = TypeVar("T")
@@ -25,12 +26,21 @@ Topic: TypeAlias = Literal["studies", "tokens"]
 LOCK_WAIT = 600
 REMEMBERED_FOR = 10
 """Seconds, which is how long a file that was copied over the store can go unnoticed."""
+_OPEN_ELSEWHERE = ("set lock", "file handle conflict", "already attached", "by another process")
 _TURN = threading.RLock()
 """Threads queue here, not on the file lock, which is polled. It guards the engine and umask too."""
 
 
 class StoreError(JitaiError):
     """The store cannot be used as asked."""
+
+
+class StoreBusy(StoreError):
+    """Another program has the store open."""
+
+
+class StoreFull(StoreError):
+    """The disk is full, or the store may not be written."""
 
 
 class Database:
@@ -80,7 +90,7 @@ class Database:
         DuckDB keeps deleted values until the file is written afresh. The work is done on a copy,
         so that the store never says that something is gone while it still holds the bytes.
         """
-        with self._locked(), private_file(self.path, self.beside("draft")) as draft:
+        with self._locked(), self._draft(self.path) as draft:
             with attached(self.path) as connection:
                 connection.execute("CHECKPOINT")
             work = shutil.copyfile(self.path, draft.with_name("work"))
@@ -92,12 +102,27 @@ class Database:
             for path in self.path.parent.iterdir():
                 if path.name.startswith(self.beside("before-version-").name):
                     path.unlink()
+                elif path.name.startswith(".jitai-dash-") and _abandoned(path):
+                    shutil.rmtree(path)
             self._announce("studies")
             self._announce("tokens")
 
-    def backup(self, target: Path) -> None:
-        with self._locked(), private_file(target) as draft:
+    def backup(self, target: Path, overwrite: bool) -> None:
+        if target.with_name(f"{target.name}.wal").exists():
+            raise StoreError(f"{target} is a store with unfinished work. Choose another name.")
+        with self._locked(), self._draft(target, overwrite) as draft:
             engine.copy(self.path, draft)
+
+    def outside(self, path: str | PathLike[str]) -> Path:
+        """A file to write, which must be none of the store's own."""
+        target = Path(path).expanduser().resolve()
+        if target in (self.path, *map(self.beside, ("wal", "lock", "changes"))):
+            raise StoreError(f"{path} is the store itself. Choose another file.")
+        return target
+
+    def _draft(self, target: Path, overwrite: bool = True) -> AbstractContextManager[Path]:
+        """A draft that the next use of the store removes, if this process is killed."""
+        return private_file(target, self.beside("draft"), overwrite=overwrite)
 
     def remembered(self, topic: Topic, read: Callable[[Connection], T]) -> T:
         """What `read` gave last time, unless some program has written on this topic since."""
@@ -117,9 +142,9 @@ class Database:
 
     def _announce(self, topic: Topic) -> None:
         # Before the commit: a reader that sees it waits for the lock, and so for the commit.
-        draft = self.beside("changes.new")
-        draft.write_text(json.dumps({**self._stamps(), topic: secrets.token_hex(8)}))
-        draft.replace(self.beside("changes"))
+        # In place, as Windows cannot replace a file that is being read. Half a file reads as new.
+        stamps = {**self._stamps(), topic: secrets.token_hex(8)}
+        self.beside("changes").write_text(json.dumps(stamps))
 
     @contextmanager
     def _locked(self, create: bool = False) -> Iterator[None]:
@@ -134,7 +159,7 @@ class Database:
             self.path.parent.mkdir(parents=True, exist_ok=True)
             lock = filelock.FileLock(self.beside("lock"), mode=0o600)
             with lock.acquire(LOCK_WAIT, poll_interval=0.002):
-                shutil.rmtree(self.beside("draft"), ignore_errors=True)  # left by a crash
+                discard_draft(self.beside("draft"))  # left by a crash
                 if not self.path.exists():
                     self._create()
                 self._bring_up_to_date()
@@ -142,7 +167,7 @@ class Database:
 
     def _create(self) -> None:
         self.beside("wal").unlink(missing_ok=True)
-        with private_file(self.path, self.beside("draft")) as draft, attached(draft) as connection:
+        with self._draft(self.path) as draft, attached(draft) as connection:
             _lay_out(connection)
 
     def _bring_up_to_date(self) -> None:
@@ -150,7 +175,7 @@ class Database:
         with attached(self.path, read_only=True) as connection:
             version, current = (
                 one(connection, "SELECT format_version FROM store"),
-                len(schema.STEPS),
+                len(migrations.STEPS),
             )
         if version not in range(1, current + 1):
             raise StoreError(
@@ -159,46 +184,61 @@ class Database:
             )
         if version < current:
             backup = self.beside(f"before-version-{version + 1}")
-            with private_file(backup, self.beside("draft")) as draft:
+            with self._draft(backup) as draft:
                 engine.copy(self.path, draft)
             with attached(self.path) as connection:
-                steps = [*schema.STEPS[version:], f"UPDATE store SET format_version = {current}"]
-                connection.execute(f"BEGIN; {';'.join(steps)}; COMMIT")
+                _migrate(connection, version)
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
         try:
             yield
         except filelock.Timeout:
-            raise StoreError(f"Another program has kept {self.path} busy. Try again.") from None
+            raise StoreBusy(f"Another program has kept {self.path} busy. Try again.") from None
         except OSError as error:
-            raise StoreError(
+            raise StoreFull(
                 f"Cannot use the store {self.path}: {error.strerror}. Check the free space, and "
                 "that you may write to its folder."
             ) from None
         except duckdb.Error as error:
-            raise StoreError(_explain(self.path, error)) from None
+            raise _explain(self.path, error) from None
 
 
 def _lay_out(connection: Connection) -> None:
-    connection.execute(f"BEGIN; {';'.join(schema.STEPS)}")
-    insert(connection, "store", [(len(schema.STEPS), secrets.token_bytes(32))])
-    connection.execute("COMMIT; CHECKPOINT")
+    _migrate(connection, 0)
+    connection.execute("CHECKPOINT")
 
 
-def _explain(path: Path, error: duckdb.Error) -> str:
+def _migrate(connection: Connection, version: int) -> None:
+    connection.execute("BEGIN")
+    for step in migrations.STEPS[version:]:
+        step(connection)
+    if not version:
+        insert(connection, "store", [(0, secrets.token_bytes(32))])
+    connection.execute(f"UPDATE store SET format_version = {len(migrations.STEPS)}; COMMIT")
+
+
+def _abandoned(folder: Path) -> bool:
+    """Whether a killed command left this draft: no output takes a minute to write."""
+    return folder.is_dir() and folder.stat().st_mtime < time.time() - 60
+
+
+def _explain(path: Path, error: duckdb.Error) -> StoreError:
     cause = str(error).splitlines()[0]
     words = cause.replace(str(path.parent), "").replace(path.name, "").lower()
-    if "set lock" in words:
-        return f"Another program has {path} open. Close it there, and try again."
+    if any(sign in words for sign in _OPEN_ELSEWHERE):
+        return StoreBusy(
+            f"Another program, or a connection in this one, has {path} open. Close it there, and "
+            "try again."
+        )
     if isinstance(error, duckdb.OutOfMemoryException):
-        return "There is not enough memory for this. Load the log in smaller files."
+        return StoreFull("There is not enough memory for this. Load the log in smaller files.")
     if any(sign in words for sign in ("write", "space", "too large", "denied", "fsync")):
-        return (
+        return StoreFull(
             "The disk is full, or a file may not be written. Free some space and try again; what "
             f"{path} held is safe. ({cause})"
         )
-    return (
+    return StoreError(
         f"{path} is damaged, or is not a store of this version of jitai-dash. Restore a backup, "
         f"or give another path with --store. ({cause})"
     )

@@ -1,43 +1,63 @@
 """A study's log as a file that loads back to the same results."""
 
+from codecs import BOM_UTF8
 from collections.abc import Mapping, Sequence
-from dataclasses import fields
+from pathlib import Path
 from typing import Literal, TypeAlias
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from jitai_dash.core.errors import Problem, SpecError
 from jitai_dash.core.snapshot import Exclusion
 from jitai_dash.core.spec import Columns
+from jitai_dash.core.tables import inert_column
 from jitai_dash.ingest import arrow, cells, roles
 from jitai_dash.ingest.arrow import Text
 from jitai_dash.ingest.assemble import excluded_by
-from jitai_dash.ingest.delimited import guarded
 from jitai_dash.ingest.merge import Merged
+from jitai_dash.store.database import StoreError
+from jitai_dash.store.revisions import History
 
 Format: TypeAlias = Literal["csv", "parquet"]
 
 
+def format_of(path: Path) -> Format:
+    formats: dict[str, Format] = {".csv": "csv", ".parquet": "parquet"}
+    if path.suffix.lower() not in formats:
+        raise StoreError(f"Cannot tell the format of {path}. End it in .csv or .parquet.")
+    return formats[path.suffix.lower()]
+
+
+def check_not_loaded(history: History, path: Path) -> None:
+    """An export looks like the file that it was loaded from, but is not that raw record."""
+    loads = history.select("summary", "kind = 'load'") if path.exists() else []
+    if any(f" {path.name}{end}" in summary for (summary,) in loads for end in ":,"):
+        raise StoreError(
+            f"{path} has the name of a file that was loaded, and would be lost. Choose another "
+            "name, or add --overwrite (in Python, overwrite=True) to replace it."
+        )
+
+
+def exclusion_cell(reason: str) -> str:
+    return f"Excluded: {reason}"
+
+
 def encode(merged: Merged, exclusions: Sequence[Exclusion], kind: Format) -> bytes:
-    """A row for each decision, or each side of a conflict, with its cells as they were logged."""
-    merged = merged.decisions()
+    """A row for each decision, each side of a conflict, and each outcome that waits."""
     reader = merged.reader
     columns = {name: arrow.filled(column) for name, column in reader.table.columns.items()}
     if exclusions:
         covering = excluded_by(exclusions, merged)
-        reasons = arrow.text([f"Excluded: {exclusion.reason}" for exclusion in exclusions])
+        reasons = arrow.text([exclusion_cell(exclusion.reason) for exclusion in exclusions])
         earlier = arrow.filled(reader.table.cells(roles.EXCLUDED))
         now = arrow.take(reasons, np.maximum(covering, 0))
         columns[roles.EXCLUDED] = pc.if_else(arrow.wrap(covering >= 0), now, earlier)
+    if not merged.decided.all():
+        columns[roles.WAITING] = arrow.take(arrow.text(["yes", ""]), merged.decided.astype(np.int8))
     if kind == "parquet":
         return _parquet(columns, reader.roles)
-    encoding = reader.spec.file.encoding  # so that the same study file reads it back
-    try:
-        return _csv(columns).decode().encode(encoding)
-    except (UnicodeError, LookupError):
-        raise SpecError(f"This log cannot be written as {encoding}. Export Parquet.") from None
+    return BOM_UTF8 + _csv(columns)  # without which Excel garbles it
 
 
 def _parquet(columns: Mapping[str, Text], named: Columns) -> bytes:
@@ -60,14 +80,9 @@ def _typed(column: Text) -> pa.Array:
     return pc.if_else(arrow.wrap(plain), typed, pa.nulls(len(values), typed.type))
 
 
-def problems_csv(problems: Sequence[Problem]) -> bytes:
-    names = [part.name for part in fields(Problem)]
-    return _csv({name: arrow.text([str(getattr(p, name)) for p in problems]) for name in names})
-
-
 def _csv(columns: Mapping[str, Text]) -> bytes:
     from pyarrow.csv import write_csv
 
-    sink, header = pa.BufferOutputStream(), guarded(arrow.text(list(columns))).to_pylist()
-    write_csv(pa.Table.from_arrays(list(map(guarded, columns.values())), header), sink)
+    sink, header = pa.BufferOutputStream(), inert_column(arrow.text(list(columns))).to_pylist()
+    write_csv(pa.Table.from_arrays(list(map(inert_column, columns.values())), header), sink)
     return bytes(sink.getvalue())

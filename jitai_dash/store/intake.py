@@ -1,16 +1,22 @@
 """Checking a load's files against the study that they are for."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 
-from jitai_dash.core.arrays import Ints
-from jitai_dash.core.errors import InputError, SpecError
+import numpy as np
+import pyarrow.compute as pc
+
+from jitai_dash.core.errors import InputError, NoKey
 from jitai_dash.core.spec import Spec
-from jitai_dash.ingest import checks, files, roles
+from jitai_dash.ingest import arrow, checks, limits, notation, roles
+from jitai_dash.ingest.loads import FILES, Mode
+from jitai_dash.ingest.notation import Notation
 from jitai_dash.ingest.reader import Reader
-from jitai_dash.ingest.reconcile import Mode, buckets
+from jitai_dash.ingest.reconcile import Incoming
 from jitai_dash.ingest.table import Table, concatenate
-from jitai_dash.store.withdrawal import Screen
+from jitai_dash.store.export import exclusion_cell
+from jitai_dash.store.ledger import Headers, Ledger
+from jitai_dash.store.withdrawn import Screened
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,74 +25,95 @@ class Delivery:
 
     tables: Sequence[Table]
     mode: Mode = "merge"
-    digest: int | None = None
-    """Of a post's body, by which a second sending is known."""
+    posted: bool = False
+    by: str = ""
+    admit: Collection[str] = ()
+    """Ids that only resemble those of people who have withdrawn."""
+    idempotency: tuple[int, int] | None = None
+    """Hashes of a post's key and of its body."""
 
 
 @dataclass(frozen=True, eq=False)
 class Checked:
     delivery: Delivery
-    reader: Reader
-    """Without the rows of those who have withdrawn."""
-    withdrawn: int
+    incoming: Incoming
+    screened: Screened
     other: int
     """Rows that are about no decision point."""
-    buckets: Ints
     numeric: dict[str, bool | None]
     """For each of its columns, whether it holds numbers; None if it is empty."""
+    begins: bool
+    """It has an available decision."""
 
 
-def check(
-    delivery: Delivery,
-    stated: Spec,
-    headers: Mapping[str, bool],
-    spellings: Sequence[str],
-    screen: Screen,
-) -> Checked:
-    """`headers` are the log's columns so far, and `spellings` all that the study has ever had."""
-    replacing = delivery.mode == "replace"
-    headers = {} if replacing else headers
-    tables = [files.standardised(table, stated).spelled_as(spellings) for table in delivery.tables]
-    whole = concatenate(tables)
-    if not len(whole) and not headers:
-        raise InputError(f"{whole.name} has a header but no rows. Export the log again.")
-    names = list({**headers, **whole.columns})
-    spec = roles.resolve(stated, names)
-    if headers:
-        _check_same_key(roles.resolve(stated, list(headers)), spec, whole.name)
-    _check_mode(delivery, spec, first=not headers)
+def check(delivery: Delivery, stated: Spec, headers: Headers, ledger: Ledger) -> Checked:
+    """`headers` are the log's columns so far."""
+    mode = delivery.mode
+    headers = Headers({}) if mode == "replace" else headers
+    spellings = dict.fromkeys([*ledger.entry.headers, *headers.names])
+    tables = []
+    for table in delivery.tables:
+        tables.append(checks.with_waiting(table.spelled_as(spellings)))
+        spellings |= dict.fromkeys(tables[-1].columns)
+    name = ", ".join(table.name for table in tables)
+    limits.check(f"With {name}, the study", len(spellings), limits.COLUMNS, "columns")
+    limits.check("The load", len(tables), FILES, "files")
+    if not sum(map(len, tables)) and not headers.names:
+        raise InputError(f"{name} has a header but no rows. Export the log again.")
+    coming = headers.then({column: None for table in tables for column in table.columns})
+    spec = roles.resolve(stated, coming.names, coming.late)
+    _check_keyed(delivery, spec, first=not headers.names)
     for table in tables:
-        checks.check_file(table.spelled_as(names), spec, headers)
-    reader = Reader(checks.decision_points(whole, spec), spec)
-    other = len(whole) - len(reader.table)
+        checks.check_file(table, spec, mode == "correct")
+    points = [checks.decision_points(table, spec, mode == "correct") for table in tables]
+    incoming, screened = received(delivery, points, spec, ledger)
+    reader = incoming.reader
     if reader.decided.any():
-        roles.check(spec, names, whole.name)
-    elif replacing:
-        raise InputError(f"{whole.name} has no decisions, so it cannot replace the log.")
-    reader = screen.without_withdrawn(reader)
-    known = [name for name in headers if headers[name]]
+        roles.check(spec, coming.names, name)
+    elif mode == "replace":
+        raise InputError(f"{name} has no decisions, so it cannot replace the log.")
+    known = {column: each for column, each in headers.numeric.items() if each is not None}
     checks.check_cells(reader, known)
+    checks.check_key(reader)
+    available = reader.decided if reader.available is None else reader.available == 1
     # Judging every column again would take a third of a small post's time.
-    numeric = checks.numeric_columns(reader, settled=known if delivery.digest else ())
-    withdrawn = len(whole) - other - len(reader.table)
-    return Checked(delivery, reader, withdrawn, other, buckets(reader), numeric)
+    numeric = checks.numeric_columns(reader, settled=known if delivery.posted else ())
+    other = sum(map(len, tables)) - sum(map(len, points))
+    return Checked(delivery, incoming, screened, other, numeric, bool(available.any()))
 
 
-def _check_same_key(before: Spec, after: Spec, where: str) -> None:
-    if roles.key_columns(before.columns) != roles.key_columns(after.columns):
-        role = "decision" if after.columns.decision else "time"
-        raise SpecError(
-            f'{where} has a new column "{role}", which would become the key, but the stored rows '
-            f"lack it. Set {role} = false under [columns], or load the whole log with --replace."
-        )
+def received(
+    delivery: Delivery, tables: Sequence[Table], spec: Spec, ledger: Ledger
+) -> tuple[Incoming, Screened]:
+    """The files' rows as they are to be stored: without those who have withdrawn."""
+    notations = [Notation.of(table, spec) for table in tables]
+    whole = concatenate(tables)
+    logged, screened = ledger.history.withdrawn.screen(
+        whole, spec, delivery.admit, lambda: ledger.participants(spec.columns.participant or "")
+    )
+    if roles.EXCLUDED in logged.columns:
+        logged = _without_own_exclusions(logged, ledger)
+    owners = [place for place, table in enumerate(tables) for _ in table.parts]
+    file = np.repeat(owners, [part.size for part in logged.parts])
+    reader = Reader(notation.standardised(logged, spec, notations, file), spec)
+    return Incoming(logged, file, notations, reader, delivery.mode, delivery.posted), screened
 
 
-def _check_mode(delivery: Delivery, spec: Spec, first: bool) -> None:
+def _without_own_exclusions(table: Table, ledger: Ledger) -> Table:
+    """The study's own exclusions stay in its history, where an undo can lift them."""
+    reasons = ledger.history.select("detail ->> 'reason'", "kind = 'exclusion' AND detail NOT NULL")
+    own = arrow.text([exclusion_cell(reason) for (reason,) in reasons])
+    column = table.columns[roles.EXCLUDED]
+    column = pc.if_else(pc.is_in(column, own), arrow.text([""])[0], column)
+    return replace(table, columns={**table.columns, roles.EXCLUDED: column})
+
+
+def _check_keyed(delivery: Delivery, spec: Spec, first: bool) -> None:
     if roles.position_columns(spec.columns) or delivery.mode in ("append", "replace"):
         return
-    if delivery.digest is not None or not first:
-        raise InputError(
-            "The study has neither a decision nor a time column, so new rows cannot be told from "
-            "those it has. Load with --append to add them all, or with --replace; or name such a "
-            "column under [columns], which the feed needs."
+    if delivery.posted or not first:
+        raise NoKey(
+            "The study's rows have no key, so new rows cannot be told from those it has. If these "
+            "are the whole log, replace it with them; if they are only new rows, append them. Or "
+            "name a decision or a time column under [columns], which the feed needs."
         )

@@ -1,20 +1,24 @@
 """Loads: each is reconciled with what is stored, and several can share one commit."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from jitai_dash.core.arrays import Ints
-from jitai_dash.core.errors import JitaiError
+from jitai_dash.core.errors import InputError, JitaiError
 from jitai_dash.core.spec import Spec
-from jitai_dash.ingest import roles
-from jitai_dash.ingest.reconcile import Reconciled, Versions, buckets, reconcile
-from jitai_dash.store import catalog, edits, intake, rows
+from jitai_dash.core.text import counted
+from jitai_dash.ingest import parameters
+from jitai_dash.ingest.loads import Versions
+from jitai_dash.ingest.reconcile import Reconciled, reconcile, stow
+from jitai_dash.store import catalog, intake, rereading
 from jitai_dash.store.intake import Checked, Delivery
+from jitai_dash.store.ledger import PARAMETERS, Headers, Ledger
 from jitai_dash.store.receipt import LoadResult, receipt
-from jitai_dash.store.revisions import History, Revision, record
-from jitai_dash.store.withdrawal import Screen
+from jitai_dash.store.revisions import History, Revision
+from jitai_dash.store.snapshots import Content
 
 _VERBS = {
     "merge": "Loaded",
@@ -27,22 +31,24 @@ _VERBS = {
 class Loader:
     """Call `load` once, and then `write` unless it is a dry run."""
 
-    def __init__(self, history: History, spec: Spec | None) -> None:
-        self.history, self.study = history, history.study
-        self.spec = spec or (history.spec if self.study.revision else Spec())
-        self.new_spec = not self.study.revision or self.spec.to_toml() != history.spec.to_toml()
-        self.headers = dict(history.headers)
-        self.screen = Screen(history)
-        self.posted: set[int] = set()
+    def __init__(self, history: History, spec: Spec | None = None) -> None:
+        self.history, self.study, self.ledger = history, history.study, Ledger(history)
+        self.before = history.spec if self.study.revision else spec or Spec()
+        self.spec = spec or self.before
+        self.new_spec = not self.study.revision or self.spec.to_toml() != self.before.to_toml()
+        rereading.check_blind(self.ledger, self.before, self.spec)
+        self.headers, self.loads = self.ledger.headers, self.ledger.loads
+        self.posted: dict[int, int] = {}
         self.stored = Versions.none()
         """The rows from earlier commits that the loads at hand may touch."""
         self.fresh = Versions.none()
-        self.held: list[tuple[int, Ints]] = []
+        self.runs: list[Ints] = []
         self.revisions: list[Revision] = []
-        self.rebucketed: Versions | None = None
+        self.reread: Content | None = None
 
     def load(self, deliveries: Sequence[Delivery]) -> list[LoadResult | JitaiError]:
         """A delivery that is refused leaves the others as they would have been without it."""
+        self.posted = self.history.posted([d.idempotency[0] for d in deliveries if d.idempotency])
         results: list[LoadResult | JitaiError] = []
         while len(results) < len(deliveries):
             batch = self._check_alike(deliveries[len(results) :])
@@ -50,20 +56,23 @@ class Loader:
                 self._look_up([each for each in batch if isinstance(each, Checked)])
             except JitaiError as error:
                 batch = [error] * len(batch)
-            results += [self._add(each) if isinstance(each, Checked) else each for each in batch]
+            for each in batch:
+                try:
+                    results.append(self._add(each) if isinstance(each, Checked) else each)
+                except JitaiError as error:
+                    results.append(error)
         return results
 
     def _check_alike(self, deliveries: Sequence[Delivery]) -> list[Checked | JitaiError]:
-        """Stops at one with new columns, which changes how the next is checked."""
+        """Stops at one that changes the log's columns, and so how the next is checked."""
         batch: list[Checked | JitaiError] = []
-        spellings = [*self.study.headers, *self.headers]
         for delivery in deliveries:
             try:
-                checked = intake.check(delivery, self.spec, self.headers, spellings, self.screen)
+                checked = intake.check(delivery, self.spec, self.headers, self.ledger)
             except JitaiError as error:
                 batch.append(error)
                 continue
-            if checked.numeric.keys() - self.headers.keys():
+            if self.headers.then(checked.numeric, checked.begins) != self.headers:
                 return batch or [checked]
             batch.append(checked)
         return batch
@@ -71,82 +80,121 @@ class Loader:
     def _look_up(self, batch: Sequence[Checked]) -> None:
         if not batch:
             return
-        history, reader = self.history, batch[0].reader
+        ledger, spec = self.ledger, batch[0].incoming.reader.spec
         replacing = batch[0].delivery.mode == "replace"
-        reread = self.new_spec or roles.keying(reader.spec) != self.study.keyed_by
+        changed = self.new_spec or rereading.indexing(spec) != ledger.entry.keyed_by
         if replacing:
-            edits.check_exclusions(history, reader.spec)
-        if not history.headers or (reread and replacing):
+            rereading.check_exclusions(self.history, spec)
+        if not ledger.headers.names or (changed and replacing):
             self.stored = Versions.none()
-        elif reread:
-            content = edits.checked_content(history, self.spec, reader.table.columns)
-            self.stored = self.rebucketed = replace(content.live, buckets=buckets(content.reader))
+        elif not changed:
+            near = np.concatenate([each.incoming.reader.buckets for each in batch])
+            found = ledger.read(near=None if replacing else near)
+            self.stored = ledger.loads.live(found, ledger.headers.names)
+        else:
+            headers = self.headers.then(batch[0].numeric)
+            content = self.reread = rereading.reread(ledger, self.spec, self.before, headers)
+            self.stored = replace(content.live, buckets=content.reader.buckets)
+            self.loads = replace(self.loads, files={**self.loads.files, **content.loads.files})
             if not self.revisions:
                 self.study.decisions = int(content.merged.decided.sum())
-        else:
-            near = None if replacing else np.concatenate([each.buckets for each in batch])
-            found = rows.read(history.connection, self.study, near=near)
-            self.stored = rows.Holdings.read(history).live(found)
-        for revision, ids in self.held:
-            self.stored = self.stored.held_again(ids, revision)
-        if digests := [each.delivery.digest for each in batch if each.delivery.digest]:
-            self.posted |= history.posted(digests)
 
     def _add(self, checked: Checked) -> LoadResult:
-        mode, revision = checked.delivery.mode, self.study.revision + len(self.revisions) + 1
-        known, next_id = self.stored.then(self.fresh), self.study.next_row + len(self.fresh.ids)
-        found = reconcile(known, checked.reader, checked.buckets, next_id, revision, mode)
-        if mode == "replace" and not len(known.ids):
-            gone = self.study.decisions
-            found = replace(found, removed=gone, growth=found.growth - gone)
-        if checked.delivery.digest in self.posted:  # a late retry must not undo a revised outcome
-            found = replace(found, added=0, updated=0, removed=0)
-        changes = bool(found.added or found.updated or found.removed or self.new_spec)
-        result = receipt(self.history, self.headers, checked, found, revision - (not changes))
-        if changes:
-            self._keep(checked, found, revision)
+        key, body = checked.delivery.idempotency or (None, None)
+        if key is not None and self.posted.get(key, body) != body:
+            raise InputError(
+                "An earlier post with other rows had this Idempotency-Key. Use a new one."
+            )
+        known, next_id = self.stored.then(self.fresh), self.ledger.entry.next_row + len(self.fresh)
+        with rereading.unquoted(self.history):
+            found = reconcile(known, self.loads, checked.incoming, next_id)
+            if checked.delivery.mode == "replace" and not len(known):
+                gone = self.study.decisions
+                found = replace(found, removed=gone, growth=found.growth - gone)
+            if repeated := key in self.posted:
+                after = replace(found.after, passed_over=Counter(), disputed=())
+                found = replace(found, after=after, added=0, updated=0, removed=0)
+            revision = self.loads.revision + (not repeated)
+            result = receipt(self.ledger, self.headers, checked, found, revision)
+        if not repeated:
+            self._keep(checked, found)
         return result
 
-    def _keep(self, checked: Checked, found: Reconciled, revision: int) -> None:
+    def _keep(self, checked: Checked, found: Reconciled) -> None:
         self.revisions.append(self._revision(checked, found))
-        self.held.append((revision, found.held))
-        self.stored = self.stored.held_again(found.held, revision)
-        self.fresh = self.fresh.held_again(found.held, revision).then(found.fresh)
-        for name, numeric in checked.numeric.items():
-            self.headers.setdefault(name, bool(numeric))
-        if checked.delivery.digest:
-            self.posted.add(checked.delivery.digest)
+        self.runs.append(found.stowed.runs)
+        self.loads, self.fresh = found.stowed.loads, self.fresh.then(found.stowed.fresh)
+        before = Headers({}) if checked.delivery.mode == "replace" else self.headers
+        self.headers = before.then(checked.numeric, checked.begins)
+        self.posted.update(filter(None, [checked.delivery.idempotency]))
         self.study.decisions += found.growth
-        self.keyed_by, self.new_spec = roles.keying(checked.reader.spec), False
+        self.keyed_by, self.new_spec = rereading.indexing(checked.incoming.reader.spec), False
 
     def _revision(self, checked: Checked, found: Reconciled) -> Revision:
-        delivery, reader = checked.delivery, checked.reader
+        delivery, reader = checked.delivery, checked.incoming.reader
         times = np.zeros(0) if reader.time is None else reader.time[~np.isnan(reader.time)]
         counts = {"added": found.added, "updated": found.updated, "removed": found.removed}
+        counts["held back"] = checked.screened.held_back
         told = [f"{count:,} {what}" for what, count in counts.items() if count]
         if self.new_spec and self.study.revision:
             told.append("study file changed")
+        digest, body = delivery.idempotency or (None, None)
         return Revision(
-            "feed" if delivery.digest else "load",
-            f"{_VERBS[delivery.mode]} {reader.table.name}: {', '.join(told)}",
+            "feed" if delivery.posted else "load",
+            f"{_VERBS[delivery.mode]} {reader.table.name}: {', '.join(told) or 'nothing new'}",
             found.added,
             found.updated,
             spec=self.spec.to_toml() if self.new_spec else None,
             mode=delivery.mode,
             headers=catalog.to_json(checked.numeric),
             newest=float(times.max()) if len(times) else None,
-            digest=delivery.digest,
+            digest=digest,
+            table=self.ledger.entry.number,
+            by=delivery.by,
+            begins=checked.begins,
+            body=body,
         )
 
     def write(self) -> None:
         if not self.revisions:
             return
-        connection, study = self.history.connection, self.study
-        if study.revision == 0:
-            catalog.create(connection, study)
-        if self.rebucketed:
-            rows.rebucket(connection, study, self.rebucketed.ids, self.rebucketed.buckets)
-        rows.write(connection, study, self.fresh)
-        rows.write_held(connection, study, self.held)
-        study.keyed_by, study.title = self.keyed_by, self.spec.title
-        record(connection, study, *self.revisions)
+        if self.reread:
+            rereading.reindex(self.ledger, self.reread)
+        self.ledger.write(self.fresh, self.runs, self.loads)
+        self.ledger.entry.keyed_by, self.study.title = self.keyed_by, self.spec.title
+        self.history.record(*self.revisions)
+
+
+def load(
+    history: History, spec: Spec | None, delivery: Delivery, dry_run: bool = False
+) -> LoadResult:
+    """Loads some files, under a new study file if one is given."""
+    loader = Loader(history, spec)
+    [result] = loader.load([delivery])
+    if isinstance(result, JitaiError):
+        raise result
+    if not dry_run:
+        loader.write()
+    return result
+
+
+def load_parameters(history: History, delivery: Delivery) -> int:
+    """Stores the learner's updates, and gives the number that are new or changed."""
+    ledger = Ledger(history, PARAMETERS)
+    before = Content.read(ledger)
+    tables = [parameters.parameter_table(table, history.spec) for table in delivery.tables]
+    tables = [table.spelled_as(ledger.entry.headers) for table in tables]
+    names = {name: True for table in tables for name in table.columns}
+    spec = parameters.parameter_spec([*before.headers.names, *names], history.spec)
+    incoming, _ = intake.received(delivery, tables, spec, ledger)
+    incoming.reader.check(spec.columns.parameters, spec.columns.parameters)
+    stowed = stow(before.live, before.loads, incoming, ledger.entry.next_row)
+    headers = before.headers.then(names)
+    after = Content(before.stored.then(stowed.fresh), stowed.loads, headers, history.spec)
+    new = parameters.count_new(before.parameters(), after.parameters())
+    ledger.write(stowed.fresh, [stowed.runs], stowed.loads)
+    summary = f"Loaded {incoming.logged.name}: {counted(new, 'update')} of the parameters"
+    history.record(
+        Revision("parameters", summary, headers=catalog.to_json(names), table=ledger.entry.number)
+    )
+    return new

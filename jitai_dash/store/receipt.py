@@ -1,6 +1,5 @@
 """What became of every row of a load."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from jitai_dash.core.account import REASONS, account
@@ -11,13 +10,15 @@ from jitai_dash.ingest import notices
 from jitai_dash.ingest.assemble import build_log
 from jitai_dash.ingest.reconcile import Reconciled
 from jitai_dash.store.intake import Checked
-from jitai_dash.store.revisions import History
-from jitai_dash.store.rows import participants
+from jitai_dash.store.ledger import Headers, Ledger
 
 
 @dataclass(frozen=True, eq=False)
 class LoadResult(Result):
-    """`rows_read` is the sum of `added`, `updated`, `unchanged` and `withdrawn`."""
+    """What became of every row of a load.
+
+    `rows_read` is the sum of `added`, `updated`, `unchanged`, `withdrawn` and `held_back`.
+    """
 
     study: str
     revision: int
@@ -27,6 +28,11 @@ class LoadResult(Result):
     unchanged: int
     withdrawn: int
     """Rows of participants who have withdrawn, which are not stored."""
+    held_back: int
+    """Rows that are not stored, since their new id may be that of someone who has withdrawn."""
+    held_back_ids: dict[str, int]
+    passed_over: dict[str, int]
+    """By reason, the rows with a value that gave way to a stored one."""
     removed: int
     """Decisions that a replacement or a correction took out of the log."""
     conflicting: int
@@ -49,9 +55,11 @@ class LoadResult(Result):
     def summary(self) -> str:
         counts = {"added": self.added, "updated": self.updated, "unchanged": self.unchanged}
         parts = [f"{count:,} {what}" for what, count in counts.items()]
-        if self.withdrawn:
-            parts.append(f"{self.withdrawn:,} skipped as withdrawn")
-        return f"Read {counted(self.rows_read, 'row')}: {', '.join(parts)}."
+        left = {"skipped as withdrawn": self.withdrawn, "held back": self.held_back}
+        parts += [f"{count:,} {what}" for what, count in left.items() if count]
+        told = f"Read {counted(self.rows_read, 'row')}: {', '.join(parts)}."
+        waiting = f" Still without a decision: {counted(self.waiting, 'outcome')}."
+        return told + (waiting if self.waiting else "")
 
     def rows(self) -> list[Row]:
         counts = {"Used in the primary analysis": self.rows_used}
@@ -62,14 +70,11 @@ class LoadResult(Result):
 
 
 def receipt(
-    history: History,
-    headers: Mapping[str, bool],
-    checked: Checked,
-    found: Reconciled,
-    revision: int,
+    ledger: Ledger, before: Headers, checked: Checked, found: Reconciled, revision: int
 ) -> LoadResult:
-    """`headers` are the log's columns before this load."""
-    reader, after = checked.reader, found.after
+    """`before` has the log's columns before this load."""
+    history, headers, screened = ledger.history, before.numeric, checked.screened
+    reader, after = checked.incoming.reader, found.after
     log, effects = build_log(after, history.exclusions), reader.spec.effects
     features = effects.moderators + effects.controls if len(log) else ()
     counts = account(log, features, need_probability=log.has_probabilities)
@@ -79,22 +84,34 @@ def receipt(
     reordered = [name for name in own if name in headers] != [n for n in headers if n in own]
     numeric = [name for name in own if headers.get(name) or checked.numeric[name]]
     said = [*notices.about_log(after, log), *notices.about_cells(reader, numeric)]
-    if not checked.delivery.digest:
+    said += notices.about_roles(new, reader.spec)
+    if doubtful := list(screened.doubtful):
+        said.insert(
+            0,
+            f"Held back, and not stored: {counted(screened.held_back, 'row')} of "
+            f"{notices.quoted(doubtful)}, who may be someone who has withdrawn. If so, withdraw "
+            "that id too. If it is another person's, load the rows again and admit it.",
+        )
+    if not checked.delivery.posted:
         said += notices.about_columns(new, missing, reordered)
-        said += notices.about_ids(log.participants, _known_ids(history, checked))
+        column = "" if checked.delivery.mode == "replace" else reader.roles.participant
+        said += notices.about_ids(log.participants, ledger.participants(column or ""))
     if checked.other:
         passed = counted(checked.other, "row")
-        said.append(f"Passed over {passed} with no decision, availability, action or outcome.")
+        said.append(f"Passed over {passed} with no availability, action, probability or outcome.")
     if found.removed:
         said.append(f"{counted(found.removed, 'earlier row')} left the log. Undo restores them.")
     return LoadResult(
         study=history.study.name,
         revision=revision,
-        rows_read=len(reader.table) + checked.withdrawn,
+        rows_read=len(reader.table) + screened.withdrawn + screened.held_back,
         added=found.added,
         updated=found.updated,
         unchanged=len(reader.table) - found.added - found.updated,
-        withdrawn=checked.withdrawn,
+        withdrawn=screened.withdrawn,
+        held_back=screened.held_back,
+        held_back_ids=dict(screened.doubtful),
+        passed_over=dict(after.passed_over),
         removed=found.removed,
         conflicting=int(after.conflicting.sum()),
         waiting=int((~after.decided).sum()),
@@ -106,13 +123,6 @@ def receipt(
         reordered=reordered,
         probability=notices.probability_reading(log),
         notices=tuple(said),
-        preview=reader.table.head(),
+        preview=checked.incoming.logged.head(),
         log=log,
     )
-
-
-def _known_ids(history: History, checked: Checked) -> list[str]:
-    column = checked.reader.roles.participant
-    if not column or column not in history.headers or checked.delivery.mode == "replace":
-        return []
-    return participants(history, column)

@@ -1,20 +1,24 @@
 """A study's history, and what stands at any point in it."""
 
+import getpass
 import json
 import time
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import datetime
+from datetime import time as clock
 from functools import cached_property, lru_cache
 from typing import Any
 
-from jitai_dash.core.days import DAY
+from jitai_dash.core.moments import read_moment
 from jitai_dash.core.snapshot import Change, Exclusion, Note
 from jitai_dash.core.spec import Spec
 from jitai_dash.store import catalog
 from jitai_dash.store.catalog import Entry, moment
+from jitai_dash.store.database import StoreError
 from jitai_dash.store.engine import Connection, insert
-
-RUNNING_WITHIN = 14 * DAY
+from jitai_dash.store.withdrawn import Withdrawn
 
 
 @dataclass(frozen=True)
@@ -33,20 +37,10 @@ class Revision:
     undoes: int | None = None
     participant: str | None = None
     detail: str | None = None
-
-
-def record(connection: Connection, study: Entry, *revisions: Revision) -> int:
-    """Adds revisions and saves the study. Gives the last one's number."""
-    # Never earlier than the last, so that a cut-off in time is a cut-off in revisions.
-    study.changed = max(round(time.time(), 6), study.changed)
-    rows = [
-        (study.number, study.revision + place, study.changed, *astuple(revision))
-        for place, revision in enumerate(revisions, start=1)
-    ]
-    insert(connection, "revisions", rows)
-    study.revision += len(revisions)
-    catalog.save(connection, study)
-    return study.revision
+    table: int | None = None
+    by: str = ""
+    begins: bool | None = None
+    body: int | None = None
 
 
 _parsed = lru_cache(maxsize=32)(Spec.from_toml)
@@ -55,9 +49,44 @@ _parsed = lru_cache(maxsize=32)(Spec.from_toml)
 class History:
     """A study's revisions up to one of them. It reads when asked, so `connection` stays open."""
 
-    def __init__(self, connection: Connection, study: Entry, revision: int | None = None) -> None:
-        self.connection, self.study = connection, study
+    def __init__(
+        self, connection: Connection, study: Entry, revision: int | None = None, by: str = ""
+    ) -> None:
+        self.connection, self.study, self.by = connection, study, by.strip() or _account()
         self.revision = study.revision if revision is None else revision
+
+    @classmethod
+    def of(
+        cls, connection: Connection, name: str, revision: int | None = None, by: str = ""
+    ) -> "History":
+        study = catalog.entry(connection, name)
+        catalog.check_revision(name, study.revision, revision)
+        return cls(connection, study, revision, by)
+
+    def record(self, *revisions: Revision) -> int:
+        """Adds revisions and saves the study. Gives the last one's number."""
+        study, scrubbed = self.study, self.withdrawn.text
+        # Never earlier than the last, so that a cut-off in time is a cut-off in revisions.
+        study.changed = max(round(time.time(), 6), study.changed)
+        rows = []
+        for each in revisions:
+            by = (each.by or self.by)[: catalog.LONGEST_NAME]
+            clean = replace(each, summary=scrubbed(each.summary), by=scrubbed(by))
+            study.revision += 1
+            rows.append((study.number, study.revision, study.changed, *vars(clean).values()))
+        insert(self.connection, "revisions", rows)
+        catalog.save(self.connection, study)
+        return study.revision
+
+    @cached_property
+    def withdrawn(self) -> Withdrawn:
+        return Withdrawn(self.connection, self.study)
+
+    @cached_property
+    def blinded(self) -> bool:
+        """Today's setting. A scenario that was fitted to a blinded study is blinded too."""
+        fitted = self.study.truth and catalog.infos(self.connection).get(self.study.name)
+        return fitted.blinded if fitted else self.study.blinded
 
     def select(self, what: str, where: str = "true", rest: str = "ORDER BY revision") -> list[Any]:
         return self.connection.execute(
@@ -69,12 +98,12 @@ class History:
     def _marks(self) -> list[Any]:
         """The few revisions that bear on how the others count."""
         marked = "(undoes IS NOT NULL OR spec IS NOT NULL OR mode IN ('replace', 'correct'))"
-        return self.select("revision, undoes, spec, mode", marked)
+        return self.select('revision, undoes, spec, mode, "table"', marked)
 
     @cached_property
     def undone(self) -> set[int]:
         undone: set[int] = set()
-        for revision, undoes, _, _ in reversed(self._marks):
+        for revision, undoes, *_ in reversed(self._marks):
             if undoes and revision not in undone:
                 undone.add(undoes)
         return undone
@@ -84,42 +113,22 @@ class History:
         """SQL for the revisions that are not undone."""
         return f"revision NOT IN ({', '.join(map(str, [0, *self.undone]))})"
 
-    def loaded_by(self, mode: str) -> list[int]:
-        return [mark[0] for mark in self._marks if mark[3] == mode and mark[0] not in self.undone]
-
-    @property
-    def since(self) -> int:
-        """Rows from before this revision have been replaced."""
-        return max(self.loaded_by("replace"), default=0)
-
-    @property
-    def live(self) -> str:
-        """SQL for the revisions whose rows count."""
-        return f"{self.standing} AND revision BETWEEN {self.since} AND {self.revision}"
+    def loaded_by(self, mode: str, table: int) -> list[int]:
+        return [n for n, _, _, *how in self._marks if how == [mode, table] and n not in self.undone]
 
     @cached_property
     def spec(self) -> Spec:
         """As stated. A study keeps its first study file even when that load is undone."""
-        specs = [(revision, spec) for revision, _, spec, _ in self._marks if spec is not None]
+        specs = [(revision, spec) for revision, _, spec, *_ in self._marks if spec is not None]
         standing = [spec for revision, spec in specs if revision not in self.undone]
         return _parsed(standing[-1] if standing else specs[0][1])
 
-    @cached_property
-    def headers(self) -> dict[str, bool]:
-        """The log's columns in order, each with whether it has held numbers."""
-        found: dict[str, bool] = {}
-        loads = f"headers IS NOT NULL AND {self.live}"
-        for (text,) in self.select("headers", loads, "GROUP BY headers ORDER BY min(revision)"):
-            for name, numeric in json.loads(text).items():
-                found[name] = numeric if found.get(name) is None else found[name]
-        return {name: bool(numeric) for name, numeric in found.items()}
-
     def changes(self, latest: int | None = None) -> tuple[Change, ...]:
         recent = f"revision > {self.revision - latest if latest else 0}"
-        rows = self.select("revision, made, kind, summary, added, updated", recent)
+        rows = self.select('revision, made, "by", kind, summary, added, updated', recent)
         return tuple(
-            Change(number, moment(made), kind, summary, added, updated, number in self.undone)
-            for number, made, kind, summary, added, updated in rows
+            Change(n, moment(made), kind, summary, added, updated, n in self.undone, by or "")
+            for n, made, by, kind, summary, added, updated in rows
         )
 
     def _details(self, kind: str) -> list[Any]:
@@ -144,16 +153,26 @@ class History:
         marks = self.select("kind", "kind IN ('finish', 'reopen')")
         return bool(marks) and marks[-1][0] == "finish"
 
-    def recent_when_loaded(self) -> bool:
-        """Whether the newest row was under two weeks old when it came."""
-        loads = f"newest IS NOT NULL AND {self.live}"
-        newest = self.select("made - newest", loads, "ORDER BY newest DESC, revision LIMIT 1")
-        return bool(newest) and newest[0][0] < RUNNING_WITHIN
+    def posted(self, digests: Sequence[int]) -> dict[int, int]:
+        """The hash of the body that came with each of these idempotency keys, if one has."""
+        among = f"digest IN ({', '.join(map(str, digests))})"
+        return dict(self.select("digest, body", among, "")) if digests else {}
 
-    def posted(self, digests: Sequence[int]) -> set[int]:
-        among = f"digest IN ({', '.join(map(str, digests))}) AND {self.live}"
-        return {digest for (digest,) in self.select("digest", among, "")}
+    def revision_at(self, as_of: datetime | str) -> int:
+        """The last revision made by then."""
+        then = read_moment(as_of, self.spec.design.time_zone, clock.max)
+        if revision := self.select("max(revision)", f"made <= {then.timestamp()!r}::DOUBLE", "")[0][
+            0
+        ]:
+            return int(revision)
+        first = self.changes()[0].made.astimezone(then.tzinfo)
+        raise StoreError(
+            f'"{self.study.name}" was first loaded at {first.isoformat(" ", "seconds")}, so the '
+            "store had nothing of it at that time. Give a later time, or a revision."
+        )
 
-    def at(self, seconds: float) -> int:
-        """The last revision made by then; 0 if there is none."""
-        return int(self.select("max(revision)", f"made <= {seconds!r}::DOUBLE", "")[0][0] or 0)
+
+def _account() -> str:
+    with suppress(KeyError, OSError):  # as in a container, whose account may have no name
+        return getpass.getuser()
+    return "an unnamed account"

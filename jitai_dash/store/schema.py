@@ -1,4 +1,4 @@
-"""The store's tables. Step n takes a store from format version n to n + 1; never edit one."""
+"""The store's tables: those of format version 1, and what each later version changed."""
 
 VERSION_1 = """
 CREATE TABLE store (format_version INTEGER NOT NULL, secret BLOB NOT NULL);
@@ -79,7 +79,38 @@ CREATE TABLE tokens (
 );
 """
 
-STEPS = [VERSION_1]
+VERSION_2 = """
+ALTER TABLE studies DROP next_row;
+ALTER TABLE studies DROP headers;
+ALTER TABLE studies DROP keyed_by;
+-- JSON: for each of its tables a catalog.TableEntry. The cells are in rows_<study>_<table>.
+ALTER TABLE studies ADD tables VARCHAR;
+ALTER TABLE studies ADD first_rules INTEGER;    -- its last revision in format version 1, or 0
 
-ROWS = "CREATE TABLE {} (id BIGINT NOT NULL, revision INTEGER NOT NULL, bucket BIGINT NOT NULL)"
-STUDY_TABLES = ("revisions", "held", "parameters", "withdrawn", "documents")
+ALTER TABLE revisions ADD "table" INTEGER;      -- of a load
+ALTER TABLE revisions ADD "by" VARCHAR;
+ALTER TABLE revisions ADD begins BOOLEAN;       -- the load had an available decision
+ALTER TABLE revisions ADD body BIGINT;          -- a post's hash; `digest` is its idempotency key's
+
+ALTER TABLE held ADD "table" INTEGER DEFAULT 0;
+ALTER TABLE held ADD place INTEGER DEFAULT 0;   -- the file's place in its load
+
+-- Each file of each load, and those posts that have a notation.
+CREATE TABLE files (
+    study INTEGER NOT NULL,
+    "table" INTEGER NOT NULL,
+    revision INTEGER NOT NULL,
+    place INTEGER NOT NULL,
+    posted BOOLEAN NOT NULL,
+    news BOOLEAN,               -- it brought a new row or value, as the study now stands
+    kept BOOLEAN NOT NULL,      -- it did so before a withdrawal, and so always counts as newer
+    notation VARCHAR            -- JSON: the decimal marks and date orders that its columns show
+);
+
+ALTER TABLE withdrawn ADD header VARCHAR;       -- the column in which the id counts; null for any
+ALTER TABLE withdrawn ADD likeness BLOB;        -- its hash without letter case and leading zeros
+ALTER TABLE withdrawn ADD shape VARCHAR;        -- a pattern that finds its like in free text
+"""
+
+ROWS = "CREATE TABLE IF NOT EXISTS {} (id BIGINT, revision INTEGER, bucket BIGINT, place INTEGER)"
+STUDY_TABLES = ("revisions", "held", "files", "withdrawn", "documents")

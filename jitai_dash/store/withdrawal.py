@@ -1,29 +1,26 @@
-"""Removing a participant from the store, and keeping them out."""
+"""Removing a participant from every revision of every table, under every id that they have had."""
 
-import hashlib
-import hmac
 import json
-import re
-from collections.abc import Iterable
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
 from uuid import uuid4
 
 import numpy as np
+import pyarrow.compute as pc
 
-from jitai_dash.core.errors import suggest
+from jitai_dash.core.arrays import Bools, Categories
 from jitai_dash.core.results import Result, Row
 from jitai_dash.core.spec import Spec
-from jitai_dash.ingest import roles
-from jitai_dash.ingest.cells import PLAIN
-from jitai_dash.ingest.reader import Reader
-from jitai_dash.store import catalog, documents, rows
+from jitai_dash.core.text import as_logged, likeness
+from jitai_dash.ingest import arrow, roles
+from jitai_dash.ingest.loads import FILES, Versions
+from jitai_dash.store import catalog, documents, rereading
 from jitai_dash.store.database import StoreError
-from jitai_dash.store.engine import insert
-from jitai_dash.store.revisions import History, Revision, record
+from jitai_dash.store.engine import run_with
+from jitai_dash.store.ledger import LOG, Ledger
+from jitai_dash.store.revisions import History, Revision
 from jitai_dash.store.snapshots import Content
-
-MARK = "[withdrawn]"
+from jitai_dash.store.withdrawn import Withdrawn, distinctive
 
 
 @dataclass(frozen=True)
@@ -35,159 +32,182 @@ class Withdrawal(Result):
     removed_runs: tuple[str, ...]
     reports: tuple[str, ...]
     """The issued reports that can no longer be reproduced."""
+    notices: tuple[str, ...] = ()
 
     def rows(self) -> list[Row]:
         gone = [{"name": name, "now": "saved run removed"} for name in self.removed_runs]
         return gone + [{"name": name, "now": "report not reproducible"} for name in self.reports]
 
 
-class Screen:
-    """Knows who has withdrawn, by a keyed hash of their id."""
-
-    def __init__(self, history: History) -> None:
-        self._history = history
-        query = f"SELECT digest FROM withdrawn WHERE study = {history.study.number}"
-        self._digests = {digest for (digest,) in history.connection.execute(query).fetchall()}
-        self._key = b""
-
-    def digest(self, participant: str) -> bytes:
-        history = self._history
-        self._key = self._key or catalog.key(history.connection, history.study, "withdrawal")
-        return hmac.digest(self._key, participant.encode(errors="replace"), hashlib.sha256)
-
-    def __contains__(self, participant: str) -> bool:
-        return self.digest(participant) in self._digests
-
-    def refuse(self, participants: Iterable[str | None]) -> None:
-        """A page that was open before a withdrawal must not write the id back."""
-        if self._digests and any(name and name in self for name in participants):
-            raise StoreError("This names a participant who has withdrawn. Reload the study.")
-
-    def without_withdrawn(self, reader: Reader) -> Reader:
-        if not self._digests or reader.participant is None:
-            return reader
-        gone = np.array([name in self for name in reader.participant.levels], dtype=bool)
-        kept = np.flatnonzero(~gone[reader.participant.codes])
-        return Reader(reader.table.take(kept), reader.spec) if gone.any() else reader
-
-
-def withdraw(history: History, participant: str) -> Withdrawal:
-    connection, study, screen = history.connection, history.study, Screen(history)
-    if participant in screen:
-        return Withdrawal(study.name, study.revision, 0, (), ())
-    theirs = f"FROM {study.table} WHERE {_id_column(history)} = ?"
-    [(count, first)] = connection.execute(
-        f"SELECT count(*), min(revision) {theirs}", [participant]
-    ).fetchall()
-    if not count:
-        column = roles.resolve(history.spec, study.headers).columns.participant
-        known = rows.participants(history, column) if column and column in study.headers else []
-        hint = suggest(participant, known)
-        raise StoreError(f'"{study.name}" has no participant "{participant}". {hint}')
-    connection.execute(f"DELETE {theirs}", [participant])
-    own = [study.number, participant]
-    connection.execute("DELETE FROM parameters WHERE study = ? AND participant = ?", own)
-    connection.execute(
-        "UPDATE revisions SET participant = NULL, detail = NULL "
-        "WHERE study = ? AND participant = ?",
-        own,
-    )
-    insert(connection, "withdrawn", [(study.number, screen.digest(participant))])
-    scrubber = _Scrubber(participant)
-    scrubber.history(history)
-    runs, reports = scrubber.documents(history, first)
+def withdraw(history: History, typed: str) -> Withdrawal:
+    connection, study, log = history.connection, history.study, Ledger(history)
+    stored, headers = log.read(), _id_columns(log)
+    ids = {header: arrow.distinct(stored.table.cells(header)) for header in headers}
+    participant = typed if typed in ids[headers[0]].levels else as_logged(typed)
+    if not participant:
+        raise StoreError("Give the id of the participant who has withdrawn.")
+    again = history.withdrawn.has(participant, headers[0])
+    aliases = _aliases(participant, ids)
+    theirs = _rows_of(aliases, ids)
+    if log.entry.next_row and not log.entry.keyed_by:
+        rereading.reindex(log, rereading.reread(log, history.spec, history.spec))
+    for header, values in aliases.items():
+        for value in values:
+            history.withdrawn.add(value, header, is_id=True)
+    for header, value in _would_be_ids(stored, ids[headers[0]], theirs, log).items():
+        history.withdrawn.add(value, header, is_id="@" in value)
+    log.erase(stored.ids[theirs])
+    others = set(ids[headers[0]].levels) - aliases[headers[0]]
+    names = set().union(*aliases.values()) - others
+    history = History(connection, study, by=history.by)
+    _erase_elsewhere(history, names)
+    first = int(stored.file[theirs].min(initial=(study.revision + 1) * FILES)) // FILES
+    runs, reports = _revise_documents(history, names, first)
     # Earlier revisions now give other numbers, so nothing cached under the old id may be used.
     study.id = f"{study.salt}-{uuid4().hex}"
-    study.decisions = int(Content.read(history).merged.decided.sum())
-    revision = record(connection, study, Revision("withdrawal", "Withdrew a participant"))
-    return Withdrawal(study.name, revision, count, runs, reports)
-
-
-def _id_column(history: History) -> str:
-    """SQL for a row's id, which in loads that were undone or replaced may have another header."""
-    study, found = history.study, []
-    stated = [Spec.from_toml(text) for (text,) in history.select("spec", "spec IS NOT NULL")]
-    for spec in [history.spec, *reversed(stated)]:
-        name = roles.resolve(spec, study.headers).columns.participant
-        if name and name in study.headers:
-            found.append(study.column(name))
-    if not found:
-        raise StoreError(
-            f'"{study.name}" has no participant column. To remove its rows, delete the study.'
+    study.decisions = int(Content.read(Ledger(history)).merged.decided.sum())
+    if again and not theirs.any():
+        catalog.save(connection, study)
+        return Withdrawal(study.name, study.revision, 0, runs, (), ("They had already withdrawn.",))
+    notices = [
+        f'The study also has "{other}", whose rows stay. If that is the same person, withdraw it.'
+        for other in others
+        if likeness(other) == likeness(participant)
+    ]
+    if not theirs.any():
+        notices.append(
+            f'No stored row had the id "{participant}", so nothing was removed. Any that come will '
+            "be kept out. If you expected rows, check the id's spelling."
         )
-    return f"coalesce({', '.join(dict.fromkeys(found))})"
+    revision = history.record(Revision("withdrawal", "Withdrew a participant"))
+    return Withdrawal(study.name, revision, int(theirs.sum()), runs, reports, tuple(notices))
 
 
-class _Scrubber:
-    """Takes an id out of free text. One like 7 would match other things, and is left alone."""
+def _id_columns(log: Ledger) -> list[str]:
+    """Each column that has ever named the participants, the present one first."""
+    history = log.history
+    stated = [Spec.from_toml(text) for (text,) in history.select("spec", "spec IS NOT NULL")]
+    found = [roles.resolve(spec, log.entry.headers) for spec in [history.spec, *reversed(stated)]]
+    headers = [*{name: None for spec in found if (name := spec.columns.participant)}]
+    if not headers:
+        raise StoreError(
+            f'"{log.study.name}" has no participant column. To remove its rows, delete the study.'
+        )
+    return headers
 
-    def __init__(self, participant: str) -> None:
-        self.participant = participant
-        lettered = len(participant) >= 3 and any(map(str.isalpha, participant))
-        self.distinctive = lettered or (len(participant) >= 6 and participant.isdigit())
-        self.pattern = re.compile(rf"(?<![^\W_]){re.escape(participant)}(?![^\W_])")
 
-    def text(self, text: str) -> str:
-        return self.pattern.sub(MARK, text) if self.distinctive else text
+def _rows_of(aliases: Mapping[str, Collection[str]], ids: Mapping[str, Categories]) -> Bools:
+    found = [ids[header].recoded(values).codes >= 0 for header, values in aliases.items()]
+    rows: Bools = np.any(found, axis=0)
+    return rows
 
-    def value(self, value: Any) -> Any:
-        if isinstance(value, dict):
-            return {key: self.value(item) for key, item in value.items() if key != self.participant}
-        if isinstance(value, list):
-            return [self.value(item) for item in value]
-        return self.text(value) if isinstance(value, str) else value
 
-    def history(self, history: History) -> None:
-        if not self.distinctive:
-            return
-        study = history.study
-        for column in ("summary", "detail", "spec"):
-            self._column(history, "revisions", column, f"study = {study.number}")
-        spec = roles.resolve(history.spec, study.headers)
-        analysed = (*roles.role_columns(spec.columns), *roles.feature_columns(spec, study.headers))
-        for header in set(study.headers) - set(analysed):
-            self._column(history, study.table, study.column(header), "true")
-        study.title = self.text(study.title)
+def _aliases(participant: str, ids: Mapping[str, Categories]) -> dict[str, set[str]]:
+    """One person's ids in each id column.
 
-    def _column(self, history: History, table: str, column: str, where: str) -> None:
-        connection = history.connection
-        spelled = json.dumps(self.participant, ensure_ascii=False)[1:-1]
-        found = connection.execute(
-            f"SELECT DISTINCT {column} FROM {table} WHERE {where} "
-            f"AND (contains({column}, ?) OR contains({column}, ?))",
-            [self.participant, spelled],
-        ).fetchall()
-        for (text,) in found:
-            if column == "detail":
-                clean = catalog.to_json(self.value(json.loads(text)))
-            elif column == "spec":
-                spec = Spec.from_toml(text)
-                clean = spec.model_copy(update={"title": self.text(spec.title)}).to_toml()
-            elif column == "summary":
-                clean = self.text(text)
-            else:  # a blank, unlike an altered remark, conflicts with no later export
-                clean = "" if self.pattern.search(text) and not re.match(PLAIN, text) else text
-            query = f"UPDATE {table} SET {column} = ? WHERE {where} AND {column} = ?"
-            connection.execute(query, [clean, text])
+    An id counts as theirs only if no row gives it to somebody else, since a column may have been
+    named as the participant by mistake.
+    """
 
-    def documents(self, history: History, first: int) -> tuple[tuple[str, ...], tuple[str, ...]]:
-        """The runs that are removed, and the reports that rest on the participant's rows."""
-        connection, study = history.connection, history.study
-        runs, reports = [], []
-        for document in documents.read(connection, study):
-            documents.remove(connection, study, document.kind, document.title)
-            title, affected = self.text(document.title), document.revision >= first
-            if document.kind != "report" and self.participant in document.participants:
-                runs.append(title)
-                continue
-            if document.kind == "report" and affected:
-                reports.append(title)
-            clean = replace(
-                document,
-                title=title,
-                content=self.value(document.content),
-                participants=tuple(set(document.participants) - {self.participant}),
-                reproducible=document.reproducible and not affected,
-            )
-            documents.save(connection, study, clean)
-        return tuple(runs), tuple(reports)
+    def beside(rows: Bools, header: str) -> set[str]:
+        return set(ids[header][rows].present()) - {""}
+
+    def only_theirs(header: str, values: set[str]) -> bool:
+        rows = _rows_of({header: values}, ids)
+        return all(beside(rows, other) <= own for other, own in found.items() if other != header)
+
+    present, *former = ids
+    found = {present: {participant}}
+    if participant not in ids[present].levels and distinctive(participant):
+        linked = beside(_rows_of(dict.fromkeys(ids, (participant,)), ids), present)
+        found[present] |= linked if len(linked) == 1 else set()
+    for header in former * len(former):
+        values = beside(_rows_of(found, ids), header)
+        if not values:  # as after a replacement by a file that has another id column
+            values = {participant}.intersection(ids[header].levels)
+        if values and only_theirs(header, values):
+            found[header] = values
+    return found
+
+
+def _would_be_ids(stored: Versions, ids: Categories, theirs: Bools, log: Ledger) -> dict[str, str]:
+    """Their value in each other column that has one for each participant, all different."""
+    named, found = roles.resolve(log.history.spec, log.entry.headers).columns, {}
+    for header in set(log.entry.headers) - set(roles.role_columns(named)) if theirs.any() else ():
+        column = stored.table.columns[header]
+        filled = arrow.not_blank(column)
+        own = pc.unique(column.filter(arrow.wrap(theirs & filled)))
+        if len(own) == 1 and not arrow.flags(pc.is_in(column, own))[~theirs].any():
+            people = len(np.unique(ids.codes[filled]))
+            if len(pc.unique(column.filter(arrow.wrap(filled)))) == people:
+                found[header] = own[0].as_py()
+    return found
+
+
+def _erase_elsewhere(history: History, names: Collection[str]) -> None:
+    """Their rows in other tables, their notes and exclusions, and every mention of them."""
+    connection, study, withdrawn = history.connection, history.study, history.withdrawn
+    for name in study.tables:
+        ledger = Ledger(history, name)
+        stored = ledger.read()
+        if name != LOG:
+            theirs = arrow.distinct(stored.table.cells("participant")).recoded(names).codes >= 0
+            ledger.erase(stored.ids[theirs])
+            continue
+        clean = withdrawn.scrubbed(stored.table, roles.resolve(history.spec, ledger.entry.headers))
+        for header, cells in clean.columns.items():
+            if (rows := np.flatnonzero(~arrow.same(cells, stored.table.columns[header]))).size:
+                run_with(
+                    connection,
+                    f"UPDATE {ledger.sql} AS own SET {ledger.entry.column(header)} = given.cell "
+                    "FROM given WHERE own.id = given.id",
+                    {"id": arrow.wrap(stored.ids[rows]), "cell": arrow.take(cells, rows)},
+                )
+    own = f"study = {study.number}"
+    for name in names:
+        query = f"UPDATE revisions SET participant = NULL, detail = NULL WHERE {own} AND "
+        connection.execute(query + "participant = ?", [name])
+    texts = [("revisions", column, own) for column in ("summary", '"by"', "detail", "spec")]
+    for table, column, where in [*texts, ("tokens", "label", "true")]:
+        query = f"SELECT DISTINCT {column} FROM {table} WHERE {where} AND {column} NOT NULL"
+        for (text,) in connection.execute(query).fetchall():
+            if (clean_text := _scrubbed(text, column, withdrawn)) != text:
+                query = f"UPDATE {table} SET {column} = ? WHERE {where} AND {column} = ?"
+                connection.execute(query, [clean_text, text])
+    study.title = withdrawn.text(study.title)
+
+
+def _scrubbed(text: str, column: str, withdrawn: Withdrawn) -> str:
+    if column == "detail":
+        return catalog.to_json(withdrawn.value(json.loads(text)))
+    if column == "spec":
+        spec = Spec.from_toml(text)
+        title = withdrawn.text(spec.title)
+        return text if title == spec.title else spec.model_copy(update={"title": title}).to_toml()
+    return withdrawn.text(text, distinct=column == "label")
+
+
+def _revise_documents(
+    history: History, names: Collection[str], first: int
+) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """The runs that are removed, and the reports that rest on rows from revision `first` on."""
+    connection, study, withdrawn = history.connection, history.study, history.withdrawn
+    runs, reports = [], []
+    for document in documents.read(connection, study):
+        documents.remove(connection, study, document.kind, document.title)
+        title, affected = withdrawn.text(document.title), document.revision >= first
+        others = tuple(name for name in document.participants if name not in names)
+        if document.kind != "report" and others != document.participants:
+            runs.append(title)
+            continue
+        if document.kind == "report" and affected:
+            reports.append(title)
+        clean = replace(
+            document,
+            title=title,
+            content=withdrawn.value(document.content),
+            participants=others,
+            reproducible=document.reproducible and not affected,
+        )
+        documents.save(connection, study, clean)
+    return tuple(runs), tuple(reports)

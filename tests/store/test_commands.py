@@ -54,7 +54,7 @@ def test_errors_can_be_saved(store_path, tmp_path):
     (tmp_path / "log.csv").write_text(f"{HEADER}\nA,1,1,.5,1,=oops\n")
     with pytest.raises(InputError):
         run(store_path, "load", "trial", tmp_path / "log.csv", "--errors", tmp_path / "errors.csv")
-    assert '"log.csv","2","outcome","\'=oops"' in (tmp_path / "errors.csv").read_text()
+    assert "log.csv,2,outcome,'=oops" in (tmp_path / "errors.csv").read_text()
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,8 @@ import pandas as pd
 import pytest
 
 from jitai_dash import JitaiError, Store
-from jitai_dash.store import schema
+from jitai_dash.api.store import StoreBusy
+from jitai_dash.store import database
 from tests.ingest.logs import csv
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs signals and resource limits")
@@ -136,37 +137,29 @@ def test_a_newer_or_damaged_store_is_refused_untouched(store, spoil, message):
     assert store.path.read_bytes() == before
 
 
-@pytest.fixture
-def version_1(store):
-    with duckdb.connect(store.path) as connection:
-        connection.execute((Path(__file__).parent / "version_1.sql").read_text())
-    return store
+def test_a_store_that_is_open_elsewhere_is_not_called_damaged(store):
+    store.load("trial", csv("A,1,1,.5,1,1"))
+    with duckdb.connect(store.path), pytest.raises(StoreBusy, match="Close it there"):
+        store.history("trial")
+    assert len(store.history("trial")) == 1
 
 
-def test_a_version_1_store_opens_and_takes_more(version_1):
-    snapshot = version_1.study("trial").snapshot
-    log = snapshot.log
-    assert (log.participants, log.outcome.tolist()) == (("007", "B"), [1.5, 4, 3])
-    assert log.excluded.tolist() == [False, False, True]
-    assert (
-        [note.text for note in snapshot.notes],
-        snapshot.parameters.values["theta"].tolist(),
-    ) == (["Phoned"], [0.25])
-    assert version_1.documents("trial", "run")[0].content == {"penalty": 0.5}
-    assert version_1.tokens()[0].role == "feed"
-    result = version_1.load("trial", csv("007,1,1,.5,1,1.5", "gone,1,1,.5,1,1", "B,2,1,.5,1,1"))
-    assert (result.unchanged, result.withdrawn, result.added) == (1, 1, 1)
-    assert version_1.feed("trial", csv("007,2,1,.5,0,4").data).unchanged == 1
+def test_windows_words_for_a_file_in_use_are_known():
+    words = (
+        "IO Error: The process cannot access the file because it is being used by another process."
+    )
+    assert isinstance(database._explain(Path("a.duckdb"), duckdb.IOException(words)), StoreBusy)
 
 
-def test_a_migration_runs_after_a_backup_and_is_all_or_nothing(version_1, monkeypatch):
-    step = "ALTER TABLE tokens RENAME TO old; ALTER TABLE old RENAME TO tokens"
-    monkeypatch.setattr(schema, "STEPS", [schema.VERSION_1, "DROP TABLE held; SELECT error('no')"])
-    with pytest.raises(JitaiError):
-        version_1.studies()
-    schema.STEPS[1] = step
-    assert len(version_1.study("trial").log) == 3
-    monkeypatch.undo()
-    with pytest.raises(JitaiError, match="format version 2"):
-        version_1.history("trial")
-    assert len(Store(f"{version_1.path}.before-version-2").study("trial").log) == 3
+def test_the_draft_of_a_killed_backup_does_not_outlive_a_withdrawal(store, tmp_path):
+    store.load("trial", csv("Quokka,1,1,.5,1,1", "B,1,1,.5,1,1"))
+    (tmp_path / "backups").mkdir()
+    killed = (
+        "import os, sys; from jitai_dash import Store; os.fsync = lambda _: os._exit(9); "
+        "Store(sys.argv[1]).backup(sys.argv[2])"
+    )
+    for folder in (tmp_path, tmp_path / "backups"):
+        subprocess.run([sys.executable, "-c", killed, store.path, folder / "copy.duckdb"])
+        assert [path for path in tmp_path.rglob("draft") if path.is_file()]
+        store.withdraw("trial", "Quokka")
+        assert not list(tmp_path.rglob("*draft"))

@@ -26,14 +26,48 @@ def store(store):
     return store
 
 
-def test_a_post_sent_again_changes_nothing_even_after_a_revision(store):
+def test_a_post_that_repeats_its_key_changes_nothing_even_after_a_revision(store):
     first = post(1, outcome=1.234)
-    store.feed("trial", first)
+    store.feed("trial", first, idempotency_key="a")
     assert store.study("trial").log.outcome.tolist() == [1.234]
     store.feed("trial", csv("A,1,1,0.5,1,2").data)
-    again = store.feed("trial", first)
+    again = store.feed("trial", first, idempotency_key="a")
     assert (again.unchanged, again.revision) == (1, 3)
     assert store.study("trial").log.outcome.tolist() == [2]
+    with pytest.raises(InputError, match="Idempotency-Key"):
+        store.feed("trial", outcome(1, 9), idempotency_key="a")
+
+
+def test_the_later_outcome_stands_between_posts_and_within_one(store):
+    store.feed("trial", post(1))
+    for value in (0, 1, 0):
+        assert store.feed("trial", outcome(1, value)).updated == 1
+    assert store.study("trial").log.outcome.tolist() == [0]
+    for rows in ([outcome(1, 5), outcome(1, 7)], [outcome(1, 5), post(1, outcome=7)]):
+        assert store.feed("trial", b"\n".join(rows)).conflicting == 0
+        assert store.study("trial").log.outcome.tolist() == [7]
+    assert store.feed("trial", b"\n".join([post(2), post(2, action=0)])).conflicting == 2
+
+
+def test_an_outcome_may_bring_a_new_field(store):
+    store.feed("trial", post(1))
+    row = {"participant": "A", "decision": 1, "outcome": 3, "received_at": "2026-01-01 10:00"}
+    assert store.feed("trial", json.dumps(row).encode()).updated == 1
+    assert store.study("trial").log.column("received_at").levels == ("2026-01-01 10:00",)
+
+
+def test_an_outcome_for_a_mistyped_id_is_said_to_wait(store):
+    store.feed("trial", post(1))
+    result = store.feed("trial", outcome(1, 3).replace(b'"A"', b'"AA"'))
+    assert "without a decision: 1 outcome" in result.summary
+    assert "check the id" in result.notices[0]
+
+
+def test_posts_cannot_grow_a_study_past_the_limit_on_columns(store, monkeypatch):
+    monkeypatch.setattr(limits, "COLUMNS", 8)
+    store.feed("trial", post(1, a=1, b=2))
+    with pytest.raises(InputError, match="more than 8 columns"):
+        store.feed("trial", post(2, c=3))
 
 
 def test_one_post_may_mix_decisions_and_outcomes(store):

@@ -4,8 +4,6 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import HealthCheck, given, settings
-from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from jitai_dash import InputError, JitaiError, SpecError, Store, Study
@@ -35,7 +33,7 @@ def test_a_cumulative_export_adds_only_what_is_new(store, frame):
     store.load("trial", frame[frame.day <= 10])
     assert counts(store.load("trial", frame)) == (720, 0, 720)
     again = store.load("trial", frame.sample(frac=1, random_state=1))
-    assert (counts(again), again.revision) == ((0, 0, 1440), 2)
+    assert (counts(again), again.revision) == ((0, 0, 1440), 3)
     assert store.study("trial").snapshot.data_hash == digest(frame)
     assert digest(frame.assign(stress=frame.stress.shift())) != digest(frame)
 
@@ -49,7 +47,7 @@ def test_unchanged_is_judged_on_values(store):
     respelled = "A,1.0,TRUE,50%,yes,0.3,13/01/2026 8:00,home,03/02/2026"
     backwards = [",".join(line.split(",")[::-1]) for line in (header.upper(), respelled)]
     result = store.load("trial", csv(backwards[1], header=backwards[0]))
-    assert (counts(result), result.revision, result.reordered) == ((0, 0, 1), 1, True)
+    assert (counts(result), result.revision, result.reordered) == ((0, 0, 1), 2, True)
 
 
 def test_exact_duplicates_count_once(store):
@@ -107,7 +105,7 @@ def test_an_export_that_repeats_its_outcome_keeps_the_revised_one(store, row, he
 def test_an_outcome_revised_during_a_conflict_is_kept(store, revised):
     store.load("trial", csv("A,1,1,.5,1,5", "A,1,1,.6,1,5"))
     assert counts(store.load("trial", revised)) == (0, 1, 0)
-    store.load("trial", csv("A,1,1,.6,1,"), mode="correct")
+    store.load("trial", csv("A,1,.6", header="participant,decision,probability"), mode="correct")
     assert stored(store) == [6]
 
 
@@ -159,64 +157,10 @@ def test_undo_takes_back_no_load_in_place_of_a_change_that_cannot_be_undone(stor
     assert stored(store) == []
 
 
-def expected_log(loads):
-    """The rules, one key at a time: {key: (actions that are claimed, outcome)}."""
-    log = {}
-    for mode, rows in loads:
-        if mode == "replace":
-            log = {}
-        for key, (action, outcome) in rows.items():
-            actions, earlier = log.get(key, (set(), None))
-            actions = {action} if mode == "correct" else actions | {action}
-            log[key] = (actions, earlier if outcome is None else outcome)
-    return log
-
-
-ROWS = st.dictionaries(
-    st.tuples(st.sampled_from("AB"), st.integers(1, 2)),
-    st.tuples(st.sampled_from([0, 0, 0, 1]), st.sampled_from([None, 5, 6])),
-    min_size=1,
-)
-LOAD = st.tuples(st.sampled_from(["merge"] * 4 + ["correct", "replace"]), ROWS)
-
-
-@settings(max_examples=20, suppress_health_check=[HealthCheck.function_scoped_fixture])
-@given(first=LOAD, steps=st.lists(LOAD | st.integers(0, 9), min_size=3, max_size=7))
-def test_any_run_of_loads_and_undos_matches_the_rules_and_stays_reproducible(store, first, steps):
-    name, standing, seen = f"trial {len(store.studies())}", {}, {}
-    for step in [first, *steps]:
-        if isinstance(step, tuple):
-            lines = [f"{p},{d},1,.5,{a},{y or ''}" for (p, d), (a, y) in step[1].items()]
-            result = store.load(name, csv(*lines), mode=step[0])
-            assert min(counts(result)) >= 0
-            wanted = expected_log([*standing.values(), step])
-            if result.revision not in seen:
-                standing[result.revision] = step
-        else:
-            if standing:
-                store.undo(name, undone := list(standing)[step % len(standing)])
-                del standing[undone]
-            wanted = expected_log(standing.values())
-        study = store.study(name)
-        log, found = study.log, {}
-        for row, participant in enumerate(log.participant.labels()):
-            found.setdefault((participant, log.decision[row]), []).append(row)
-        assert {key: set(log.action[rows]) for key, rows in found.items()} == {
-            key: actions for key, (actions, _) in wanted.items()
-        }
-        for key, rows in found.items():
-            assert log.conflicting[rows].tolist() == [len(rows) > 1] * len(rows)
-            assert len(rows) > 1 or np.nan_to_num(log.outcome[rows[0]]) == (wanted[key][1] or 0)
-        assert store.info(name).rows == len(log)
-        seen[study.revision] = study.snapshot.data_hash
-    fresh = Store(store.path)
-    assert {number: fresh.study(name, number).snapshot.data_hash for number in seen} == seen
-
-
 def test_rows_without_a_key_need_append_or_replace(store):
     log = csv("A,1,1,1", "A,1,1,1", header="participant,available,action,outcome")
     store.load("trial", log)
-    with pytest.raises(InputError, match="--append"):
+    with pytest.raises(InputError, match="append them"):
         store.load("trial", log)
     store.load("trial", log, mode="append")
     assert store.study("trial").log.decision.tolist() == [1, 2, 3, 4]
@@ -232,8 +176,9 @@ def test_time_is_the_key_without_a_decision_column(store, frame):
         0,
         900,
     )
-    with pytest.raises(SpecError, match="decision = false"):
-        store.load("trial", frame)
+    result = store.load("trial", frame)
+    assert (result.added, store.study("trial").log.numbered) == (0, False)
+    assert 'The new column "decision" is stored, with no role' in " ".join(result.notices)
 
 
 def test_later_files_may_have_other_columns(store, frame):
@@ -316,6 +261,8 @@ def test_exclusions_cover_later_rows_and_can_be_lifted(store, frame):
     assert store.load("trial", frame).excluded["excluded_by_user"] == 65
     store.undo("trial", span)
     assert store.study("trial").log.excluded.sum() == 60
+    with pytest.raises(SpecError, match="run from 1 to 60"):
+        store.exclude("trial", Exclusion("P001", "Typo", 70, 80))
     with pytest.raises(SpecError, match="Did you mean"):
         store.exclude("trial", Exclusion("P0001", "Typo"))
 

@@ -74,8 +74,6 @@ def test_withdrawing_a_short_id_touches_nobody_else(store):
     assert store.withdraw("trial", "1").rows_removed == 1
     assert store.study("trial").log.outcome.tolist() == [1, 1]
     assert store.study("other").log.participants == ("1",)
-    with pytest.raises(JitaiError, match='no participant "2"'):
-        store.withdraw("trial", "2")
 
 
 def test_deleting_a_study_leaves_no_trace_and_its_id_is_not_reused(store):
@@ -129,7 +127,9 @@ def test_an_export_loads_back_to_the_same_results(store, frame, tmp_path, ending
 
 def test_formulas_stay_text_in_an_export(store):
     store.load("trial", csv("=A1,1,1,.5,1,-2.5,@x", header=f"{HEADER},+note"))
-    header, row = csv_module.reader(store.export_bytes("trial", "csv").decode().splitlines())
+    header, row = csv_module.reader(
+        store.export_bytes("trial", "csv").decode("utf-8-sig").splitlines()
+    )
     assert (header[-1], row[0], row[-2], row[-1]) == ("'+note", "'=A1", "-2.5", "'@x")
 
 

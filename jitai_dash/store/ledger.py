@@ -1,0 +1,201 @@
+"""One table of a study at one revision: its columns, its loads and its rows."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+
+from jitai_dash.core.arrays import Ints
+from jitai_dash.ingest import arrow
+from jitai_dash.ingest.loads import FILES, Loads, Versions
+from jitai_dash.ingest.notation import Notation
+from jitai_dash.ingest.table import STORED, Part, Table
+from jitai_dash.store import schema
+from jitai_dash.store.catalog import TableEntry, to_json
+from jitai_dash.store.engine import Relation, insert, run_with
+from jitai_dash.store.revisions import History
+
+LOG, PARAMETERS = "log", "parameters"
+FEW = 20
+
+
+@dataclass(frozen=True)
+class Headers:
+    """The columns of a table."""
+
+    numeric: Mapping[str, bool | None]
+    """For each, in order, whether it has held numbers; None while it is empty."""
+    late: frozenset[str] = frozenset()
+    """Those that came after the first available decision."""
+    begun: bool = False
+    """There has been an available decision."""
+
+    def then(self, numeric: Mapping[str, bool | None], begins: bool = False) -> "Headers":
+        """With the columns of one more load."""
+        late = self.late | (numeric.keys() - self.numeric.keys()) if self.begun else self.late
+        settled = {name: each for name, each in self.numeric.items() if each is not None}
+        return Headers({**self.numeric, **numeric, **settled}, late, self.begun or begins)
+
+    @property
+    def names(self) -> list[str]:
+        return list(self.numeric)
+
+
+class Ledger:
+    def __init__(self, history: History, name: str = LOG) -> None:
+        self.history, self.connection, self.study = history, history.connection, history.study
+        self.entry = self.study.tables.get(name) or TableEntry(len(self.study.tables))
+        self.name, self.sql = name, self.study.rows_table(self.entry)
+        self.own = f'"table" = {self.entry.number}'
+        self._mine = f"study = {self.study.number} AND {self.own}"
+
+    @cached_property
+    def since(self) -> int:
+        """Rows from before this revision have been replaced."""
+        return max(self.history.loaded_by("replace", self.entry.number), default=0)
+
+    @property
+    def live(self) -> str:
+        """SQL for the revisions whose rows count."""
+        return (
+            f"{self.history.standing} AND revision BETWEEN {self.since} AND {self.history.revision}"
+        )
+
+    @cached_property
+    def headers(self) -> Headers:
+        found, loads = Headers({}), f"headers IS NOT NULL AND {self.own} AND {self.live}"
+        rest = "GROUP BY ALL ORDER BY min(revision)"
+        early = f"revision <= {self.study.first_rules}"
+        for text, begins, old in self.history.select(f"headers, begins, {early}", loads, rest):
+            found = (replace(found, begun=False) if old else found).then(json.loads(text), begins)
+        return found
+
+    @cached_property
+    def loads(self) -> Loads:
+        history, number = self.history, f"revision::BIGINT * {FILES} + place"
+        held = self.connection.sql(
+            f"SELECT {number}, first_row, last_row FROM held WHERE {self._mine} AND {self.live}"
+        ).to_arrow_table()
+        # What is known of a file's news holds for the latest revision, unless a withdrawal kept it.
+        news = "news" if history.revision == self.study.revision else "nullif(kept, false)"
+        files = self.connection.execute(
+            f"SELECT {number}, NOT posted AND {self.live}, {news}, notation FROM files "
+            f"WHERE {self._mine} AND revision <= {history.revision}"
+        ).fetchall()
+        notations = {text: Notation(**json.loads(text)) for *_, text in files if text}
+        return Loads(
+            history.revision,
+            self.since,
+            np.array([*history.undone], dtype=np.int64),
+            np.array(history.loaded_by("correct", self.entry.number), dtype=np.int64),
+            self.study.first_rules,
+            {file: news for file, counts, news, _ in files if counts},
+            {file: notations[text] for file, *_, text in files if text},
+            np.array([arrow.integers(column) for column in held.columns]),
+        )
+
+    def read(self, start: int = 0, near: Ints | None = None) -> Versions:
+        """The rows from the id `start` on, or those in some buckets."""
+        if start >= self.entry.next_row:
+            return Versions.none()
+        if near is None or 4 * len(near) > self.entry.next_row:
+            found = self.connection.sql(f"FROM {self.sql} WHERE id >= {start}").to_arrow_table()
+        else:
+            # In two steps, because new rows match none, and then no cell has to be read from disk.
+            ids = arrow.integers(self._select("id", "bucket", near)["id"])
+            if not len(ids):
+                return Versions.none()
+            found = self._select("*", "id", ids)
+        if (np.diff(arrow.integers(found["id"])) < 0).any():
+            found = found.sort_by("id")
+        ids, buckets, revision, place = (
+            arrow.integers(found[name]) for name in ("id", "bucket", "revision", "place")
+        )
+        columns = {name: arrow.whole(found[self.entry.column(name)]) for name in self.entry.headers}
+        table = Table(columns, (Part(STORED, len(ids)),))
+        return Versions(table, ids, buckets, revision * FILES + place)
+
+    def _select(self, what: str, by: str, values: Ints) -> pa.Table:
+        query = f"SELECT {what} FROM {self.sql} WHERE {by} IN"
+        if len(values) <= FEW:
+            listed = ", ".join(map(str, [-1, *values]))
+            return self.connection.sql(f"{query} ({listed})").to_arrow_table()
+        return self._run(f"{query} (FROM given)", value=values).to_arrow_table()
+
+    def _run(self, query: str, **columns: Ints) -> Relation:
+        given = {name: arrow.wrap(values) for name, values in columns.items()}
+        return run_with(self.connection, query, given)
+
+    def participants(self, header: str) -> list[str]:
+        """The ids in one column of any stored row."""
+        if header not in self.entry.headers:
+            return []
+        query = f"SELECT DISTINCT {self.entry.column(header)} FROM {self.sql}"
+        return [name for (name,) in self.connection.execute(query).fetchall() if name]
+
+    def write(self, fresh: Versions, runs: Sequence[Ints], loads: Loads) -> None:
+        """Stores the rows and the files of the loads that follow the latest revision."""
+        entry, key = self.entry, (self.study.number, self.entry.number)
+        self.study.tables[self.name] = entry
+        if not entry.headers and not entry.next_row:
+            self.connection.execute(schema.ROWS.format(self.sql))
+        for name in fresh.table.columns:
+            if name not in entry.headers:
+                entry.headers.append(name)
+                self.connection.execute(f"ALTER TABLE {self.sql} ADD {entry.column(name)} VARCHAR")
+        if len(fresh):
+            revision, place = np.divmod(fresh.file, FILES)
+            given = {"id": fresh.ids, "bucket": fresh.buckets, "revision": revision, "place": place}
+            columns = {name: arrow.wrap(values) for name, values in given.items()}
+            columns |= {entry.column(name): cells for name, cells in fresh.table.columns.items()}
+            run_with(self.connection, f"INSERT INTO {self.sql} BY NAME FROM given", columns)
+            entry.next_row = int(fresh.ids[-1]) + 1
+        file, first, last = np.hstack(runs)
+        if len(file):
+            values = f"{key[0]}, file // {FILES}, first, last, {key[1]}, file % {FILES}"
+            self._run(
+                f"INSERT INTO held SELECT {values} FROM given", file=file, first=first, last=last
+            )
+        new = {*loads.files, *loads.notations}
+        rows = []
+        for file in sorted(each for each in new if each // FILES > self.history.revision):
+            noted = to_json(asdict(loads.notations[file])) if file in loads.notations else None
+            posted = file not in loads.files
+            rows.append((*key, *divmod(file, FILES), posted, loads.files.get(file), False, noted))
+        insert(self.connection, "files", rows)
+
+    def forgetting_news(self) -> Loads:
+        """The loads, for working out afresh which files brought news."""
+        query = f"SELECT revision::BIGINT * {FILES} + place FROM files WHERE {self._mine} AND kept"
+        kept = {file for (file,) in self.connection.execute(query).fetchall()}
+        return replace(self.loads, files={file: file in kept or None for file in self.loads.files})
+
+    def reindex(self, rows: Versions, buckets: Ints, loads: Loads, keyed_by: str) -> None:
+        """Stores what lets a later load read only the rows that it touches."""
+        if (moved := buckets != rows.buckets).any():
+            self._run(
+                f"UPDATE {self.sql} AS own SET bucket = given.bucket FROM given "
+                "WHERE own.id = given.id",
+                id=rows.ids[moved],
+                bucket=buckets[moved],
+            )
+        news = ", ".join(str(file) for file in [0, *filter(loads.files.get, loads.files)])
+        self.connection.execute(
+            f"UPDATE files SET news = revision::BIGINT * {FILES} + place IN ({news}) "
+            f"WHERE {self._mine} AND NOT posted"
+        )
+        self.entry.keyed_by = keyed_by
+
+    def erase(self, ids: Ints) -> None:
+        """Deletes rows. A file that brought news with them goes on counting as a newer one."""
+        if len(ids):
+            theirs = f"FROM {self.sql} WHERE id IN (FROM given)"
+            self._run(
+                f"UPDATE files SET kept = true WHERE {self._mine} AND news "
+                f"AND (revision, place) IN (SELECT (revision, place) {theirs})",
+                id=ids,
+            )
+            self._run(f"DELETE {theirs}", id=ids)
