@@ -66,9 +66,10 @@ def _head(data: bytes) -> str:
 def _separator(head: str, expected: Collection[str]) -> str:
     """The one that yields the expected names, or else the one that splits most lines."""
     bare = re.sub(r'"([^"]*)"', lambda cell: re.sub(r"[,\t;|\r\n]", " ", cell[1]), head)
+    lines = bare.splitlines()[: layout.SAMPLE]
 
     def fit(candidate: str) -> tuple[int, int, int]:
-        split = [line.split(candidate) for line in bare.splitlines() if candidate in line]
+        split = [line.split(candidate) for line in lines if candidate in line]
         return max(layout.known(split, expected), default=0), len(split), sum(map(len, split))
 
     return max(SEPARATORS, key=fit)

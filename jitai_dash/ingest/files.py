@@ -4,6 +4,7 @@ import bz2
 import codecs
 import gzip
 import io
+import logging
 import lzma
 import os
 import re
@@ -92,7 +93,7 @@ def _read(source: Source, spec: Spec) -> Table:
 def read_text(name: str, data: bytes, spec: Spec) -> Table:
     """JSON Lines or CSV."""
     data = _as_utf8(name, data, spec.file.encoding)
-    if re.match(rb"[\s\[]*\{", data):
+    if re.match(rb"(?:(?:#|//|```).*\n)*[\s\[]*\{", data):  # a comment above is named as the fault
         return typed.read_json_lines(name, data.decode(), roles.expected_names(spec))
     return read_delimited(name, data, spec.file.separator, roles.expected_names(spec))
 
@@ -142,6 +143,7 @@ def _as_utf8(name: str, data: bytes, encoding: str) -> bytes:
         allowed = [codecs.lookup(each).name for each in ["utf-8", encoding][wide:]]
     except (LookupError, ValueError):
         raise SpecError(f'[file] encoding "{encoding}" is not known. {remedy}') from None
+    logging.getLogger("bs4.dammit").setLevel(logging.ERROR)  # what it would warn of is refused
     read = UnicodeDammit(data, user_encodings=allowed)
     text = read.unicode_markup or ""
     guessed = read.original_encoding not in (*allowed, read.detector.sniffed_encoding)

@@ -4,11 +4,14 @@ import io
 import re
 import warnings
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from functools import partial
+from typing import Any
 
 import numpy as np
 
-from jitai_dash.core.errors import JitaiError
-from jitai_dash.core.spec import Spec
+from jitai_dash.core.errors import InputError, JitaiError
+from jitai_dash.core.spec import File, Spec
 from jitai_dash.core.text import fold
 from jitai_dash.ingest import arrow, cells, layout, limits, r_files, roles
 from jitai_dash.ingest.table import Part, Table, damaged
@@ -31,10 +34,14 @@ def read(name: str, data: bytes, kind: str, spec: Spec) -> Table:
     """Missing codes become blank. Labelled values stay codes, unless the labels are meant."""
     try:
         with warnings.catch_warnings(action="ignore"):
-            sheet = spec.file.sheet
             found = list(
-                r_files.read(name, data, sheet) if kind == "r" else _readstat(name, data, kind)
+                (r_files.read if kind == "r" else partial(_readstat, kind))(name, data, spec.file)
             )
+    except UnicodeError:
+        raise InputError(
+            f"{name} holds text that is not {spec.file.encoding}. Set encoding under [file] in the "
+            'study file, such as "cp1252" for Windows.'
+        ) from None
     except (JitaiError, MemoryError):
         raise
     except Exception as error:  # the readers raise what they happen to meet
@@ -70,10 +77,22 @@ def _labels_meant(name: str, labels: Mapping[str, str], spec: Spec) -> bool:
     return name == named.participant or bool(arrow.matches(words, cells.PLAIN).all())
 
 
-def _readstat(name: str, data: bytes, kind: str) -> Iterator[r_files.Variable]:
+def _readstat(kind: str, name: str, data: bytes, saved: File) -> Iterator[r_files.Variable]:
     import pyreadstat
 
-    load = getattr(pyreadstat, f"read_{kind}")
+    # These do not record their encoding, so their bytes are kept (as Latin-1) and decoded here.
+    unmarked = kind == "xport" or (kind == "dta" and not re.match(rb".{28}(11[89]|12)", data))
+    load = partial(getattr(pyreadstat, f"read_{kind}"), encoding="latin1" if unmarked else None)
+
+    def decoded(text: Any) -> Any:
+        if not unmarked or not isinstance(text, str):
+            return text
+        with suppress(UnicodeError):
+            return text.encode("latin1").decode()
+        return text.encode("latin1").decode(
+            "cp1252" if saved.encoding == "utf-8" else saved.encoding
+        )
+
     _, about = load(io.BytesIO(data), metadataonly=True)
     limits.check_shape(name, about.number_rows or 0, about.number_columns, limits.SHEET_CELLS)
     if kind == "xport":  # which does not count its rows, but pads the last with spaces
@@ -91,6 +110,11 @@ def _readstat(name: str, data: bytes, kind: str) -> Iterator[r_files.Variable]:
         ],
     )
     for title, series in frame.items():
-        single = about.readstat_variable_types[title] == "float" and series.dtype == float
-        text = from_series(series.astype(np.float32) if single else series)  # or 0.1 gains digits
-        yield title, text, about.variable_value_labels.get(title, {})
+        stored, labels = (
+            about.readstat_variable_types[title],
+            about.variable_value_labels.get(title, {}),
+        )
+        if stored == "float" and series.dtype == float:
+            series = series.astype(np.float32)  # or 0.1 would gain digits
+        text = from_series(series.map(decoded) if stored == "string" else series)
+        yield decoded(title), text, {code: decoded(label) for code, label in labels.items()}

@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from jitai_dash.core.errors import InputError
+from jitai_dash.core.spec import File
 from jitai_dash.ingest import arrow, limits
 from jitai_dash.ingest.arrow import Text
 from jitai_dash.ingest.typed import as_text, spell, weight
@@ -26,7 +27,7 @@ _TIMES = {
 }
 
 
-def read(name: str, data: bytes, wanted: str | None) -> Iterator[Variable]:
+def read(name: str, data: bytes, saved: File) -> Iterator[Variable]:
     from rdata.parser import DEFAULT_ALTREP_MAP, parse_data
 
     counted = 0
@@ -39,19 +40,19 @@ def read(name: str, data: bytes, wanted: str | None) -> Iterator[Variable]:
 
     compact = {k: partial(expand, v) if b"seq" in k else v for k, v in DEFAULT_ALTREP_MAP.items()}
     file = parse_data(data, altrep_constructor_dict=compact)
-    values = partial(_values, encoding=file.extra.encoding or "utf-8")
+    values = partial(_values, encoding=file.extra.encoding or "utf-8", otherwise=saved.encoding)
     objects = _named(file.object) if data.startswith(b"RD") else {name: file.object}
     frames = {
         title: each
         for title, each in objects.items()
         if "data.frame" in values(_named(each.attributes).get("class"))
     }
-    if wanted not in frames and len(frames) != 1:
+    if saved.sheet not in frames and len(frames) != 1:
         raise InputError(
             f"{name} holds these data frames: {', '.join(frames) or 'none'}. Save the log alone "
             "with saveRDS, or name it as sheet under [file] in the study file."
         )
-    frame = frames.get(wanted or "") or next(iter(frames.values()))
+    frame = frames.get(saved.sheet or "") or next(iter(frames.values()))
     titles = values(_named(frame.attributes)["names"])
     size = min((len(vector.value) for vector in frame.value), default=0)
     limits.check_shape(name, size, len(titles), limits.SHEET_CELLS)
@@ -79,14 +80,16 @@ def _named(node: Any) -> dict[str, Any]:
     return found
 
 
-def _values(vector: Any, encoding: str) -> Any:
+def _values(vector: Any, encoding: str, otherwise: str) -> Any:
+    """`otherwise` is for text that R read in without being told its encoding."""
     from rdata.conversion import convert_char
 
     kind = vector and vector.info.type.name
     if kind == "STR":
-        return [convert_char(each, default_encoding=encoding) for each in vector.value]
+        texts = (convert_char(each, default_encoding=encoding) for each in vector.value)
+        return [text.decode(otherwise) if isinstance(text, bytes) else text for text in texts]
     if kind == "VEC":  # such as the answers to a question with tick boxes
-        return [",".join(map(spell, _values(each, encoding))) for each in vector.value]
+        return [",".join(map(spell, _values(each, encoding, otherwise))) for each in vector.value]
     return vector.value if kind in ("LGL", "INT", "REAL") else []
 
 

@@ -29,10 +29,13 @@ ORDERED = r"^([0-9]{1,2})([-/.]) ?([0-9]{1,2})[-/.] ?([0-9]{4}|[0-9]{2})"
 """A date whose day and month could stand either way round."""
 
 _OTHER = datetime(1972, 3, 20)
-_MONTHS = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
-_PARTS = (
-    rf"(?i)^(?P<date>[-/. 0-9]{{6,14}}?|[^:]{{0,20}}(?:{_MONTHS})[^:]{{0,25}}?)"
-    r"(?:(?:T|_|:|,? +)(?P<hour>[0-9]{1,2}):(?P<minute>[0-5][0-9])(?::(?P<second>[0-5][0-9]|60))?"
+_SPLIT = r"^(?P<date>.+?)(?P<clock>(?:[Tt_:]|,?\pZ+)[0-9]{1,2}:[0-9]{2}.*|T[0-9]{4}.*)?$"
+_DATE = re.compile(
+    r"(?i)[0-9]{4}([-/. ]+(0?[1-9]|1[0-2])[-/. ]+|0[1-9]|1[0-2])[0-9]{1,2}\.?"
+    r"|.{0,20}(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec).{0,25}"
+)
+_CLOCK = (
+    r"(?i)^(?:[T_:, ]+(?P<hour>[0-9]{1,2}):?(?P<minute>[0-5][0-9])(?::?(?P<second>[0-5][0-9]|60))?"
     r"(?:[.,](?P<fraction>[0-9]+))? *(?:(?P<half>[ap])\.? ?m\.?)? *(?P<utc>Z|UTC|GMT)? ?"
     r"(?:(?P<sign>[-+])(?P<hours>[0-9]{1,2})(?::?(?P<minutes>[0-9]{2}))?(?: \(.*\))?)?)?$"
 )
@@ -83,41 +86,42 @@ def _counted(values: Floats, local: Callable[[Floats], Floats]) -> Floats:
 
 
 def _spelled(cells: Text, local: Callable[[Floats], Floats], order: DateOrder | None) -> Floats:
-    """A log has few different dates, so each is parsed once, and the clock is added to it."""
-    cells = pc.replace_substring_regex(cells, r"[\x{a0}\x{2009}\x{202f}]", " ")
-    for compact, spaced in ((r"T(\d\d)(\d\d)(\d\d)", r"T\1:\2:\3"), (r"T(\d\d)(\d\d)", r"T\1:\2")):
-        cells = pc.replace_substring_regex(cells, compact, spaced)
-    found = pc.extract_regex(cells, _PARTS)
-    parts = dict(zip(found.type.names, map(arrow.filled, found.flatten()), strict=True))
+    """Dates and clock times each repeat, so each different one is read once."""
+    dates, clocks = map(arrow.distinct, pc.extract_regex(cells, _SPLIT).flatten())
+    midnight = np.array([_date(" ".join(words.split()), order) for words in dates.levels])
+    since, offset = (each[clocks.codes] for each in _clocks(arrow.text(clocks.levels)))
+    clock = _plausible(midnight[dates.codes] + since)
+    return np.where(np.isnan(offset), local(clock), clock - offset)
 
-    def read(part: str, meaning: Callable[[str], float] = float) -> Floats:
-        texts = arrow.distinct(parts[part])
-        return np.array([meaning(level) if level else 0.0 for level in texts.levels])[texts.codes]
 
-    hour, twelve = read("hour"), arrow.not_blank(parts["half"])
-    possible = arrow.not_blank(parts["date"]) & (hour <= np.where(twelve, 12, 23))
-    hour = np.where(twelve, hour % 12 + read("half", lambda half: 12 * (half in "pP")), hour)
-    clock = read("date", partial(_date, order=order)) + 3600 * hour + 60 * read("minute")
-    clock += read("second") + read("fraction", lambda digits: float(f".{digits}"))
-    clock = np.where(possible, _plausible(clock), UNREADABLE)
-    offset = read("sign", lambda sign: int(f"{sign}60")) * (60 * read("hours") + read("minutes"))
-    zoned = arrow.not_blank(parts["utc"]) | arrow.not_blank(parts["sign"])
-    return np.where(zoned, clock - offset, local(clock))
+def _clocks(cells: Text) -> tuple[Floats, Floats]:
+    """The seconds since midnight, and those ahead of UTC where a cell says."""
+    found = pc.extract_regex(pc.replace_substring_regex(cells, r"\pZ", " "), _CLOCK)
+
+    def part(name: str, meaning: Callable[[str], float] = float, blank: float = 0) -> Floats:
+        texts = arrow.distinct(found.field(name))
+        return np.array([meaning(each) if each else blank for each in texts.levels])[texts.codes]
+
+    hour, half = part("hour"), part("half", lambda half: 12 * (half in "pP"), np.nan)
+    possible = arrow.flags(found.is_valid()) & (hour <= np.where(np.isnan(half), 23, 12))
+    since = 3600 * np.where(np.isnan(half), hour, hour % 12 + half) + 60 * part("minute")
+    since += part("second") + part("fraction", lambda digits: float(f".{digits}"))
+    offset = part("sign", lambda sign: int(f"{sign}60"), np.nan) * (
+        60 * part("hours") + part("minutes")
+    )
+    offset = np.where(np.isnan(offset), part("utc", lambda _: 0, np.nan), offset)
+    return np.where(possible, since, UNREADABLE), offset
 
 
 def _date(words: str, order: DateOrder | None) -> float:
     """The date's midnight. No order of day and month is guessed, and no part is filled in."""
-    from dateutil.parser import parse
-
-    if match := re.fullmatch(ORDERED, words):
-        if order is None:
-            return UNREADABLE
+    if order and (match := re.fullmatch(ORDERED, words)):
         month, day = match.group(3, 1) if order == "day_first" else match.group(1, 3)
         words = f"{match[4] if len(match[4]) == 4 else '20' + match[4]}-{month}-{day}"
-    with suppress(ValueError, OverflowError):
-        if re.search(
-            r"(?i)[a-z]|^[0-9]{4}([-/. ]+(0?[1-9]|1[0-2])[-/. ]|(0[1-9]|1[0-2])..$)", words
-        ):
+    if _DATE.fullmatch(words):
+        from dateutil.parser import parse
+
+        with suppress(ValueError, OverflowError):
             date, other = (parse(words, default=each, ignoretz=True) for each in (EPOCH, _OTHER))
             if date == other:
                 return (date - EPOCH).total_seconds()

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 FRAME = "the data frame"
-BATCH = 50_000
+BATCH = 5_000
 _JSON_START = re.compile(r"[^\s,\[\]]")
 
 
@@ -97,6 +97,7 @@ def read_parquet(name: str, data: bytes, expected: Collection[str]) -> Table:
             limits.check_unpacked(name, size, len(data), limits.REPEATED_BYTES)
             batches.append(batch)
         table = pa.Table.from_batches(batches, file.schema_arrow)
+        table.validate(full=True)
     except (pa.ArrowException, OSError, UnicodeError) as error:
         raise damaged(name, "Parquet", error) from None
     while any(pa.types.is_struct(kind) for kind in table.schema.types):

@@ -100,7 +100,9 @@ def _zipped(name: str, data: bytes) -> dict[str, Sheet]:
 
     def rows(title: str) -> Sheet:
         sheet = book.get_sheet_by_name(title, load_merged_cells=False)
-        for line, row in enumerate(sheet.iter_rows(preserve_errors=True) if sheet.end else [[]], 1):
+        if not sheet.end:
+            return
+        for line, row in enumerate(sheet.iter_rows(preserve_errors=True), 1):
             if CellError in map(type, row):
                 row = [cell.value if isinstance(cell, CellError) else cell for cell in row]
             yield line, row

@@ -36,6 +36,7 @@ stata$outcome <- labelled(replace(as.double(plain$outcome), 3, tagged_na("a")), 
 attr(stata$date, "format.stata") <- "%tdDD/NN/CCYY"
 attr(stata$time, "format.stata") <- "%tcCCYY-NN-DD_HH:MM:SS"
 write_dta(stata, "log.dta")
+write_dta(stata, "old.dta", version = 12)
 write_xpt(plain, "log.xpt")
 suppressWarnings(write_sas(plain, "log.sas7bdat"))
 
@@ -64,6 +65,7 @@ odd$z <- scale(c(1, 3), scale = FALSE)
 saveRDS(odd, "odd.rds")
 odd$inner <- data.frame(p = 1:2, q = 3:4)
 saveRDS(odd, "nested.rds")
+saveRDS(data.frame(id = "Jos\xe9"), "windows.rds")
 saveRDS(1:3, "vector.rds")
 saveRDS(list2DF(list(a = 1:1e9)), "sequence.rds")
 saveRDS(data.frame(a = factor(rep(strrep("x", 9e4), 1e4))), "repeated.rds")

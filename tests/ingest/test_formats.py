@@ -242,6 +242,7 @@ def test_broken_text_files(body, message):
         (b"\xd0\xcf\x11\xe0 and no more", "not a workbook"),
         (zipped({"a.csv": HEADER, "b.csv": HEADER}), "Unzip it"),
         (b'{"participant": "A"}\n{"participant": ', "line 2"),
+        (b'# of today\n{"participant": "A"}\n', "line 1.*JSON"),
         (b'{"a":' * 100_000, "line 1"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

@@ -20,7 +20,7 @@ from tests.ingest.logs import rehearse
 SPEC = {"columns": {"probability": "prob"}}
 SAVED = [
     *["log.sav", "log.zsav", "log.dta", "log.xpt", "log.sas7bdat", "factors.sav", "factors.dta"],
-    *["labelled.rds", "factors.rds", "tibble.rds", "table.rds", "text.rds", "log.RData"],
+    *["labelled.rds", "factors.rds", "tibble.rds", "table.rds", "text.rds", "log.RData", "old.dta"],
 ]
 
 
@@ -98,6 +98,12 @@ def test_the_kinds_of_column_that_r_has(folder):
 def test_an_r_file_that_is_no_log_is_refused(folder, name, message):
     with pytest.raises(InputError, match=message):
         cells(folder / name)
+
+
+def test_text_that_r_took_in_undecoded_needs_its_encoding(folder):
+    with pytest.raises(InputError, match=r"encoding under \[file\]"):
+        cells(folder / "windows.rds")
+    assert cells(folder / "windows.rds", file={"encoding": "cp1252"}) == {"id": ["José"]}
 
 
 def test_a_workspace_gives_the_data_frame_that_is_named(folder):
