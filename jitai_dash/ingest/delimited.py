@@ -11,7 +11,7 @@ from pyarrow import csv
 
 from jitai_dash.core.arrays import Ints
 from jitai_dash.core.errors import Problem
-from jitai_dash.core.tables import FORMULA, inert_column
+from jitai_dash.core.tables import FORMULA
 from jitai_dash.ingest import arrow, layout, limits
 from jitai_dash.ingest.arrow import Text
 from jitai_dash.ingest.table import Part, Table, unreadable
@@ -177,6 +177,9 @@ def _check_widths(part: Part, columns: Sequence[Text], widths: Ints, ended: bool
     table.refuse("", widths > width, f"has more cells than the header's {width}", _FIX_LONG)
     table.refuse("", short & last & (not ended), fewer, _FIX_CUT)
     table.refuse("", short & ((widths == 1) | halves), fewer, _FIX_SHORT)
+    # Where all other rows write their empty cells, one that is short has lost some.
+    if len(rows) == 1 and len(short) > layout.SAMPLE and (~arrow.not_blank(columns[-1])).sum() > 1:
+        table.refuse("", short, fewer, "Correct the line, or export the log again.")
 
 
 def _unguarded(column: Text) -> Text:
@@ -184,6 +187,3 @@ def _unguarded(column: Text) -> Text:
     if not arrow.holds(column, b"'"):
         return column
     return pc.replace_substring_regex(column, f"^'({FORMULA})", r"\1")
-
-
-guarded = inert_column

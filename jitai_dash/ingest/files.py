@@ -18,7 +18,7 @@ from typing import IO, TYPE_CHECKING, Any, TypeAlias, Union
 
 from jitai_dash.core.errors import InputError, SpecError
 from jitai_dash.core.spec import Spec
-from jitai_dash.ingest import limits, notation, packages, roles, typed, workbook
+from jitai_dash.ingest import limits, packages, roles, typed, workbook
 from jitai_dash.ingest.delimited import read_delimited
 from jitai_dash.ingest.table import Table, damaged
 
@@ -66,10 +66,6 @@ def read(sources: Sources, spec: Spec) -> list[Table]:
         return [_read(source, spec) for source in several]
     except MemoryError:
         raise InputError("There is not enough memory. Load the log in smaller files.") from None
-
-
-def standardised(table: Table, spec: Spec) -> Table:
-    return notation.standardised(table, roles.resolve(spec, list(table.columns)))
 
 
 def _read(source: Source, spec: Spec) -> Table:

@@ -70,11 +70,8 @@ def _table(
     name: str, top: layout.Records, rows: Sheet, expected: Collection[str], packed: int
 ) -> Table:
     row, size = layout.header_row(top, expected), 0
-    rows, lines, pieces = (
-        islice(rows, row + 1, None),
-        list[int](),
-        [[arrow.text([])] for _ in top[0]],
-    )
+    rows, lines = islice(rows, row + 1, None), list[int]()
+    pieces = [[arrow.text([])] for _ in top[0]]
     limits.check_shape(name, 0, len(pieces))
     while batch := list(islice(rows, BATCH)):
         lines += (line for line, _ in batch)
@@ -100,9 +97,8 @@ def _zipped(name: str, data: bytes) -> dict[str, Sheet]:
 
     def rows(title: str) -> Sheet:
         sheet = book.get_sheet_by_name(title, load_merged_cells=False)
-        if not sheet.end:
-            return
-        for line, row in enumerate(sheet.iter_rows(preserve_errors=True), 1):
+        grid: Any = sheet.iter_rows(preserve_errors=True) if sheet.end else ()
+        for line, row in enumerate(grid, 1):
             if CellError in map(type, row):
                 row = [cell.value if isinstance(cell, CellError) else cell for cell in row]
             yield line, row

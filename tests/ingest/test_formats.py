@@ -223,6 +223,7 @@ def test_untidy_text_files(text):
         ('A,1,1,".5,1,2\nA,2,1,.5,1,2\n', "line 2.* has an unclosed"),
         ('A,1,1,.5,1,2\nA,2,1,.5,1,"2', "line 3.* has an unclosed"),
         ('A,1,1,.5,1,"2\nA,2,1,.5,1,"3"\nA,3,1,.5,1,"4"\n', "line 2.* has an unclosed"),
+        pytest.param("A,1,1,.5,1,\n" * 70 + "A,2,1,1,2\n", "line 72.*fewer", id="a lost cell"),
         ("", "no rows"),
     ],
 )
