@@ -1,6 +1,7 @@
 """Charts of how a trial is being conducted: enrolment, completeness, dose and randomisation."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import altair as alt
 import pandas as pd
@@ -41,14 +42,12 @@ def _periods(frame: pd.DataFrame, unit: str) -> alt.X:
     return alt.X("x:Q", title=UNIT_TITLES[unit], scale=scale, axis=whole_numbers(list(frame["x"])))
 
 
-def _lines(
-    frame: pd.DataFrame, names: dict[str, str], x: alt.X, y: alt.Y, shown: str, height: int
-) -> alt.Chart:
+def _lines(frame: pd.DataFrame, names: dict[str, str], x: alt.X, y: alt.Y, shown: str) -> alt.Chart:
     """A line for each of some columns, against the column `x`."""
     drawn = {column: name for column, name in names.items() if frame[column].notna().any()}
     tidy = frame[["x", *drawn]].rename(columns=drawn).melt("x", var_name="series")
     series = list(drawn.values())
-    line = alt.Chart(tidy, height=height).mark_line(strokeWidth=2, point=len(frame) < 2)
+    line = alt.Chart(tidy, height=HEIGHT).mark_line(strokeWidth=2, point=len(frame) < 2)
     chart: alt.Chart = line.encode(
         x=x,
         y=y,
@@ -59,11 +58,11 @@ def _lines(
     return chart
 
 
-def enrolment_chart(result: Enrolment, height: int = HEIGHT) -> alt.Chart:
+def enrolment_chart(result: Enrolment) -> alt.Chart:
     frame = pd.DataFrame(result.rows(), columns=["date", "enrolled", "active"])
     y = alt.Y("value:Q", title="Participants", axis=whole_numbers([0, result.participants], 5))
     names = {"enrolled": "Enrolled", "active": "Taking part"}
-    return _lines(frame.rename(columns={"date": "x"}), names, _dates(), y, ",d", height)
+    return _lines(frame.rename(columns={"date": "x"}), names, _dates(), y, ",d")
 
 
 def arrivals_chart(result: Enrolment) -> alt.LayerChart:
@@ -91,20 +90,20 @@ def arrivals_chart(result: Enrolment) -> alt.LayerChart:
     return alt.LayerChart(layer=layers, height=HEIGHT)
 
 
-def completeness_chart(result: Completeness, height: int = HEIGHT) -> alt.Chart:
+def completeness_chart(result: Completeness) -> alt.Chart:
     names = {"complete": "Outcomes in", "availability": "Available"}
     frame = pd.DataFrame(result.rows(), columns=["start", *names]).rename(columns={"start": "x"})
     y = alt.Y("value:Q", title="Share of decisions", scale=alt.Scale(domain=[0, 1]), axis=_SHARE)
-    return _lines(frame, names, _periods(frame, result.unit), y, ".1%", height)
+    return _lines(frame, names, _periods(frame, result.unit), y, ".1%")
 
 
-def dose_chart(result: Dose, height: int = HEIGHT) -> alt.Chart:
+def dose_chart(result: Dose) -> alt.Chart:
     names = {"given": "Given", "expected": "Expected"}
     frame = pd.DataFrame(result.rows(), columns=["start", *names]).rename(columns={"start": "x"})
     y = alt.Y("value:Q", title="Treatments a day", axis=alt.Axis(tickCount=5))
     if result.unit == "decision":
         y = alt.Y("value:Q", title="Share treated", scale=alt.Scale(domain=[0, 1]), axis=_SHARE)
-    return _lines(frame, names, _periods(frame, result.unit), y, ".2f", height)
+    return _lines(frame, names, _periods(frame, result.unit), y, ".2f")
 
 
 def missing_by_action_chart(result: MissingByAction) -> alt.Chart:
@@ -115,6 +114,34 @@ def missing_by_action_chart(result: MissingByAction) -> alt.Chart:
             x=alt.X("share:Q", title="Outcomes missing", axis=alt.Axis(format=".1~%", tickCount=6)),
             y=alt.Y("action:N", title=None, sort=None),
             tooltip=["action:N", "due:Q", "missing:Q"],
+        )
+    )
+    return chart
+
+
+def balance_chart(facts: Mapping[str, Any]) -> alt.Chart:
+    """An imbalance finding's shares: as taken and as promised, on each side of its column."""
+    sides = {
+        "high": f"{facts['column']}: {facts.get('level', 'above average')}",
+        "low": "Otherwise",
+    }
+    series = {"share": "Taken", "promised": "Promised"}
+    rows = [
+        {"side": label, "series": name, "value": facts.get(f"{side}_{key}")}
+        for side, label in sides.items()
+        for key, name in series.items()
+    ]
+    scale, names = alt.Scale(domain=[0, 1]), list(series.values())
+    chart: alt.Chart = (
+        alt.Chart(pd.DataFrame(rows), height=170)
+        .mark_point(filled=True, size=140, opacity=1)
+        .encode(
+            x=alt.X(
+                "value:Q", title="Share of decisions with that action", scale=scale, axis=_SHARE
+            ),
+            y=alt.Y("side:N", title=None, sort=None, axis=alt.Axis(labelLimit=300)),
+            color=colours("series", names),
+            shape=shapes("series", names),
         )
     )
     return chart

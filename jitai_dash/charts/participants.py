@@ -1,18 +1,17 @@
 """Charts of participants: all of them day by day, and one of them decision by decision."""
 
 from collections.abc import Sequence
-from typing import Literal, TypeAlias
+from typing import TypeAlias
 
 import altair as alt
 import pandas as pd
 
 from jitai_dash.charts.health import UNIT_TITLES, whole_numbers
 from jitai_dash.charts.theme import ALERT, FIT_WIDTH, MAIN, MUTED, SECOND, colours, dashes, rules
-from jitai_dash.monitoring.roster import Grid, Measure
-from jitai_dash.monitoring.timeline import EXCLUDED, UPDATED, Timeline
+from jitai_dash.monitoring.roster import Measure, ParticipantDays
+from jitai_dash.monitoring.timeline import Panel, Timeline
 
-Panel: TypeAlias = Literal["context", "probability", "action", "outcome", "time"]
-
+MOST_HEAT_ROWS = 50
 MEASURES: dict[Measure, str] = {
     "treated": "Share treated",
     "probability": "Chance of treatment",
@@ -21,6 +20,17 @@ MEASURES: dict[Measure, str] = {
     "outcome": "Mean outcome",
     "decisions": "Rows logged",
 }
+_FLAGS = {
+    "policy_changed": "Policy id changed",
+    "after_gap": "Follows a gap",
+    "invalid_probability": "No valid probability",
+    "treated_while_unavailable": "Treated while unavailable",
+    "delivery_mismatch": "Delivery differs",
+    "fallback_policy": "Fallback policy",
+    "missing_outcome": "Outcome missing",
+    "conflicting": "Conflicting rows",
+    "excluded": "Excluded",
+}
 _CELL = 14
 _LANE = 20
 _PANEL = 110
@@ -28,7 +38,7 @@ _ALONE = 200
 _UNAVAILABLE = "Unavailable"
 
 
-def heat_map(result: Grid) -> alt.Chart:
+def heat_map(result: ParticipantDays) -> alt.Chart:
     """One scale of lightness, so that it reads in grey too."""
     frame = pd.DataFrame(result.rows(), columns=["participant", "start", "value"])
     frame = frame.assign(left=frame["start"] - 0.46, right=frame["start"] + result.width - 0.54)
@@ -62,6 +72,8 @@ def heat_map(result: Grid) -> alt.Chart:
                     labelOverlap=False,
                     labelFlush=False,
                     labelFontSize=11,
+                    # Long ids tend to share their start.
+                    labelExpr="truncate(datum.label, 24, 'left')",
                 ),
             ),
             color=alt.Color("value:Q", title=title, scale=scale, legend=legend),
@@ -142,7 +154,7 @@ def _probability(result: Timeline, frame: pd.DataFrame, x: alt.X) -> _Drawn:
     series = list(dict.fromkeys(tidy["series"]))
     ends = [min(0, tidy["value"].min()), max(1, tidy["value"].max())]
     axis = alt.Axis(values=[0, 0.5, 1], format=".0%")
-    title = ["Chance of", result.probability_of]
+    title = ["Chance of", "treatment" if result.probability_of == "treatment" else "action taken"]
     line = (
         alt.Chart(tidy)
         .mark_line(strokeWidth=1.4, point=len(tidy) < 2)
@@ -164,10 +176,13 @@ def _actions(result: Timeline, frame: pd.DataFrame, x: alt.X) -> _Drawn:
     marks = [
         (step.decision, lane)
         for step in result.steps
-        for lane in (lane_of[step.action] if step.available else _UNAVAILABLE, *step.flags)
+        for lane in (
+            lane_of[step.action] if step.available else _UNAVAILABLE,
+            *map(_FLAGS.get, step.flags),
+        )
     ]
     tidy = pd.DataFrame(marks, columns=["decision", "lane"])
-    quiet = [actions[0], _UNAVAILABLE, UPDATED, EXCLUDED]
+    quiet = [actions[0], _UNAVAILABLE, _FLAGS["policy_changed"], _FLAGS["excluded"]]
     seen = dict.fromkeys(tidy["lane"])
     lanes = list(dict.fromkeys([*actions[1:], actions[0], *(n for n in quiet if n in seen), *seen]))
     tones = [MAIN if lane in actions[1:] else MUTED if lane in quiet else ALERT for lane in lanes]

@@ -155,7 +155,7 @@ _STAY = (
     "at least {margin:g} days longer.",
 )
 _BALANCE = (
-    "the action was {action} at {high_share:.0%} of the decisions where it was {high}, and at "
+    "The action was {action} at {high_share:.0%} of the decisions where it was {side}, and at "
     "{low_share:.0%} of the others. The probabilities promised {high_promised:.0%} and "
     "{low_promised:.0%}."
 )
@@ -194,11 +194,13 @@ SENTENCES: dict[str, tuple[str, ...]] = {
         "probabilities imply.",
     ),
     "imbalance": (
-        f'Treatment depends on "{{column}}" beyond its probabilities: {_BALANCE}',
+        'Treatment depends on "{column}" more than its probabilities say.',
+        _BALANCE,
         _TARGETING,
     ),
     "outcome_imbalance": (
-        f"Treatment depends on the previous outcome beyond its probabilities: {_BALANCE}",
+        "Treatment depends on the previous outcome more than its probabilities say.",
+        _BALANCE,
         "Either outcomes overlap the next decision or are shifted by a row, or the service targets "
         "treatment and logs another probability.",
     ),
@@ -311,13 +313,12 @@ SENTENCES: dict[str, tuple[str, ...]] = {
 
 _TERMS = {
     "policy_id": "policy id",
-    "above_mean": "above average",
     "late_outcome": "a late or revised outcome",
     "awaited_outcome": "an outcome that has not arrived yet",
     "conflict": "a conflicting duplicate",
     "withdrawal": "a participant's outcomes were withdrawn",
 }
-_CODED = ("what", "high", "excuse")
+_CODED = ("what", "excuse")
 """The facts that are codes."""
 
 NOT_CHECKED = {
@@ -379,6 +380,7 @@ def describe(kind: str, facts: Mapping[str, Any]) -> str:
         **facts,
         **{key: _TERMS.get(facts[key], facts[key]) for key in _CODED if key in facts},
     }
+    worded["side"] = f'"{facts["level"]}"' if "level" in facts else "above average"
     said = []
     for sentence in SENTENCES[kind]:
         try:

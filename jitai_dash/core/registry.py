@@ -24,5 +24,7 @@ class Registration:
         return found
 
 
-ANALYSES: dict[str, Registration] = {}
+ANALYSES: dict[str, Registration] = {
+    "dose": Registration("Dose", "jitai_dash.monitoring.dose:DoseAnalysis", page="participants"),
+}
 """By the name of the method of `Study`, of the command, and of the report's section."""

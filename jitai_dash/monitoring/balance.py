@@ -78,7 +78,7 @@ def imbalance(trial: Trial) -> Iterator[Signal]:
         return Signal(
             rows=rows,
             facts=_contrast(log, rows, _values(column, level, rows))
-            | {"column": name, "high": "above_mean" if level is None else f'"{level}"'},
+            | {"column": name, "level": level},
             kind="outcome_imbalance" if past else "imbalance",
             severity="watch" if past and not relied_on else "urgent",
             part=name,

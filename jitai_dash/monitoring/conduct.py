@@ -3,13 +3,14 @@
 Nothing here reads an action, a probability or an outcome's value, so a blinded reader may see it.
 """
 
+import time
 from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
 from math import ceil
 
 import numpy as np
 
-from jitai_dash.core.days import local_dates
+from jitai_dash.core.days import DAY, local_dates
 from jitai_dash.core.log import Log, per_log
 from jitai_dash.core.results import Result, Row, plain
 from jitai_dash.monitoring.periods import Unit, periods_of, share
@@ -47,7 +48,7 @@ class Enrolment(Result):
 
 
 @dataclass(frozen=True)
-class Stretch:
+class PeriodCompleteness:
     start: int
     decisions: int
     availability: float | None
@@ -70,10 +71,16 @@ class Completeness(Result):
     complete: float | None
     """The share of the outcomes due that have arrived. While none is due, 1 once any has."""
     unit: Unit
-    stretches: tuple[Stretch, ...] = field(repr=False)
+    stretches: tuple[PeriodCompleteness, ...] = field(repr=False)
 
     def rows(self) -> list[Row]:
         return [plain(stretch) for stretch in self.stretches]
+
+
+def is_long_over(log: Log) -> bool:
+    """Whether the newest row is too old for the log to be a late export of a trial under way."""
+    newest = Trial(log).newest
+    return newest is not None and time.time() - newest > 90 * DAY
 
 
 def enrolment(trial: Trial) -> Enrolment:
@@ -114,7 +121,7 @@ def completeness(trial: Trial) -> Completeness:
     decisions, available, due, came = (int(np.count_nonzero(mask)) for mask in masks)
     everything = int(np.count_nonzero(trial.available & ~np.isnan(trial.log.outcome)))
     stretches = tuple(
-        Stretch(int(start), int(size), share(free, size), share(seen, owed))
+        PeriodCompleteness(int(start), int(size), share(free, size), share(seen, owed))
         for start, size, free, owed, seen in zip(
             periods.starts, *map(periods.total, masks), strict=True
         )

@@ -4,13 +4,16 @@ from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
 import numpy as np
+from pydantic import Field
 from scipy.special import ndtri
 
 from jitai_dash.core.arrays import Floats
 from jitai_dash.core.calibration import has_every_chance, only_taken, tested_actions
 from jitai_dash.core.errors import NotEstimable
 from jitai_dash.core.log import Log
+from jitai_dash.core.procedure import Procedure
 from jitai_dash.core.results import Result, Row, plain
+from jitai_dash.core.snapshot import Snapshot
 from jitai_dash.inference.wording import action_name
 from jitai_dash.monitoring.periods import Unit, periods_of, share
 from jitai_dash.monitoring.trial import Trial
@@ -21,7 +24,7 @@ _AUDIT_POINTS = 30
 
 
 @dataclass(frozen=True)
-class Dosing:
+class PeriodDose:
     start: int
     given: float
     expected: float | None
@@ -34,7 +37,7 @@ class Dose(Result):
     treatments: int
     mean: float | None
     unit: Unit
-    stretches: tuple[Dosing, ...] = field(repr=False)
+    stretches: tuple[PeriodDose, ...] = field(repr=False)
 
     def rows(self) -> list[Row]:
         return [plain(stretch) for stretch in self.stretches]
@@ -91,14 +94,23 @@ def treatment_chance(log: Log) -> Floats | None:
     return np.where(log.available & log.valid_probability, 1 - log.probabilities[:, 0], np.nan)
 
 
-def dose(trial: Trial) -> Dose:
+class DoseAnalysis(Procedure[Dose]):
+    """Treatments given on each day, and expected from the probabilities."""
+
+    participant: str | None = Field(None, description="One participant. By default, everyone.")
+
+    def run(self, snapshot: Snapshot) -> Dose:
+        return _dose(Trial(snapshot.log).of(self.participant))
+
+
+def _dose(trial: Trial) -> Dose:
     periods, chance = periods_of(trial.log), treatment_chance(trial.log)
     treated = trial.trusted & (trial.log.action > 0)
     present = periods.opens & ~trial.log.excluded
     given = periods.total(treated)
     expected = None if chance is None else periods.total(np.where(trial.randomised, chance, 0))
     stretches = tuple(
-        Dosing(int(start), given[i] / size, None if expected is None else expected[i] / size)
+        PeriodDose(int(start), given[i] / size, None if expected is None else expected[i] / size)
         for i, (start, size) in enumerate(zip(periods.starts, periods.total(present), strict=True))
         if size
     )

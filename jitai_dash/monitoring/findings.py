@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import TYPE_CHECKING
 
 from jitai_dash.core.finding_text import health_summary
-from jitai_dash.core.findings import Finding, Severity, by_code
+from jitai_dash.core.findings import Finding, Severity
 from jitai_dash.core.results import Result, Row
 
 if TYPE_CHECKING:
@@ -48,11 +48,6 @@ class Health(Result):
         urgent, checked = len(self.urgent), bool(self.passed or self.findings)
         noted = len(self.unresolved) - urgent
         return health_summary(urgent, noted, len(self.open("watch")), checked=checked)
-
-    @property
-    def coverage(self) -> str:
-        ran = len(self.passed) + len(by_code(self.findings))
-        return f"{ran} of {ran + len(self.not_checked)} checks ran"
 
     def lacking_in(self, other: "Health") -> list[Finding]:
         """The findings that another check, such as an earlier revision's, does not have."""

@@ -24,11 +24,11 @@ _MOST_PERIODS = 90
 
 
 @dataclass(frozen=True)
-class Person:
+class RosterRow:
     participant: str
     urgent: int
     watch: int
-    findings: str
+    findings: tuple[str, ...]
     """The titles of their open findings."""
     days: int | None
     last_seen: datetime | None
@@ -44,28 +44,28 @@ class Person:
 
 @dataclass(frozen=True)
 class Roster(Result):
-    people: tuple[Person, ...] = field(repr=False)
+    people: tuple[RosterRow, ...] = field(repr=False)
 
     def rows(self) -> list[Row]:
-        return [dict(vars(person)) for person in self.people]
+        return [vars(each) | {"findings": "; ".join(each.findings)} for each in self.people]
 
 
 @dataclass(frozen=True)
-class Cell:
+class ParticipantDay:
     participant: str
     start: int
     value: float
 
 
 @dataclass(frozen=True)
-class Grid(Result):
+class ParticipantDays(Result):
     """One measure for each participant and period: its mean, or the count of decisions."""
 
     measure: Measure
     unit: Unit
     width: int
     participants: tuple[str, ...]
-    cells: tuple[Cell, ...] = field(repr=False)
+    cells: tuple[ParticipantDay, ...] = field(repr=False)
 
     def rows(self) -> list[Row]:
         return [dict(vars(cell)) for cell in self.cells]
@@ -76,8 +76,9 @@ def roster(trial: Trial, health: Health) -> Roster:
     log, back = trial.log, trial.days_back
     opened = defaultdict(list)
     for finding in health.findings:
-        if finding.is_open:
-            opened[finding.participant].append(finding)
+        if finding.is_open and finding.severity != "info":
+            for who in finding.who or [finding.participant]:
+                opened[who].append(finding)
     treated = (log.action > 0) & ~log.conflicting
     dose_7, dose_14, dose_30 = (
         [None] * len(log.participants)
@@ -92,11 +93,11 @@ def roster(trial: Trial, health: Health) -> Roster:
     days, sizes = np.nan_to_num(trial.days_in_study).tolist(), np.diff(log.bounds).tolist()
     return Roster(
         tuple(
-            Person(
+            RosterRow(
                 participant=name,
                 urgent=sum(finding.severity == "urgent" for finding in opened[name]),
                 watch=sum(finding.severity == "watch" for finding in opened[name]),
-                findings="; ".join(dict.fromkeys(finding.title for finding in opened[name])),
+                findings=tuple(dict.fromkeys(finding.title for finding in opened[name])),
                 days=int(days[i]) or None,
                 last_seen=trial.moment(trial.last_seen[i]),
                 decisions=sizes[i],
@@ -112,9 +113,11 @@ def roster(trial: Trial, health: Health) -> Roster:
     )
 
 
-def grid(trial: Trial, measure: Measure, participants: Sequence[str]) -> Grid:
+def participant_days(
+    trial: Trial, measure: Measure, participants: Sequence[str]
+) -> ParticipantDays:
     periods, values = periods_of(trial.log, _MOST_PERIODS), _measured(trial, measure)
-    cells: list[Cell] = []
+    cells: list[ParticipantDay] = []
     for name in participants:
         rows = trial.log.rows_of(name)
         known = ~np.isnan(values[rows])
@@ -122,8 +125,8 @@ def grid(trial: Trial, measure: Measure, participants: Sequence[str]) -> Grid:
         sizes, sums = np.bincount(period), np.bincount(period, values[rows][known])
         filled = np.flatnonzero(sizes[: len(periods.starts)])
         means = (sums[filled] / (1 if measure == "decisions" else sizes[filled])).tolist()
-        cells += map(Cell, [name] * len(means), periods.starts[filled].tolist(), means)
-    return Grid(measure, periods.unit, periods.width, tuple(participants), tuple(cells))
+        cells += map(ParticipantDay, [name] * len(means), periods.starts[filled].tolist(), means)
+    return ParticipantDays(measure, periods.unit, periods.width, tuple(participants), tuple(cells))
 
 
 def _measured(trial: Trial, measure: Measure) -> Floats:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import Literal, TypeAlias
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from jitai_dash.core.arrays import Bools, Categories, Floats, Ints
 from jitai_dash.core.calibration import only_taken
 from jitai_dash.core.log import Log
 from jitai_dash.core.results import Result, Row, plain
+from jitai_dash.core.spec import Reading
 from jitai_dash.inference.wording import action_name
 from jitai_dash.monitoring.mismatch import replayed
 from jitai_dash.monitoring.randomisation import misdelivered
@@ -16,11 +18,11 @@ from jitai_dash.monitoring.trial import Trial
 
 WINDOW = 400
 """The most decisions that one timeline holds."""
-UPDATED, EXCLUDED = "Policy id changed", "Excluded"
+Panel: TypeAlias = Literal["context", "probability", "action", "outcome", "time"]
 
 
 @dataclass(frozen=True)
-class Step:
+class TimelineRow:
     decision: int
     time: datetime | None
     context: float | str | None
@@ -30,7 +32,7 @@ class Step:
     action: str | None
     outcome: float | None
     flags: tuple[str, ...]
-    """What else is worth knowing about the row, such as "Outcome missing"."""
+    """What else is worth knowing about the row, such as "missing_outcome"."""
 
 
 @dataclass(frozen=True)
@@ -42,9 +44,9 @@ class Timeline(Result):
     actions: tuple[str, ...]
     context: str | None
     outcome: str
-    probability_of: str
+    probability_of: Reading
     limits: tuple[float, float] | None
-    steps: tuple[Step, ...] = field(repr=False)
+    steps: tuple[TimelineRow, ...] = field(repr=False)
 
     def rows(self) -> list[Row]:
         return [{**vars(step), "flags": "; ".join(step.flags)} for step in self.steps]
@@ -83,9 +85,9 @@ def timeline(
         actions=names,
         context=context,
         outcome=log.spec.columns.outcome_name,
-        probability_of="the action taken" if only_taken(log) else "treatment",
+        probability_of="action_taken" if only_taken(log) else "treatment",
         limits=design.limits if len(names) == 2 or only_taken(log) else None,
-        steps=tuple(Step(*step) for step in steps),
+        steps=tuple(TimelineRow(*step) for step in steps),
     )
 
 
@@ -108,13 +110,13 @@ def _flags(trial: Trial, rows: Ints) -> dict[str, Bools]:
     updated = np.zeros(len(rows), dtype=bool)
     updated[named[1:]] = np.diff(policy[named]) != 0
     return {
-        UPDATED: updated,
-        "Follows a gap": (step > 1) & (np.median(step) == 1),
-        "No valid probability": available & ~log.valid_probability[rows] & log.has_probabilities,
-        "Treated while unavailable": ~available & (log.action[rows] > 0),
-        "Delivery differs": misdelivered(log)[rows],
-        "Fallback policy": log.fallback[rows] & available,
-        "Outcome missing": trial.due[rows] & np.isnan(log.outcome[rows]),
-        "Conflicting rows": log.conflicting[rows],
-        EXCLUDED: log.excluded[rows],
+        "policy_changed": updated,
+        "after_gap": (step > 1) & (np.median(step) == 1),
+        "invalid_probability": available & ~log.valid_probability[rows] & log.has_probabilities,
+        "treated_while_unavailable": ~available & (log.action[rows] > 0),
+        "delivery_mismatch": misdelivered(log)[rows],
+        "fallback_policy": log.fallback[rows] & available,
+        "missing_outcome": trial.missing[rows],
+        "conflicting": log.conflicting[rows],
+        "excluded": log.excluded[rows],
     }

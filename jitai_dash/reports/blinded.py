@@ -13,10 +13,10 @@ from jitai_dash.monitoring.conduct import Completeness, Enrolment
 from jitai_dash.monitoring.findings import Health
 from jitai_dash.reports.model import IDENTIFIED, SIMULATED, Chapter, Report
 from jitai_dash.reports.request import clock
-from jitai_dash.reports.sections import conduct
 from jitai_dash.reports.sections.provenance import Source, changes, last_issued
 from jitai_dash.study import Study
 from jitai_dash.study.health import Now
+from jitai_dash.views import conduct, findings
 from jitai_dash.views.blocks import Block, Text
 
 BLINDED = "blinded"
@@ -48,9 +48,9 @@ class BlindedView:
             (
                 "conduct",
                 "Enrolment and completeness",
-                conduct.conduct(self.enrolment, self.completeness),
+                [*conduct.enrolment(self.enrolment), *conduct.completeness(self.completeness)],
             ),
-            ("health", "Health checks", self._health(named)),
+            ("health", "Health checks", findings.health(self.health, str if named else None)),
             ("reproducibility", "Reproducibility", [self.source.table("%Y-%m-%d")]),
         )
         return Report(
@@ -72,12 +72,6 @@ class BlindedView:
             "investigators' notes. Someone who is not blinded must review those checks.",
             "note",
         )
-
-    def _health(self, named: bool) -> Iterator[Block]:
-        yield from conduct.overview(self.health)
-        listed = [each for each in self.health.findings if named or each.participant is None]
-        yield from conduct.details(listed, str, str)
-        yield from conduct.coverage(self.health)
 
 
 def blinded_view(
@@ -101,8 +95,8 @@ def blinded_view(
 
 
 def _anonymous(health: Health) -> Health:
-    findings = (
+    unnamed = (
         replace(each, participant=each.participant and _SOMEONE, who=(), notes=())
         for each in health.findings
     )
-    return replace(health, findings=tuple(findings))
+    return replace(health, findings=tuple(unnamed))

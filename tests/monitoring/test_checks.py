@@ -8,7 +8,7 @@ from jitai_dash.core.errors import SpecError
 from jitai_dash.core.finding_text import calendar_day
 from jitai_dash.core.spec import Spec
 from jitai_dash.monitoring.checks import CHECKS
-from jitai_dash.monitoring.wording import extent
+from jitai_dash.views.findings import extent
 from tests.monitoring.logs import DAY, columns, found, only, study_of
 
 

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from urllib.parse import parse_qsl
 
 import pytest
 
@@ -10,7 +11,7 @@ from jitai_dash.core.arrays import Categories
 from jitai_dash.core.errors import JitaiError
 from jitai_dash.simulation.engine import simulate_trial
 from jitai_dash.simulation.faults import FAULTS, plant
-from tests.dashboard import open_page
+from tests.dashboard import control, open_page, reopen, shown
 from tests.support import CASES, run, run_json
 
 ODD_ID = "[click](http://example.invalid)"
@@ -33,7 +34,7 @@ def store(store_path):
 
 def words(page):
     assert not page.exception
-    return " ".join(each.value for kind in (page.markdown, page.error, page.info) for each in kind)
+    return shown(page)
 
 
 def press(page, label):
@@ -47,9 +48,9 @@ def test_check_exits_3_until_the_urgent_finding_is_noted(store):
         run(store.path, "note", "trial", finding["code"], "Seen.")
     run(store.path, "note", "trial", finding["code"], "Told the vendor.", "--participant", ODD_ID)
     printed = run(store.path, "check", "trial")
-    assert "[urgent, acknowledged]" in printed
+    assert "urgent, acknowledged" in printed
     assert "Told the vendor." in printed
-    assert "stale_data: The study is not running." in printed
+    assert "The study is not running." in printed
     later = run_json(store.path, "check", "trial", "--now", "2026-01-01", status=3)
     assert later["findings"][0]["code"] == "stale_data"
 
@@ -79,14 +80,16 @@ def test_resolving_on_the_page_lifts_the_banner(store):
     assert "Write what was found" in words(press(page, "Resolve"))
     page.text_area[0].input("A test message.")
     assert "A test message." in words(press(page, "Resolve"))
-    assert not open_page(store, "effects", "trial").error
+    assert "Urgent" not in words(open_page(store, "effects", "trial"))
 
 
 def test_excluding_from_the_page_and_including_again(store):
-    page = open_page(store, "participants", "trial", view="One person")
-    page.selectbox("participant").select(ODD_ID).run()
+    page = open_page(store, "participants", "trial", view="person")
+    assert not page.text_input
+    control(page, "Participant").select(ODD_ID).run()
     page.text_input[0].input("A member of staff")
-    assert "Excluded, all decisions" in words(press(page, "Exclude these decisions"))
+    assert "Say from which decision" in words(press(page, "Exclude these decisions"))
+    assert "Excluded, all decisions" in words(press(page, "Exclude the whole participant"))
     assert store.study("trial").account().excluded["excluded_by_user"] == 100
     assert store.study("trial").check().findings == ()
     assert "click" not in json.dumps(dict(page.query_params))
@@ -101,12 +104,28 @@ def test_what_the_last_load_changed_and_the_way_from_a_person_to_the_evidence(st
     )
     load(store, trial.take(trial.participant.codes < 3))
     load(store, trial.take((trial.participant.codes == 3) & (trial.decision != 7)))
-    said = words(open_page(store, "overview", "trial").toggle("compare").set_value(True).run())
+    said = words(open_page(store, "overview", "trial", compare="true"))
     assert "499 rows added" in said
     assert "1 new participant.\n- New: **missing decisions**, for participant P004." in said
-    page = open_page(store, "participants", "trial", view="One person")
-    page.selectbox("participant").select("P004").run().slider[0].set_value(1).run()
-    assert "Missing decisions** · Participant P004" in words(press(page, "Evidence"))
+    page = open_page(store, "participants", "trial", view="person")
+    control(page, "Participant").select("P004").run()
+    control(page, "Show 400 decisions from number").set_value(1).run()
+    again = reopen(page, store, "participants")
+    assert control(again, "Show 400 decisions from number").value == 1
+    [link] = [each.proto for each in again.get("page_link") if each.proto.label == "Evidence"]
+    evidence = open_page(store, "health", **dict(parse_qsl(link.query_string)))
+    assert "Missing decisions** · Participant P004" in words(evidence)
+
+
+def test_the_overview_says_that_an_outcome_is_waiting(store):
+    store.feed("trial", b'[{"participant": "P0O1", "decision": 3, "log_steps": 4.2}]')
+    assert "1 outcome is waiting for a decision" in words(open_page(store, "overview", "trial"))
+
+
+def test_a_finding_that_an_address_names_and_the_study_lacks_is_said(store):
+    page = open_page(store, "health", "trial", check="stuck_policy", finding="P-GONE")
+    assert "no longer find this" in words(page)
+    assert not page.text_area
 
 
 def test_a_viewer_cannot_write_a_note(store):
@@ -115,18 +134,21 @@ def test_a_viewer_cannot_write_a_note(store):
     assert "Treatment while unavailable" in words(page)
 
 
-def test_every_kind_of_finding_has_a_chart(store_path):
-    faults = [f for f in FAULTS[8:] if f != "future_time"]
-    trial = simulate_trial("trial", participants=30, sampler="actor-critic", updates="step", late=0)
-    for seed, code in enumerate(reversed(faults)):
-        trial = plant(trial, code, seed).trial
+@pytest.mark.parametrize("faults", [[fault] for fault in FAULTS[:8]] + [FAULTS[8:]], ids=len)
+def test_every_kind_of_finding_has_a_chart(store_path, faults):
+    people = 30 if len(faults) > 1 else 8
+    trial = simulate_trial(
+        "trial", participants=people, sampler="actor-critic", updates="step", late=0
+    )
+    for seed, fault in enumerate(reversed(faults)):
+        trial = plant(trial, fault, seed).trial
     store = Store(store_path)
     load(store, trial)
     codes = {finding.code for finding in store.study("trial").check().findings}
     assert len(codes) >= len(faults) - 4
     for code in codes:
         page = open_page(store, "health", "trial", check=code)
-        assert not page.exception, code
+        assert not [*page.exception, *page.error], code
         assert page.get("vega_lite_chart"), code
 
 
@@ -137,8 +159,8 @@ def test_the_pages_open_on_other_shapes_of_study(store_path, name):
         store.set_spec(name, CASES / "smoking" / "study.toml")
     else:
         store.load(name, CASES / name / "log.csv", CASES / name / "study.toml")
-    views = [("health", {"tab": tab}) for tab in ("Findings", "Randomisation audit", "All checks")]
-    views += [("participants", {"view": view}) for view in ("Everyone", "Day by day", "One person")]
+    views = [("health", {"tab": tab}) for tab in ("findings", "audit", "checks")]
+    views += [("participants", {"view": view}) for view in ("everyone", "days", "person")]
     for page, query in [("overview", {}), *views]:
         opened = open_page(store, page, name, **query)
         assert not opened.error

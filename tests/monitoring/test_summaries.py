@@ -79,8 +79,8 @@ def test_a_long_timeline_is_a_window_with_its_rows_flagged():
     steps = study.timeline("P1", context="stress", start=11).steps
     assert (len(steps), steps[0].decision, steps[0].context) == (WINDOW, 11, table["stress"][1, 10])
     assert {step.decision: step.flags for step in steps if step.flags} == {
-        21: ("Outcome missing",),
-        31: ("Follows a gap",),
+        21: ("missing_outcome",),
+        31: ("after_gap",),
     }
 
 

@@ -9,8 +9,8 @@ import pytest
 from pypdf import PdfReader
 
 from jitai_dash import JitaiError, Store, Study, issue_report, make_report
+from jitai_dash.core.findings import by_code
 from jitai_dash.core.snapshot import Exclusion
-from jitai_dash.monitoring.findings import by_code
 from jitai_dash.reports.model import FORMATS
 from tests.reports.trials import SPEC, adaptive_trial, csv_rows, text_of
 from tests.support import run, run_json

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 from jitai_dash import JitaiError, Store, Study, issue_report, make_report
+from jitai_dash.core.findings import by_code
 from jitai_dash.core.snapshot import Exclusion
-from jitai_dash.monitoring.findings import by_code
 from jitai_dash.reports.model import FORMATS
 from jitai_dash.views.pseudonyms import Pseudonyms
 from tests.reports.trials import SPEC, adaptive_trial, csv_rows, text_of

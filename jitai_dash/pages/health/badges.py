@@ -1,6 +1,8 @@
 """How findings look, wherever they are listed."""
 
 from jitai_dash.core.findings import Finding, Severity
+from jitai_dash.pages.session import Visit
+from jitai_dash.views.pseudonyms import Pseudonyms
 
 ICONS = {
     "urgent": ":material/error:",
@@ -10,8 +12,12 @@ ICONS = {
     "resolved": ":material/check_circle:",
 }
 _COLOURS: dict[Severity, str] = {"urgent": "red", "watch": "orange", "info": "blue"}
-CHOSEN = "health participant"
-"""The key of the session state that says whose finding the Health page shows."""
+
+
+def address_of(visit: Visit, finding: Finding) -> str:
+    """What tells a finding from its check's others in an address. It holds no id."""
+    who = "study" if finding.participant is None else Pseudonyms(visit.study)(finding.participant)
+    return f"{who} {finding.part}".strip()
 
 
 def icon(finding: Finding) -> str:

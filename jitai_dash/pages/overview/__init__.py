@@ -2,25 +2,29 @@
 
 import streamlit as st
 
-from jitai_dash.charts import health as charts
 from jitai_dash.charts.effects import anytime_chart
 from jitai_dash.core.finding_text import day_and_time
 from jitai_dash.core.findings import by_code
+from jitai_dash.core.section import Section
 from jitai_dash.core.snapshot import Change
 from jitai_dash.core.text import counted
 from jitai_dash.inference.wording import verdict
 from jitai_dash.monitoring.checks import bearing_on
-from jitai_dash.monitoring.conduct import Enrolment
 from jitai_dash.monitoring.findings import Health
-from jitai_dash.monitoring.wording import ago, progress, whose
 from jitai_dash.pages import widgets
-from jitai_dash.pages.health_cards import badges
+from jitai_dash.pages.health.badges import badges
 from jitai_dash.pages.session import Visit
 from jitai_dash.pages.widgets import escape
-from jitai_dash.study import Study
+from jitai_dash.views import conduct
+from jitai_dash.views.blocks import Figure
+from jitai_dash.views.findings import whose
 
 _MOST_CHECKS = 5
-_SMALL_CHART = 270
+
+
+class OverviewState(Section):
+    compare: bool = False
+    """Whether to compare the study with how it stood before the last load."""
 
 
 def show(visit: Visit) -> None:
@@ -28,18 +32,27 @@ def show(visit: Visit) -> None:
     st.title(escape(study.title), anchor=False)
     enrolment = study.enrolment()
     if not enrolment.decisions:
-        st.info(progress(enrolment), icon=":material/hourglass_empty:")
+        st.info(conduct.progress(enrolment), icon=":material/hourglass_empty:")
         visit.link("data", "Upload a log", ":material/upload:")
         return
     with st.spinner("Checking the trial"):
         health = study.check()
-    st.markdown(f"{progress(enrolment)} **{health.summary}**")
+    st.markdown(f"{conduct.progress(enrolment)} **{health.summary}**")
     _attention(visit, health)
-    _metrics(study, enrolment)
+    completeness, dose = study.completeness(), study.dose()
+    widgets.draw([conduct.headline(enrolment, completeness, dose, study.spec.monitoring)])
     with st.container(border=True), widgets.panel():
         _effect(visit, health)
-    if len(study.completeness().stretches) > 1:
-        _trends(study, enrolment)
+    blocks = [
+        *conduct.enrolment(enrolment),
+        *conduct.completeness(completeness),
+        *conduct.dose(dose),
+    ]
+    if trends := [block for block in blocks if isinstance(block, Figure)]:
+        st.subheader("How the trial has gone", anchor=False)
+        for column, figure in zip(st.columns(len(trends)), trends, strict=True):
+            with column:
+                widgets.chart(figure.chart(), figure.name)
     loads = [c for c in study.snapshot.changes if c.kind in ("load", "feed") and not c.undone]
     if loads:
         _last_load(visit, loads[-1], health)
@@ -49,7 +62,7 @@ def _attention(visit: Visit, health: Health) -> None:
     """A line for each check. Nothing urgent is ever left off."""
     groups = list(by_code([*health.unresolved, *health.open("watch")]).values())
     if not groups:
-        visit.link("health", health.coverage, ":material/checklist:", tab="All checks")
+        visit.link("health", "See what was checked", ":material/checklist:", tab="checks")
         return
     shown = max(_MOST_CHECKS, len(by_code(health.unresolved)))
     with st.container(border=True, gap="xxsmall"):
@@ -62,64 +75,6 @@ def _attention(visit: Visit, health: Health) -> None:
                 visit.link("health", "Evidence", ":material/arrow_forward:", check=group[0].code)
         if rest := groups[shown:]:
             visit.link("health", f"{sum(map(len, rest)):,} more to watch", check=rest[0][0].code)
-
-
-def _metrics(study: Study, enrolment: Enrolment) -> None:
-    complete, dose, waits = study.completeness(), study.dose(), study.spec.monitoring
-    people, fresh, available, treated, outcomes = st.columns(5, gap="xsmall")
-    active = enrolment.running and enrolment.active is not None
-    people.metric(
-        "Participants",
-        f"{enrolment.participants:,}",
-        delta_description=f"{enrolment.active:,} active" if active else "enrolled",
-        help=f"Active participants have had a row in the last {waits.silent_days:g} days.",
-        border=True,
-    )
-    newest, now = enrolment.newest, enrolment.now
-    if newest is None or now is None:
-        age, state = "Unknown", "the log has no times"
-    elif enrolment.running:
-        age, state = ago(newest, now), "running"
-    else:
-        age, state = f"{newest.day} {newest:%b}", f"{newest:%Y}; not running"
-    fresh.metric(
-        "Newest row",
-        age,
-        delta_description=state,
-        help="A study is running if its newest row was under two weeks old when it was loaded, "
-        "until it is marked as finished.",
-        border=True,
-    )
-    available.metric(
-        "Available",
-        _share(complete.availability),
-        delta_description=f"of {complete.decisions:,} decisions",
-        help="The decisions at which the participant could be treated. Only these are randomised.",
-        border=True,
-    )
-    daily = dose.unit == "day" and dose.mean is not None
-    treated.metric(
-        "Dose",
-        f"{dose.mean:.1f}" if daily else _share(dose.mean),
-        delta_description="treatments a day" if daily else "of decisions",
-        help="For the average participant. A treatment is any action but the first in the design.",
-        border=True,
-    )
-    outcomes.metric(
-        "Outcomes in",
-        _share(complete.complete),
-        delta_description=f"{complete.missing:,} missing",
-        help=f"Of those that are due, {waits.outcome_due_hours:g} hours after an available "
-        "decision.",
-        border=True,
-    )
-
-
-def _share(share: float | None) -> str:
-    """Never rounded up to 100%, which would say that nothing is lacking."""
-    if share is None:
-        return "–"
-    return f"{share if share == 1 else min(share, 0.99):.0%}"
 
 
 def _effect(visit: Visit, health: Health) -> None:
@@ -160,27 +115,20 @@ def _effect(visit: Visit, health: Health) -> None:
         widgets.chart(anytime_chart(band, design, outcome), "effect-so-far")
 
 
-def _trends(study: Study, enrolment: Enrolment) -> None:
-    st.subheader("How the trial has gone", anchor=False)
-    drawn = {
-        "completeness": charts.completeness_chart(study.completeness(), _SMALL_CHART),
-        "dose": charts.dose_chart(study.dose(), _SMALL_CHART),
-    }
-    if enrolment.dates:
-        drawn = {"enrolment": charts.enrolment_chart(enrolment, _SMALL_CHART), **drawn}
-    for column, (name, chart) in zip(st.columns(len(drawn)), drawn.items(), strict=True):
-        with column:
-            widgets.chart(chart, name)
-
-
 def _last_load(visit: Visit, load: Change, health: Health) -> None:
     st.subheader("The last load", anchor=False)
     st.markdown(
         f"On {day_and_time(load.made)}, {counted(load.added, 'row')} "
         f"added and {load.updated:,} updated."
     )
+    if waiting := visit.study.snapshot.waiting_outcomes:
+        st.markdown(
+            f"{counted(waiting, 'outcome is', 'outcomes are')} waiting for a decision that is not "
+            "in the log. If that lasts, check the participant's id and the decision's number."
+        )
+    page = visit.controls(OverviewState)
     earlier = [c for c in visit.study.snapshot.changes if c.revision < load.revision]
-    if not earlier or not st.toggle("Compare with the study before it", key="compare"):
+    if not earlier or not page.toggle("compare", "Compare with the study before it"):
         return
     with widgets.panel(), st.spinner("Checking the study as it was"):
         before = visit.study_at(earlier[-1].revision)
