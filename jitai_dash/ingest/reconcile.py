@@ -125,7 +125,8 @@ def reconcile(stored: Versions, loads: Loads, incoming: Incoming, next_id: int) 
 
     held = np.zeros(len(key), dtype=bool)
     held[later.arrivals(both, own or [later.revision * FILES])[0]] = True
-    ours = np.bincount(key[held], minlength=len(key)) > 0
+    brought = np.bincount(key[held], minlength=len(key))
+    ours = brought > 0
     counted = ours[key] | replacing
     # A key whose only version has come again cannot have changed, as most of a cumulative export.
     in_play = (np.bincount(key, minlength=len(key)) > 1) | ~ours
@@ -137,19 +138,22 @@ def reconcile(stored: Versions, loads: Loads, incoming: Incoming, next_id: int) 
     after = merge(*remaining, stowed.loads, key[now])
     changed = after.take(np.flatnonzero(in_play[after.key]))
     growth = int(changed.decided.sum() - before.decided.sum())
-    counts = _differences(before, changed, len(key), by_text=incoming.mode != "merge")
+    counts = _differences(before, changed, brought, by_text=incoming.mode != "merge")
     return Reconciled(stowed, after, *counts, growth)
 
 
-def _differences(before: Merged, after: Merged, size: int, by_text: bool) -> tuple[int, int, int]:
-    """How many rows are added, updated and removed."""
+def _differences(
+    before: Merged, after: Merged, brought: Ints, by_text: bool
+) -> tuple[int, int, int]:
+    """How many rows are added, updated and removed, of the rows `brought` for each key."""
     (had, was_decided), (has, is_decided) = (
-        [np.bincount(keys, minlength=size) for keys in (side.key, side.key[side.decided])]
+        [np.bincount(keys, minlength=len(brought)) for keys in (side.key, side.key[side.decided])]
         for side in (before, after)
     )
     added = np.where(is_decided > was_decided, is_decided - was_decided, np.maximum(has - had, 0))
     updated = (has > 0) & (has < had) & (added == 0)
     updated |= _revised(before, after, (has == had) & (added == 0), by_text)
+    added = np.minimum(added, brought)  # one row can split a conflict into several more sides
     return int(added.sum()), int(updated.sum()), int(np.maximum(had - has, 0).sum())
 
 
