@@ -9,6 +9,24 @@ class JitaiError(Exception):
     """A request that cannot be met. Any other exception is a fault in the program."""
 
 
+class Advice(str):
+    """A remedy that names a setting, which a page may reword to name its own control.
+
+    `cause + advice` is the whole message, and still knows both its cause and its setting.
+    """
+
+    cause: str
+    key: str
+
+    def __new__(cls, text: str, key: str = "", cause: str = "") -> "Advice":
+        advice = super().__new__(cls, text)
+        advice.key, advice.cause = key, cause
+        return advice
+
+    def __radd__(self, cause: str) -> "Advice":
+        return Advice(f"{cause}{self}", self.key, cause + self.cause)
+
+
 class SpecError(JitaiError):
     """The study file, or a setting that replaces part of it, is wrong."""
 

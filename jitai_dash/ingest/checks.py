@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pyarrow.compute as pc
 
-from jitai_dash.core.errors import NoKey, SpecError
+from jitai_dash.core.errors import Advice, NoKey, SpecError
 from jitai_dash.core.spec import Spec
 from jitai_dash.core.text import fold
 from jitai_dash.ingest import arrow, cells, roles
@@ -17,6 +17,8 @@ from jitai_dash.ingest.table import Table
 
 _DECIDING = ("available", "action", "probability")
 _TOTALS = ("total", "totals", "grand total", "sum", "mean", "average")
+_LIST_IT = Advice("list it under [columns] categories.", "categories")
+_NAME_KEY = Advice("name a decision column under [columns].", "decision")
 FEW = 20
 """So few rows may all have a bad action by accident."""
 SHARED = 6
@@ -43,8 +45,8 @@ def check_cells(reader: Reader, numeric: Mapping[str, bool], settled: Collection
     if strange and len(reader.table) > FEW and not (reader.action >= 0).any():
         raise SpecError(
             f'"{spec.columns.action}" holds {strange}, but the study\'s actions are '
-            f"{', '.join(spec.design.actions)}. List them as actions under [design] in the study "
-            "file, the reference first."
+            f"{', '.join(spec.design.actions)}. "
+            + Advice("List them as actions under [design], the reference first.", "actions")
         )
 
 
@@ -56,7 +58,7 @@ def _check_numbering(reader: Reader, numeric: Mapping[str, bool]) -> None:
         part = part or reader.key_part(name)
         if numeric.get(name, _counts(part)):
             bad = ~part.counts | (name == named.decision) & (part.values % 1 != 0)
-            remedy = f'{FIX_KEY} If "{name}" holds ids, list it under [columns] categories.'
+            remedy = f'{FIX_KEY} If "{name}" holds ids, ' + _LIST_IT
             reader.table.refuse(name, bad, "is not a whole decision number", remedy)
 
 
@@ -71,7 +73,7 @@ def check_key(reader: Reader) -> None:
         return
     twice = np.zeros(len(reader.table), dtype=bool)
     twice[reader.repeated_hour()[0]] = True
-    remedy = "Write these times with their offset, or name a decision column under [columns]."
+    remedy = "Write these times with their offset, or " + _NAME_KEY
     reader.table.refuse(time, twice, "came twice when the clocks went back, so is no key", remedy)
     if len(reader.key) - len(np.unique(reader.key)) < SHARED // 2:
         return
@@ -80,8 +82,12 @@ def check_key(reader: Reader) -> None:
     if shared >= max(SHARED, len(reader.key) / 10):
         raise NoKey(
             f'"{time}" is no key: {shared:,} rows of {reader.table.name} share their time with a '
-            "different row of the same participant. Under [columns], name what tells them apart "
-            "as decision, or set key = false to keep every row."
+            "different row of the same participant. "
+            + Advice(
+                "Under [columns], name what tells them apart as decision, or set key = false to "
+                "keep every row.",
+                "key",
+            )
         )
 
 

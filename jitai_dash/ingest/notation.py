@@ -12,6 +12,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from jitai_dash.core.arrays import Bools, Ints
+from jitai_dash.core.errors import Advice
 from jitai_dash.core.spec import Spec
 from jitai_dash.core.text import fold
 from jitai_dash.ingest import arrow, cells, roles, times
@@ -24,8 +25,10 @@ Marks: TypeAlias = Literal[".", ",", "both", "1.234", "1,234", "1,2", "1 234"]
 that the column has: numbers that read two ways, what may be ticked boxes, or grouped thousands."""
 
 ASK = "ask"
-FIX_DECIMAL = 'Set decimal = "." or "," under [file] in the study file.'
-_FIX_ORDER = 'Set date_order = "day_first" or "month_first" under [file] in the study file.'
+FIX_DECIMAL = Advice('Set decimal = "." or "," under [file] in the study file.', "decimal")
+_FIX_ORDER = Advice(
+    'Set date_order = "day_first" or "month_first" under [file] in the study file.', "date_order"
+)
 _SPACES = " '\u00a0\u202f"
 _OVER_TWELVE = "(1[3-9]|[23][0-9])"
 _PROOF = {"day_first": f"^{_OVER_TWELVE}[-/.]", "month_first": f"^[0-9]+[-/.] ?{_OVER_TWELVE}"}
@@ -179,7 +182,7 @@ def _year_first(table: Table, name: str, order: str, rows: Bools) -> Text:
         return column
     [other] = _PROOF.keys() - {order}
     why = f"is not a time with the {order.replace('_', ' ')}"
-    remedy = "Correct the file, or set date_order under [file] in the study file."
+    remedy = Advice("Correct the file, or set date_order under [file] in the study file.", "time")
     table.refuse(name, ordered & arrow.matches(column, _PROOF[other]), why, remedy)
     day, month = (r"\1", r"\3") if order == "day_first" else (r"\3", r"\1")
     turned = pc.replace_substring_regex(column, times.ORDERED, rf"\4-{month}-{day}")

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 import numpy as np
 
 from jitai_dash.core.calibration import fitting_reading
+from jitai_dash.core.errors import Advice
 from jitai_dash.core.log import Log
 from jitai_dash.core.spec import Spec
 from jitai_dash.core.text import counted, fold, likeness
@@ -41,8 +42,12 @@ def probability_reading(log: Log) -> str:
         return f"The probability is the design's: {stated}."
     return (
         "The log has no probabilities, so it gets the learner and the health checks but no effect "
-        "interval, which needs the chance that each action had. Name the column as probability "
-        "under [columns], or give a constant probability under [design]."
+        "interval, which needs the chance that each action had. "
+        + Advice(
+            "Name the column as probability under [columns], or give a constant probability "
+            "under [design].",
+            "probability",
+        )
     )
 
 
@@ -50,8 +55,8 @@ def about_cells(reader: Reader, numeric: Collection[str]) -> Iterator[str]:
     table, named = reader.table, reader.roles
     if strange := strange_actions(reader):
         yield (
-            f'"{named.action}" also holds {strange}, so those rows are left out. If they are '
-            "actions, list them under [design] actions."
+            f'"{named.action}" also holds {strange}, so those rows are left out. '
+            + Advice("If they are actions, list them under [design] actions.", "actions")
         )
     if reader.available is not None and (gaps := np.isnan(reader.available) & reader.decided).any():
         rows = counted(int(gaps.sum()), "row")
@@ -62,7 +67,8 @@ def about_cells(reader: Reader, numeric: Collection[str]) -> Iterator[str]:
         if name not in named.categories:
             yield (
                 f'"{name}" holds labelled codes, which are read as numbers. If they are kinds and '
-                f'not amounts, list it under [columns] categories, or use "{name}.label".'
+                f'not amounts, use "{name}.label", or '
+                + Advice("list it under [columns] categories.", "categories")
             )
     for name in table.columns:
         if name in numeric and name not in (*checked, *named.categories, *named.ignore):
@@ -98,13 +104,14 @@ def about_log(merged: Merged, log: Log) -> Iterator[str]:
     if len(log) and named.outcome not in log.columns:
         yield (
             f'There is no column "{named.outcome}", so no decision has an outcome yet. Load the '
-            "outcomes when they come, or name the right column as outcome under [columns]."
+            "outcomes when they come. "
+            + Advice("Or name the right column as outcome under [columns].", "column")
         )
     if other := fitting_reading(log):
         yield (
             f'The actions do not fit that reading of "{named.probability}", and do fit '
-            f'{READINGS[other]}. Effects are refused until probability_of = "{other}" is set '
-            "under [design]."
+            f"{READINGS[other]}. Effects are refused until "
+            + Advice(f'probability_of = "{other}" is set under [design].', "probability_of")
         )
 
 

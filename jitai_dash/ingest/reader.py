@@ -7,20 +7,23 @@ import numpy as np
 
 from jitai_dash.core.arrays import Bools, Categories, Column, Floats, Ints
 from jitai_dash.core.days import near_clock_change
-from jitai_dash.core.errors import InputError
+from jitai_dash.core.errors import Advice, InputError
 from jitai_dash.core.spec import Spec
 from jitai_dash.ingest import arrow, cells, keys, times
 from jitai_dash.ingest.keys import KeyPart
 from jitai_dash.ingest.roles import EXCLUDED, listed, position_columns
 from jitai_dash.ingest.table import Table
 
-_FIX = "Correct the file, or list the value under [design] missing if it means missing."
-_FIX_NUMBER = f'{_FIX} For decimal commas, set decimal = "," under [file].'
+_FIX = Advice(
+    "Correct the file, or list the value under [design] missing if it means missing.", "missing"
+)
+_FIX_NUMBER = Advice(f'{_FIX} For decimal commas, set decimal = "," under [file].', "number")
 FIX_KEY = "Every row needs its key. Correct the file, and remove any totals or notes from it."
-_FIX_TIME = (
+_FIX_TIME = Advice(
     "Write times as 2026-01-31 14:05, or set date_order under [file]. Under [columns], name the "
     "date if it has a column of its own; or name this one as decision if it counts decisions; or "
-    "set time = false to do without it."
+    "set time = false to do without it.",
+    "time",
 )
 _FALLIBLE = (
     "participant",
@@ -62,7 +65,8 @@ class Reader:
         if name not in self.roles.categories:
             values = cells.numbers(text, missing)
             if number or cells.mostly_numbers(text, values):
-                remedy = f'{_FIX_NUMBER} If "{name}" is text, list it under [columns] categories.'
+                text_instead = f'If "{name}" is text, list it under [columns] categories.'
+                remedy = Advice(f"{_FIX_NUMBER} {text_instead}", "number")
                 self.table.refuse(name, np.isinf(values), "is not a finite number", remedy)
                 return values
         return cells.categories(text, missing)
@@ -142,7 +146,9 @@ class Reader:
         if not self.roles.day:
             return None
         values = cells.numbers(self.table.cells(self.roles.day), self.spec.design.missing)
-        remedy = "If the column does not count days in study, set day = false under [columns]."
+        remedy = Advice(
+            "If it does not count days in study, set day = false under [columns].", "day"
+        )
         self.table.refuse(self.roles.day, np.isinf(values), "is not a day's number", remedy)
         return values
 
@@ -177,7 +183,10 @@ class Reader:
         if kind != "continuous":
             bad = (values < 0) | (values > np.floor(values)) | (values > 1) & (kind == "binary")
             why = "is not 0 or 1" if kind == "binary" else "is not a count"
-            remedy = f'{_FIX} If the outcome is not "{kind}", change [design] outcome_type.'
+            remedy = Advice(
+                f'{_FIX} If the outcome is not "{kind}", change [design] outcome_type.',
+                "outcome_type",
+            )
             self.table.refuse(name, bad, why, remedy)
         return values
 
@@ -195,7 +204,9 @@ class Reader:
         action = cells.choices(text, self.spec.design.actions)
         codes = np.where(action >= 0, action, cells.choices(text, ("0", "1")))
         bad = (codes < 0) & ~np.isnan(cells.numbers(text, self.spec.design.missing))
-        remedy = f"{_FIX} To do without the column, set delivered = false under [columns]."
+        remedy = Advice(
+            f"{_FIX} To do without the column, set delivered = false under [columns].", "delivered"
+        )
         self.table.refuse(self.roles.delivered, bad, "is neither an action nor yes or no", remedy)
         return codes
 

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Sequence
 from difflib import get_close_matches
 
-from jitai_dash.core.errors import MissingColumn, SpecError, suggest
+from jitai_dash.core.errors import Advice, MissingColumn, SpecError, suggest
 from jitai_dash.core.features import BUILT_IN, columns_of, refuse_if_after_decision
 from jitai_dash.core.section import Names
 from jitai_dash.core.spec import Columns, Spec
@@ -137,8 +137,12 @@ def require(spec: Spec, roles: Iterable[str], names: Sequence[str], where: str) 
                 raise MissingColumn(
                     role,
                     name,
-                    f'{where} has no column "{name}". {suggest(name, names)} Name the right one '
-                    f"as {role} under [columns] in the study file{_WITHOUT.get(role, '')}.",
+                    f'{where} has no column "{name}". {suggest(name, names)} '
+                    + Advice(
+                        f"Name the right one as {role} under [columns] in the study file"
+                        f"{_WITHOUT.get(role, '')}.",
+                        "column",
+                    ),
                 )
 
 
@@ -178,8 +182,7 @@ def _check_distinct(roles: Columns) -> None:
         for name in listed(getattr(roles, role)):
             if name in seen:
                 raise SpecError(
-                    f'[columns] gives "{name}" as both {seen[name]} and {role}. '
-                    "Give each its own column."
+                    f'"{name}" is given as both {seen[name]} and {role}. Give each its own column.'
                 )
             seen[name] = role
 
@@ -189,8 +192,8 @@ def _check_probability(spec: Spec) -> None:
     actions = len(design.actions)
     if len(columns) > 1 and len(columns) != actions:
         raise SpecError(
-            f"[columns] probability lists {len(columns)} columns for {actions} actions. "
-            "List one for each action, in the order of [design] actions."
+            f"There are {len(columns)} probability columns for {actions} actions. "
+            "List one for each action, in the order of the actions."
         )
     if len(columns) == 1 and actions > 2 and design.probability_of != "action_taken":
         raise SpecError(

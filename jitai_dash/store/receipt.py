@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from jitai_dash.core.account import REASONS, account
+from jitai_dash.core.errors import Advice
 from jitai_dash.core.log import Log
 from jitai_dash.core.results import INTERNAL, Result, Row
 from jitai_dash.core.text import counted
@@ -89,8 +90,12 @@ def receipt(
         said.insert(
             0,
             f"Held back, and not stored: {counted(screened.held_back, 'row')} of "
-            f"{notices.quoted(doubtful)}, who may be someone who has withdrawn. If so, withdraw "
-            "that id too. If it is another person's, load the rows again and admit it.",
+            f"{notices.quoted(doubtful)}, who may be someone who has withdrawn. "
+            + Advice(
+                "If so, withdraw that id too. If it is another person's, load the rows again and "
+                "admit it.",
+                "admit",
+            ),
         )
     if not checked.delivery.posted:
         said += notices.about_columns(new, missing, reordered)
