@@ -25,7 +25,8 @@ _SLACK = 0.5 / BINS
 _STAKES = np.concatenate([2.0 ** np.arange(-4, 4), -(2.0 ** np.arange(-4, 4))])
 _CELLS = 2 * (BINS + 1)
 _WEIGHTS = np.linspace(-1, 1, 5)
-_COUNTS_AT_ONCE = 500_000
+_COUNTS_AT_ONCE = 100_000
+_ROWS_IN_CACHE = 4096
 
 
 @dataclass(frozen=True, eq=False)
@@ -156,15 +157,19 @@ def balance_bets(cells: Sequence[Ints], values: Floats) -> list[Bets]:
 
     The weight is the value standardised by the earlier rows, clipped to ±1 and rounded to halves.
     """
-    known = ~np.isnan(values)
     # Measured from the first value, the sums of squares keep their precision.
-    z = values - values[known.argmax()]
-    z[~known] = 0
-    count, total, squares = (np.cumsum(x[:-1], dtype=np.float64) for x in (known, z, z * z))
-    with np.errstate(divide="ignore", invalid="ignore"):
-        w = (count * z[1:] - total) / np.sqrt(count * squares - total * total)
-    level = np.full(len(z), len(_WEIGHTS) // 2, dtype=np.int32)
-    np.copyto(level[1:], 2 * w.clip(-1, 1) + 2.5, "unsafe", where=known[1:] & ~np.isnan(w))
+    origin, before = values[np.isnan(values).argmin()], np.zeros((3, 1))
+    level = np.full(len(values), len(_WEIGHTS) // 2, dtype=np.int32)
+    for start in range(0, len(values), _ROWS_IN_CACHE):
+        z = values[start : start + _ROWS_IN_CACHE] - origin
+        known = ~np.isnan(z)
+        z[~known] = 0
+        sums = np.hstack([before, [known, z, z * z]]).cumsum(axis=1)
+        (count, total, squares), before = sums[:, :-1], sums[:, -1:]
+        with np.errstate(divide="ignore", invalid="ignore"):
+            w = (count * z - total) / np.sqrt(count * squares - total * total)
+        own = level[start : start + len(z)]
+        np.copyto(own, 2 * w.clip(-1, 1) + 2.5, "unsafe", where=known & ~np.isnan(w))
     return [Bets(each + level * _CELLS, _balance_tilts()) for each in cells]
 
 

@@ -230,11 +230,11 @@ SENTENCES: dict[str, tuple[str, ...]] = {
         "{missing:,} of the {due:#outcome} due ({share:.1%}) {missing:?is|are} missing.",
     ),
     "outage": (
-        "Outcomes have stopped arriving: {missing:,} of the latest {due:,} due ({share:.0%}) are "
+        "Outcomes are not arriving: {missing:,} of the latest {due:,} due ({share:.0%}) are "
         "missing.",
     ),
     "past_outage": (
-        "Outcomes stopped arriving for a time: {missing:,} of {due:,} due in a row ({share:.0%}) "
+        "Outcomes did not arrive for a time: {missing:,} of {due:,} due in a row ({share:.0%}) "
         "are missing.",
     ),
     "missing_by_action": (

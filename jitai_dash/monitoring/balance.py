@@ -8,7 +8,7 @@ from math import log as ln
 
 import numpy as np
 
-from jitai_dash.core.arrays import Categories, Column, Floats, Ints
+from jitai_dash.core.arrays import Categories, Column, Floats, Ints, Rows
 from jitai_dash.core.calibration import (
     Departure,
     action_cells,
@@ -28,6 +28,7 @@ from jitai_dash.monitoring.trial import CannotCheck, Retest, Signal, Trial
 PREVIOUS_OUTCOME = "@previous_outcome"
 _PAST_OUTCOMES = (PREVIOUS_OUTCOME, "@mean_outcome")
 _OWN_BLOCK, _STUDY_BLOCK = 50, 500
+_SUSPECT = 4
 
 
 def miscalibrated(trial: Trial) -> Iterator[Signal]:
@@ -53,7 +54,7 @@ def miscalibrated(trial: Trial) -> Iterator[Signal]:
         # A few participants' faults are theirs, and not the study's as well.
         drawn = drawn & ~np.isin(log.participant.codes, [each.group for each in found])
     if drawn.any() and not (found and people == 1):
-        yield from _of_study(trial.in_study_order(drawn), partial(test, _STUDY_BLOCK))
+        yield from _of_rows(trial.in_study_order(drawn), partial(test, _STUDY_BLOCK))
 
 
 def imbalance(trial: Trial) -> Iterator[Signal]:
@@ -68,7 +69,9 @@ def imbalance(trial: Trial) -> Iterator[Signal]:
     alpha = trial.thresholds.calibration_alpha / len(tested)
     relied_on = not set(_PAST_OUTCOMES).isdisjoint(columns_of(log.spec.named_features, log.columns))
 
-    def test(name: str, level: str | None, column: Column, rows: Ints) -> Signal | None:
+    def test(
+        name: str, level: str | None, column: Column, alpha: float, rows: Ints
+    ) -> Signal | None:
         values = _values(column, level, rows)
         bets = balance_bets(all_cells if rows is order else action_cells(log, rows), values)
         found = departures(bets, rows, np.array([0, len(rows)]), alpha, _STUDY_BLOCK)
@@ -86,10 +89,36 @@ def imbalance(trial: Trial) -> Iterator[Signal]:
             slack=ln(100),
         )
 
+    signals, residuals = [], _residuals(trial)
+    for name, level, column in tested:
+        found = list(_of_rows(order, partial(test, name, level, column, alpha)))
+        own_test = partial(test, name, level, column, alpha / len(log.participants))
+        for who in (
+            [] if found else _suspects(trial, residuals, _values(column, level, slice(None)))
+        ):
+            found += _of_rows(trial.own(who, trial.randomised), own_test, who)
+        signals += found
     # Of a text column's levels, the one with the strongest evidence stands for the column.
-    signals = [each for z in tested for each in _of_study(order, partial(test, *z))]
     signals.sort(key=lambda each: (each.marks or {})["evidence"])
-    return iter({each.part: each for each in signals}.values())
+    return iter({(each.participant, each.part): each for each in signals}.values())
+
+
+def _residuals(trial: Trial) -> list[Floats]:
+    """For each tested action, whether it was taken less its chance; 0 if not randomised."""
+    log = trial.log
+    each = ((log.action == k) - log.probabilities[:, k] for k in tested_actions(log))
+    return [np.where(trial.randomised, residual, 0) for residual in each]
+
+
+def _suspects(trial: Trial, residuals: list[Floats], values: Floats) -> list[int]:
+    """The participants whose own actions lean on some values: a quick screen before the test."""
+    z = values - values[np.isnan(values).argmin()]
+    z[np.isnan(z)] = 0
+    size = np.diff(trial.log.bounds).clip(1)
+    z -= trial.spread(trial.each(np.add, z) / size)
+    terms = (z * residual for residual in residuals)
+    leaning = [trial.each(np.add, t) ** 2 > _SUSPECT**2 * trial.each(np.add, t * t) for t in terms]
+    return list(np.flatnonzero(np.any(leaning, axis=0)).tolist())
 
 
 def _randomised(trial: Trial) -> Ints:
@@ -99,9 +128,11 @@ def _randomised(trial: Trial) -> Ints:
     return rows
 
 
-def _of_study(rows: Ints, test: Callable[[Ints], Signal | None]) -> Iterator[Signal]:
+def _of_rows(
+    rows: Ints, test: Callable[[Ints], Signal | None], participant: int | None = None
+) -> Iterator[Signal]:
     if signal := test(rows):
-        yield replace(signal, retest=Retest(rows, test))
+        yield replace(signal, participant=participant, retest=Retest(rows, test))
 
 
 def _known_before(log: Log) -> Iterator[tuple[str, str | None, Column]]:
@@ -116,7 +147,7 @@ def _known_before(log: Log) -> Iterator[tuple[str, str | None, Column]]:
                 yield name, None, column
 
 
-def _values(column: Column, level: str | None, rows: Ints) -> Floats:
+def _values(column: Column, level: str | None, rows: Rows) -> Floats:
     if not isinstance(column, Categories):
         return column[rows]
     by_code = np.array([*(each == level for each in column.levels), np.nan])

@@ -47,6 +47,13 @@ def test_targeting_of_one_level_of_a_text_column():
     assert 'where it was "home"' in finding.message
 
 
+def test_targeting_of_one_participant_is_theirs():
+    table = columns(40, chance=0.5)
+    chance = np.where(table["stress"][3] > 0, 0.9, 0.1)
+    table["action"][3] = np.random.default_rng(0).random(150) < chance
+    assert found(study_of(table), "imbalance") == [("imbalance", "urgent", "P3")]
+
+
 def test_targeting_that_begins_late_is_dated_and_a_logged_dependence_is_no_fault():
     table, random = columns(12, days=200), np.random.default_rng(5)
     chance = table["logged_probability"] = np.where(table["stress"] > 0, 0.8, 0.2)

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -60,6 +61,23 @@ def test_evidence_is_just_below_that_of_the_martingale_worked_row_by_row():
         block=50,
     )
     assert 0.95 * exact < seen.evidence < exact
+
+
+def test_balance_weights_are_the_values_standardised_by_the_earlier_rows():
+    random = np.random.default_rng(0)
+    z = pd.Series(1e6 + random.exponential(size=9000)).mask(random.random(9000) < 0.1)
+    earlier = z.shift().expanding()
+    w = ((z - earlier.mean()) / earlier.std(ddof=0)).clip(-1, 1).fillna(0)
+    [bets] = calibration.balance_bets([np.zeros(9000, dtype=int)], z.to_numpy())
+    assert list(calibration._WEIGHTS[bets.cells // calibration._CELLS]) == list((2 * w).round() / 2)
+
+
+@given(st.integers(1, 99), st.floats(-0.005, 0.005))
+def test_no_bet_on_balance_gains_on_average(percent, error):
+    passed, taken = calibration._cells(np.array([percent / 100] * 2), np.array([False, True]))
+    factors = np.exp(calibration._balance_tilts()).reshape(5, calibration._CELLS, -1)
+    truth = percent / 100 + error
+    assert np.all(truth * factors[:, taken] + (1 - truth) * factors[:, passed] <= 1 + 1e-12)
 
 
 @pytest.mark.parametrize("chance", [None, 0.6, 0.3])
