@@ -19,10 +19,10 @@ from jitai_dash.charts.theme import (
     SHAPES,
     rules,
 )
+from jitai_dash.core.labels import action_name
 from jitai_dash.core.learner import Limits
 from jitai_dash.core.section import Names
 from jitai_dash.core.spec import Design
-from jitai_dash.inference.wording import action_name
 from jitai_dash.learner.curves import Curves
 from jitai_dash.learner.history import PolicyHistory
 from jitai_dash.learner.model import ParameterName, parameter_label

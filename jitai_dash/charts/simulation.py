@@ -4,7 +4,6 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
-from jitai_dash.charts.effects import axis_title
 from jitai_dash.charts.intervals import band, forest
 from jitai_dash.charts.theme import (
     BAND_OPACITY,
@@ -18,6 +17,7 @@ from jitai_dash.charts.theme import (
     rules,
     shapes,
 )
+from jitai_dash.core.labels import axis_title
 from jitai_dash.core.results import Estimate
 from jitai_dash.simulation.coverage import Coverage, Covered
 from jitai_dash.simulation.learning import Learning

@@ -1,7 +1,7 @@
 """The anytime interval over the course of a trial."""
 
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 import numpy as np
@@ -11,15 +11,15 @@ from jitai_dash.core.arrays import Floats, Ints
 from jitai_dash.core.days import local_time
 from jitai_dash.core.errors import NotEstimable
 from jitai_dash.core.log import Log
-from jitai_dash.core.results import INTERNAL, Estimate, Result, Row, plain
+from jitai_dash.core.results import Estimate, Row, plain
 from jitai_dash.inference.effects import Effects, Estimator
 from jitai_dash.inference.estimators import ANYTIME_ROWS
+from jitai_dash.inference.result import AnalysisResult
 from jitai_dash.inference.sample import due_rows
 
 _EVEN_LOOKS = 30
 _EVEN_UP_TO = 10_000
-_LATER_STEP = 3
-"""Beyond `_EVEN_UP_TO` rows, each look has this many times the rows of the one before."""
+"""Up to this many rows the looks are evenly spaced. Beyond, the gaps grow with the refits' cost."""
 
 
 @dataclass(frozen=True)
@@ -32,8 +32,8 @@ class Look:
     upper: float
 
 
-@dataclass(frozen=True)
-class Band(Result):
+@dataclass(frozen=True, eq=False)
+class Band(AnalysisResult):
     """An analysis's average effect with its anytime interval, refitted as the rows came in."""
 
     level: float
@@ -42,8 +42,7 @@ class Band(Result):
     """At the last row."""
     fixed: tuple[Estimate, ...]
     """The same estimates, with the intervals for one planned look."""
-    looks: tuple[Look, ...] = field(repr=False)
-    analysis: Analysis = field(metadata=INTERNAL, repr=False)
+    looks: tuple[Look, ...]
 
     def rows(self) -> list[Row]:
         return [plain(look) for look in self.looks]
@@ -60,16 +59,17 @@ def anytime_band(log: Log, last: Effects) -> Band:
     estimates = model.anytime(last.fit).estimates(level)
     rows = model.flow.eligible if model.weighted else model.flow.used
     clock = _clock(log)[rows]
-    zone = log.spec.design.time_zone
+    zone = last.design.time_zone if _timed(log) else None
 
     def looks(found: tuple[Estimate, ...], used: int, until: float) -> list[Look]:
-        time = local_time(until, zone) if _timed(log) else None
+        time = local_time(until, zone) if zone else None
         return [Look(e.action, used, time, e.estimate, e.lower, e.upper) for e in found]
 
     made = looks(estimates, last.rows_used, clock.max())
     for until in _moments(clock):
         # Each look narrows the rows of the one after it.
-        rows, clock = rows[clock <= until], clock[clock <= until]
+        earlier = np.flatnonzero(clock <= until)
+        rows, clock = rows[earlier], clock[earlier]
         with suppress(NotEstimable):
             sample = model.sample(due_rows(model.log, rows))
             made += looks(
@@ -77,7 +77,15 @@ def anytime_band(log: Log, last: Effects) -> Band:
             )
     made.sort(key=lambda look: (log.spec.design.actions.index(look.action), look.rows_used))
     fixed = replace(last.fit, planned_decisions=None).estimates(level)
-    return Band(level, last.outcome, estimates, fixed, tuple(made), last.analysis)
+    return Band(
+        level,
+        last.outcome,
+        estimates,
+        fixed,
+        tuple(made),
+        analysis=last.analysis,
+        design=last.design,
+    )
 
 
 def _timed(log: Log) -> bool:
@@ -96,11 +104,10 @@ def _clock(log: Log) -> Floats | Ints:
 
 
 def _moments(clock: Floats | Ints) -> list[float]:
-    """When the earlier looks are, latest first. Together they refit a bounded share of the rows."""
-    sizes = [len(clock)]
-    while sizes[-1] > _LATER_STEP * _EVEN_UP_TO:
-        sizes.append(sizes[-1] // _LATER_STEP)
-    even = np.linspace(ANYTIME_ROWS, sizes[-1], _EVEN_LOOKS).astype(int)
-    ordered = np.sort(clock)
-    moments = np.unique(ordered[np.array([*sizes, *even]) - 1])
+    """When the earlier looks are, latest first. In a large log they are few among the late rows."""
+    sizes, even = [len(clock)], max(min(len(clock), _EVEN_UP_TO) // _EVEN_LOOKS, 1)
+    while (size := sizes[-1]) > ANYTIME_ROWS:
+        step = max(even, int(size * min(size / (10 * _EVEN_UP_TO), 0.75)))
+        sizes.append(max(size - step, ANYTIME_ROWS))
+    moments = np.unique(np.sort(clock)[np.array(sizes) - 1])
     return [float(moment) for moment in moments[-2::-1]]

@@ -30,9 +30,6 @@ class Regressors:
     """The effects' coefficients start here, and run by action and then term."""
 
 
-Design = Regressors
-
-
 def blocks(size: int) -> Iterator[slice]:
     return (slice(start, start + _BLOCK) for start in range(0, size, _BLOCK))
 

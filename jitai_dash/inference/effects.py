@@ -2,23 +2,23 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, field
+from importlib import import_module
 from typing import Literal
 
 import numpy as np
 
-from jitai_dash.core.account import RowFlow
+from jitai_dash.core.account import RowFlow, account
 from jitai_dash.core.analysis import ROBUST, Analysis, Cluster, Method, Missing
 from jitai_dash.core.arrays import Floats, Ints
 from jitai_dash.core.errors import NotEstimable
-from jitai_dash.core.log import Log
-from jitai_dash.core.results import INTERNAL, Estimate, Result, Row, plain
+from jitai_dash.core.log import Log, per_log
+from jitai_dash.core.results import INTERNAL, Estimate, Row, plain
 from jitai_dash.core.section import Names, OutcomeType
-from jitai_dash.inference.anytime import Sequence, confidence_sequence
 from jitai_dash.inference.estimators import WEIGHTS, Fit, fit, weights_missing
 from jitai_dash.inference.intervals import ellipse
 from jitai_dash.inference.resolving import analysed_log, estimator, is_primary
+from jitai_dash.inference.result import AnalysisResult
 from jitai_dash.inference.sample import Sample, draw, due_rows, usable_rows
-from jitai_dash.inference.wording import caveats
 
 
 class Estimator:
@@ -67,8 +67,17 @@ class Weights:
     effective_rows: float
 
 
+@dataclass(frozen=True)
+class ActionSummary:
+    """The used rows with one action. Their mean is unweighted, and so no basis for an effect."""
+
+    action: str
+    rows_used: int
+    mean_outcome: float | None
+
+
 @dataclass(frozen=True, eq=False)
-class Effects(Result):
+class Effects(AnalysisResult):
     """Each action's effect against the reference, by term."""
 
     method: Method
@@ -95,9 +104,21 @@ class Effects(Result):
     """The actions that have no estimate, each with the reason."""
     tests: tuple[JointTest, ...]
     weights: Weights
-    notes: tuple[str, ...]
-    analysis: Analysis = field(metadata=INTERNAL, repr=False)
-    fit: Fit = field(metadata=INTERNAL, repr=False)
+    by_action: tuple[ActionSummary, ...]
+    reference_levels: dict[str, str]
+    """For each text column among the features, the level that the others are compared with."""
+    pooled: bool = field(metadata=INTERNAL)
+    """Whether a learner may have pooled the participants."""
+    finished: bool = field(default=False, kw_only=True, metadata=INTERNAL)
+    fit: Fit = field(metadata=INTERNAL)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """The limits that apply to this result, a sentence each, as its view words them."""
+        return tuple(import_module("jitai_dash.views.effects").notes(self))
+
+    def to_dict(self) -> Row:
+        return super().to_dict() | {"notes": list(self.notes)}
 
     def rows(self) -> list[Row]:
         return [plain(estimate) for estimate in self.estimates]
@@ -149,10 +170,35 @@ def estimate_effects(log: Log, analysis: Analysis) -> Effects:
         weights=Weights(
             float(weight.max() * sample.rows_used / total), float(total**2 / (weight @ weight))
         ),
-        notes=caveats(log, method, cluster, fitted.participants),
+        by_action=_by_action(sample),
+        reference_levels=dict(sample.reference_levels),
+        pooled=fitted.participants > 1 and _may_pool(log),
+        design=log.spec.design,
         analysis=analysis,
         fit=fitted,
     )
+
+
+def _by_action(sample: Sample) -> tuple[ActionSummary, ...]:
+    summaries = []
+    outcome = np.where(sample.observed, sample.outcome, 0)
+    for code, action in enumerate(sample.actions):
+        rows = sample.observed & (sample.action == code)
+        count = int(np.count_nonzero(rows))
+        summaries.append(
+            ActionSummary(action, count, float(outcome @ rows) / count if count else None)
+        )
+    return tuple(summaries)
+
+
+@per_log
+def _may_pool(log: Log) -> bool:
+    """Whether the probabilities vary, and the learners are not known to be separate."""
+    learner = log.spec.learner
+    if log.logged_probability is None or (learner.deployed and learner.pooling == "participant"):
+        return False
+    chance = log.probabilities[:, 0][account(log).eligible]
+    return bool(np.fmax.reduce(chance, initial=0) - np.fmin.reduce(chance, initial=1) > 1e-6)
 
 
 def testable(fitted: Fit, which: Ints) -> bool:
@@ -175,12 +221,3 @@ def joint_tests(fitted: Fit) -> tuple[JointTest, ...]:
             p_value = reference.p_value(statistic)
             tests.append(JointTest(target, len(which), statistic, reference.df, p_value))
     return tuple(tests)
-
-
-def running_effect(
-    log: Log, sample: Sample, used: Ints, level: float, looks: int | None = None
-) -> tuple[Sequence, Ints]:
-    """The confidence sequence of a sample drawn from `used`, and those rows in study order."""
-    order = log.study_places(used)
-    planned = log.spec.design.planned_decisions
-    return confidence_sequence(sample, order, planned, level, looks), used[order]

@@ -19,6 +19,8 @@ _ITERATIONS = 30
 _HALVINGS = 30
 _CONVERGED = 1e-7
 """A last step this short leaves an error of about its square."""
+_ROUGHLY = 0.05
+"""Near enough to start from, and to know that a solution exists."""
 _LARGE = 50_000
 _THINNING = 23
 
@@ -49,6 +51,7 @@ class GLM:
     """For emee, where the effects start among the regressors."""
     penalty: Floats | None = None
     """The matrix of a ridge penalty."""
+    tolerance: float = _CONVERGED
 
     def solve(
         self, start: Floats | None = None, check: Callable[[Floats], None] | None = None
@@ -82,7 +85,7 @@ class GLM:
                 each[..., ::_THINNING].copy() for each in (self.x, self.outcome, self.weight)
             )
             with suppress(NotEstimable):
-                thinned = replace(self, x=x, outcome=outcome, weight=weight)
+                thinned = replace(self, x=x, outcome=outcome, weight=weight, tolerance=_ROUGHLY)
                 return thinned.solve(check=check).coefficients
         if check:
             self._moments(check)
@@ -117,7 +120,7 @@ class GLM:
                 step = np.linalg.solve(current.bread, current.score)
             except np.linalg.LinAlgError:
                 break
-            if np.abs(step).max() < _CONVERGED:
+            if np.abs(step).max() < self.tolerance:
                 return replace(current, coefficients=current.coefficients + step)
             for _ in range(_HALVINGS):
                 trial = self._at(current.coefficients + step)
@@ -135,13 +138,22 @@ class GLM:
         )
 
 
-def solve(regressors: Regressors, sample: Sample, family: Family, weight: Floats) -> Equations:
+def solve(
+    regressors: Regressors, sample: Sample, family: Family, weight: Floats, *, roughly: bool = False
+) -> Equations:
     """Solves an estimator's equations over the observed outcomes, or refuses with the reason."""
     _require_variation(sample, family)
     outcome = sample.outcome
     if sample.rows_used < len(sample):
         outcome, weight = np.where(sample.observed, outcome, 0), weight * sample.observed
-    regression = GLM(regressors.x, outcome, family, weight, regressors.controls)
+    regression = GLM(
+        regressors.x,
+        outcome,
+        family,
+        weight,
+        regressors.controls,
+        tolerance=_ROUGHLY if roughly else _CONVERGED,
+    )
     return regression.solve(check=lambda moments: require_identified(moments, sample))
 
 

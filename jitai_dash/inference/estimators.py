@@ -5,9 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from jitai_dash.core.analysis import ROBUST, Cluster, Missing
-from jitai_dash.core.analysis import Regression as Regression
-from jitai_dash.core.analysis import default_method as default_method
+from jitai_dash.core.analysis import ROBUST, Cluster, Missing, Regression
 from jitai_dash.core.arrays import Floats, Ints
 from jitai_dash.core.errors import NotEstimable
 from jitai_dash.core.results import EffectScale, Estimate
@@ -209,7 +207,9 @@ def _fit_jointly(
     """The fit, its regressors' basis, and the clusters' influence in that basis."""
     made = made or design(sample)
     family, weight = family_of(method, sample.outcome_type), WEIGHTS[method](sample)
-    solved, bounds = solve(made, sample, family, weight), sample.bounds
+    complete, bounds = sample.rows_used == len(sample), sample.bounds
+    # Refusals go by the observed outcomes, whose fit is also where the weighted one starts.
+    solved = solve(made, sample, family, weight, roughly=not complete)
     participants, size = len(bounds) - 1, len(made.x)
     if method == "unweighted":
         rule = Clustering("row", corrected=False, df=None)
@@ -217,7 +217,7 @@ def _fit_jointly(
         pulls = np.linalg.solve(solved.bread, np.add.reduceat(pulls, bounds[:-1], axis=1))
     else:
         rule, added = clustering(participants, size, method, cluster, size - made.controls), None
-        if sample.rows_used < len(sample):
+        if not complete:
             _require_noise(solved.residual[sample.observed, None], solved, len(sample))
             pseudo = pseudo_outcomes(made, sample, family)
             regression = GLM(made.x, pseudo.values, family, weight, made.controls)

@@ -1,7 +1,7 @@
 """The arrays that an estimator takes, and how they are drawn from a log."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -14,7 +14,11 @@ from jitai_dash.core.features import FeatureMap, feature_values
 from jitai_dash.core.log import Log, per_log
 from jitai_dash.core.section import Names, OutcomeType
 from jitai_dash.core.text import counted
-from jitai_dash.inference.wording import READINGS
+
+READINGS = {
+    "treatment": "the chance of treatment",
+    "action_taken": "the chance of the action taken",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +40,7 @@ class Sample:
     outcome_type: OutcomeType = "continuous"
     open: Bools | None = None
     """Rows by actions: whether each had a chance. None if all always had."""
+    reference_levels: Mapping[str, str] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.outcome)
@@ -155,6 +160,7 @@ def draw(log: Log, rows: Ints, moderators: Sequence[str], controls: Sequence[str
         actions=log.spec.design.actions,
         outcome_type=log.spec.design.outcome_type,
         open=None if opened is None else opened[rows],
+        reference_levels={name: levels[0] for name, levels in features.levels.items()},
     )
 
 

@@ -14,6 +14,8 @@ from jitai_dash.inference.equations import Equations
 _FEWEST_DF = 3
 _CORRECTED_UP_TO = 50
 _SINGULAR = 1e-9
+_SMALL_CLUSTER = 2000
+"""Rows times squared coefficients below which a loop over the clusters is the slower way."""
 _OR_BY_ROW = "or cluster by row, for these participants only."
 
 
@@ -115,6 +117,11 @@ def _curvature(solved: Equations) -> Floats:
 
 def _shares(x: Floats, curvature: Floats, bounds: Ints) -> Floats:
     shares = np.empty((len(bounds) - 1, len(x), len(x)))
+    if len(curvature) * len(x) ** 2 < _SMALL_CLUSTER * len(shares):
+        for term, weighted in enumerate(x * curvature):
+            sums = np.add.reduceat(x[term:] * weighted, bounds[:-1], axis=1).T
+            shares[:, term, term:] = shares[:, term:, term] = sums
+        return shares
     for share, start, stop in zip(shares, bounds.tolist(), bounds[1:].tolist(), strict=False):
         part = x[:, start:stop]
         np.matmul(part * curvature[start:stop], part.T, out=share)

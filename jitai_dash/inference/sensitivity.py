@@ -1,21 +1,22 @@
-"""Would the conclusion survive without a participant, the fallback rows or a kind assumption?"""
+"""Sensitivity analyses: leaving out participants or fallback rows, and the missing outcomes."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias
 
 import numpy as np
 
-from jitai_dash.core.analysis import ROBUST, Analysis
+from jitai_dash.core.analysis import ROBUST
 from jitai_dash.core.arrays import Floats
 from jitai_dash.core.errors import NotEstimable
 from jitai_dash.core.log import Log
-from jitai_dash.core.results import INTERNAL, Estimate, Result, Row, plain
+from jitai_dash.core.results import Estimate, Row, plain
 from jitai_dash.core.work import Progress, run_all
 from jitai_dash.inference.design import design
 from jitai_dash.inference.effects import Effects, Estimator
 from jitai_dash.inference.equations import GLM, mean_of, solve
 from jitai_dash.inference.estimators import WEIGHTS, family_of
 from jitai_dash.inference.intervals import side_of_zero
+from jitai_dash.inference.result import AnalysisResult
 from jitai_dash.inference.sample import Sample
 
 Departure: TypeAlias = Literal[
@@ -51,8 +52,8 @@ class Tipping:
     """The average effect at that point."""
 
 
-@dataclass(frozen=True)
-class Sensitivity(Result):
+@dataclass(frozen=True, eq=False)
+class Sensitivity(AnalysisResult):
     """An analysis under departures that should not change its conclusion."""
 
     level: float
@@ -64,7 +65,6 @@ class Sensitivity(Result):
     tipping: tuple[Tipping, ...]
     not_estimable: int
     """Departures under which an effect has no estimate at all."""
-    analysis: Analysis = field(metadata=INTERNAL, repr=False)
 
     def rows(self) -> list[Row]:
         return [
@@ -126,6 +126,7 @@ def sensitivity(
         tipping=_tipping_points(Estimator(log, average.analysis), average),
         not_estimable=sum(len(each) < len(base) for each in refits),
         analysis=analysis,
+        design=result.design,
     )
 
 

@@ -4,20 +4,21 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
+from typing import Literal
 
 import numpy as np
 
 from jitai_dash.core.analysis import Analysis
 from jitai_dash.core.arrays import Categories, Column, Floats
 from jitai_dash.core.errors import NotEstimable, SpecError
-from jitai_dash.core.features import DAYS as DAYS
 from jitai_dash.core.features import INTERCEPT, feature_column, levels_of
 from jitai_dash.core.log import Log
-from jitai_dash.core.results import INTERNAL, Estimate, Result, Row, plain
+from jitai_dash.core.results import Estimate, Row, plain
 from jitai_dash.core.text import number
 from jitai_dash.core.work import Progress
 from jitai_dash.inference.effects import Estimator, JointTest, joint_tests
 from jitai_dash.inference.estimators import Fit
+from jitai_dash.inference.result import AnalysisResult
 from jitai_dash.inference.sample import Sample, draw
 
 MIN_ROWS_AN_ACTION = 10
@@ -28,8 +29,8 @@ _KNOTS = (0.05, 0.35, 0.65, 0.95)
 _MOST_GROUPS = 6
 
 
-@dataclass(frozen=True)
-class Variation(Result):
+@dataclass(frozen=True, eq=False)
+class Variation(AnalysisResult):
     """The effect at each point of a curve, in each subgroup, or for each participant.
 
     It is always exploratory. Each estimate's `term` names its point, subgroup or participant.
@@ -40,26 +41,17 @@ class Variation(Result):
     estimates: tuple[Estimate, ...]
     values: tuple[float, ...]
     """For a curve the moderator at each estimate; otherwise the rows behind each."""
-    analysis: Analysis = field(metadata=INTERNAL, repr=False)
     test: JointTest | None = None
     """Of the null that the effect does not vary."""
     left_out: int = 0
     """Participants whose own rows could not support an estimate."""
     reasons: dict[str, int] = field(default_factory=dict)
     """How many of them were left out for each reason of `NotEstimable`."""
-    is_curve: bool = False
-
-    @property
-    def name(self) -> str:
-        return moderator_name(self.by)
+    kind: Literal["curve", "subgroups", "participants"] = "subgroups"
 
     def rows(self) -> list[Row]:
         pairs = zip(self.estimates, self.values, strict=True)
         return [{**plain(estimate), "value": value} for estimate, value in pairs]
-
-
-def moderator_name(name: str) -> str:
-    return {DAYS: "day in study", "@decision": "decision number"}.get(name, name)
 
 
 def curve(log: Log, analysis: Analysis, over: str, *, smooth: bool) -> Variation:
@@ -74,7 +66,7 @@ def curve(log: Log, analysis: Analysis, over: str, *, smooth: bool) -> Variation
     grid = np.linspace(*((low, high) if low < high else (seen.min(), seen.max())), _POINTS)
     points = np.column_stack([np.ones(_POINTS), *_spline(grid, knots)])
     labels = [f"{x:g}" for x in grid]
-    return replace(_at(fitted, over, analysis, labels, points, grid.tolist()), is_curve=True)
+    return replace(_at(model, fitted, over, labels, points, grid.tolist()), kind="curve")
 
 
 def subgroups(log: Log, analysis: Analysis, by: str) -> Variation:
@@ -92,7 +84,7 @@ def subgroups(log: Log, analysis: Analysis, by: str) -> Variation:
     points = np.eye(len(groups.levels))
     points[:, 0] = 1
     sizes = np.bincount(groups.codes[sample.observed]).tolist()
-    return _at(fitted, by, analysis, groups.levels, points, sizes)
+    return _at(model, fitted, by, groups.levels, points, sizes)
 
 
 def by_participant(log: Log, analysis: Analysis, progress: Progress | None = None) -> Variation:
@@ -119,10 +111,12 @@ def by_participant(log: Log, analysis: Analysis, progress: Progress | None = Non
             progress(done, len(spans))
     return Variation(
         by="participant",
+        kind="participants",
         level=analysis.level,
         estimates=tuple(estimates),
         values=tuple(sizes),
         analysis=analysis,
+        design=log.spec.design,
         left_out=reasons.total(),
         reasons=dict(reasons.most_common()),
     )
@@ -202,18 +196,26 @@ def _moderated(sample: Sample, name: str, moderators: list[Floats]) -> Sample:
 
 
 def _at(
+    model: Estimator,
     fitted: Fit,
     by: str,
-    analysis: Analysis,
     labels: Sequence[str],
     points: Floats,
     values: list[float],
 ) -> Variation:
-    actions = range(1, len(fitted.actions))
+    actions, analysis = range(1, len(fitted.actions)), model.analysis
     estimates = tuple(
         fitted.effect_at(action, point, label, analysis.level)
         for action in actions
         for label, point in zip(labels, points, strict=True)
     )
     test = next((test for test in joint_tests(fitted) if test.target == "moderation"), None)
-    return Variation(by, analysis.level, estimates, tuple(values) * len(actions), analysis, test)
+    return Variation(
+        by,
+        analysis.level,
+        estimates,
+        tuple(values) * len(actions),
+        test,
+        analysis=analysis,
+        design=model.log.spec.design,
+    )

@@ -17,7 +17,7 @@ from jitai_dash.core.learner import LearnerSettings
 from jitai_dash.core.results import Result, Row, check_level
 from jitai_dash.core.text import counted
 from jitai_dash.core.work import run_all
-from jitai_dash.inference.design import Design
+from jitai_dash.inference.design import Regressors
 from jitai_dash.inference.equations import Equations
 from jitai_dash.inference.intervals import summarise
 from jitai_dash.inference.sandwich import clustering, influence
@@ -157,5 +157,5 @@ def _standard_error(values: Floats, participant: Ints) -> tuple[float, int | Non
     bounds, mean, ones = run_bounds(participant[order]), values.mean(keepdims=True), np.ones(size)
     rule = clustering(len(bounds) - 1, 1)
     solved = Equations(mean, ones, values[order] - mean, None, size * np.eye(1), np.zeros(1))
-    spread = influence(Design(ones[None], np.eye(1), 0), solved, bounds, rule)
+    spread = influence(Regressors(ones[None], np.eye(1), 0), solved, bounds, rule)
     return float(np.linalg.norm(spread)), rule.df

@@ -21,8 +21,8 @@ from jitai_dash.core.calibration import (
 )
 from jitai_dash.core.errors import JitaiError
 from jitai_dash.core.features import columns_of, context, feature_column, levels_of
+from jitai_dash.core.labels import action_name
 from jitai_dash.core.log import Log
-from jitai_dash.inference.wording import action_name
 from jitai_dash.monitoring.trial import CannotCheck, Retest, Signal, Trial
 
 PREVIOUS_OUTCOME = "@previous_outcome"

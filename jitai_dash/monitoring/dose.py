@@ -10,11 +10,11 @@ from scipy.special import ndtri
 from jitai_dash.core.arrays import Floats
 from jitai_dash.core.calibration import has_every_chance, only_taken, tested_actions
 from jitai_dash.core.errors import NotEstimable
+from jitai_dash.core.labels import action_name
 from jitai_dash.core.log import Log
 from jitai_dash.core.procedure import Procedure
 from jitai_dash.core.results import Result, Row, plain
 from jitai_dash.core.snapshot import Snapshot
-from jitai_dash.inference.wording import action_name
 from jitai_dash.monitoring.periods import Unit, periods_of, share
 from jitai_dash.monitoring.trial import Trial
 

@@ -13,7 +13,7 @@ from jitai_dash.core.arrays import Bools, Floats, Ints
 from jitai_dash.core.calibration import has_every_chance, tested_actions
 from jitai_dash.core.days import DAY
 from jitai_dash.core.findings import Severity
-from jitai_dash.inference.wording import action_name
+from jitai_dash.core.labels import action_name
 from jitai_dash.monitoring.runs import chance_of_run
 from jitai_dash.monitoring.surges import SURE, current_surge, worst_surge
 from jitai_dash.monitoring.trial import CannotCheck, Retest, Signal, Trial

@@ -8,10 +8,10 @@ import numpy as np
 
 from jitai_dash.core.arrays import Bools, Categories, Floats, Ints
 from jitai_dash.core.calibration import only_taken
+from jitai_dash.core.labels import action_name
 from jitai_dash.core.log import Log
 from jitai_dash.core.results import Result, Row, plain
 from jitai_dash.core.spec import Reading
-from jitai_dash.inference.wording import action_name
 from jitai_dash.monitoring.mismatch import replayed
 from jitai_dash.monitoring.randomisation import misdelivered
 from jitai_dash.monitoring.trial import Trial

@@ -5,10 +5,10 @@ import time
 import streamlit as st
 
 from jitai_dash.core.text import counted
-from jitai_dash.inference.readable import account_table
 from jitai_dash.pages import participants_exclusions as exclusions
 from jitai_dash.pages import widgets
 from jitai_dash.pages.session import Visit
+from jitai_dash.views.effects import flow_rows
 
 _DONE = "data done"
 _NEWS_SECONDS = 30
@@ -37,7 +37,7 @@ def show_rows(visit: Visit) -> None:
         f"{len(account.used):,}."
     )
     widgets.table(
-        account_table(len(account.used), account.excluded),
+        flow_rows(len(account.used), account.excluded),
         "rows",
         "Every row is stored. One that is left out counts under the first reason that applies.",
         column_config={"Count": st.column_config.NumberColumn(format="localized")},

@@ -1,7 +1,8 @@
 """What a study can be asked about treatment effects."""
 
-from collections.abc import Sequence
-from typing import TypedDict
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import replace
+from typing import TypeVar
 
 from jitai_dash.core.account import RowFlow, account
 from jitai_dash.core.analysis import Analysis, Cluster, Method, Missing
@@ -11,25 +12,15 @@ from jitai_dash.core.work import Progress
 from jitai_dash.inference.band import Band, anytime_band, band_analysis
 from jitai_dash.inference.effects import Effects, estimate_effects
 from jitai_dash.inference.resolving import analysed_log, is_primary, resolve
+from jitai_dash.inference.result import AnalysisResult
 from jitai_dash.inference.sensitivity import Sensitivity, sensitivity
 from jitai_dash.inference.variation import Variation, by_participant, curve, subgroups
-from jitai_dash.study.base import StudyBase
+from jitai_dash.study.health import HealthAnalyses
+
+Found = TypeVar("Found", bound=AnalysisResult)
 
 
-class Options(TypedDict, total=False):
-    """Departures from the study file's analysis. None keeps what it says."""
-
-    moderators: Sequence[str] | None
-    controls: Sequence[str] | None
-    outcome: str | None
-    outcome_type: OutcomeType | None
-    level: float | None
-    method: Method | None
-    cluster: Cluster | None
-    missing: Missing | None
-
-
-class EffectAnalyses(StudyBase):
+class EffectAnalyses(HealthAnalyses):
     @property
     def context(self) -> Names:
         """The columns known before the decision."""
@@ -43,9 +34,13 @@ class EffectAnalyses(StudyBase):
         """
         return resolve(self.log, chosen or Analysis())
 
-    def is_primary(self, analysis: Analysis | None = None, **options: object) -> bool:
-        """Whether an analysis amounts to the study file's."""
-        return is_primary(self.log, self.analysis((analysis or Analysis()).changed(**options)))
+    def is_primary(self, analysis: Analysis | None = None) -> bool:
+        """Whether an analysis amounts to the study file's.
+
+        Example:
+            >>> study.is_primary(Analysis(level=0.9))
+        """
+        return is_primary(self.log, self.analysis(analysis))
 
     def effects(
         self,
@@ -82,7 +77,8 @@ class EffectAnalyses(StudyBase):
         asked = self._analysis(
             analysis, moderators, controls, outcome, outcome_type, level, method, cluster, missing
         )
-        return self._cached(("effects", asked), lambda: estimate_effects(self.log, asked))
+        result = self._result(("effects", asked), lambda: estimate_effects(self.log, asked))
+        return replace(result, finished=self.snapshot.finished)
 
     def account(
         self,
@@ -138,7 +134,7 @@ class EffectAnalyses(StudyBase):
             analysis, moderators, controls, outcome, outcome_type, level, method, cluster, missing
         )
         last = self.effects(band_analysis(asked))
-        return self._cached(("band", last.analysis), lambda: anytime_band(self.log, last))
+        return self._result(("band", last.analysis), lambda: anytime_band(self.log, last))
 
     def effect_curve(
         self,
@@ -169,7 +165,7 @@ class EffectAnalyses(StudyBase):
         asked = self._analysis(
             analysis, moderators, controls, outcome, outcome_type, level, method, cluster, missing
         )
-        return self._cached(
+        return self._result(
             ("curve", asked, over, smooth), lambda: curve(self.log, asked, over, smooth=smooth)
         )
 
@@ -200,7 +196,7 @@ class EffectAnalyses(StudyBase):
         asked = self._analysis(
             analysis, moderators, controls, outcome, outcome_type, level, method, cluster, missing
         )
-        return self._cached(("subgroups", asked, by), lambda: subgroups(self.log, asked, by))
+        return self._result(("subgroups", asked, by), lambda: subgroups(self.log, asked, by))
 
     def participant_effects(
         self,
@@ -229,7 +225,7 @@ class EffectAnalyses(StudyBase):
         asked = self._analysis(
             analysis, moderators, controls, outcome, outcome_type, level, method, cluster, missing
         )
-        return self._cached(
+        return self._result(
             ("participants", asked), lambda: by_participant(self.log, asked, progress)
         )
 
@@ -261,9 +257,13 @@ class EffectAnalyses(StudyBase):
             analysis, moderators, controls, outcome, outcome_type, level, method, cluster, missing
         )
         result, average = self.effects(asked), self.effects(asked.averaged)
-        return self._cached(
+        return self._result(
             ("sensitivity", asked), lambda: sensitivity(self.log, result, average, progress)
         )
+
+    def _result(self, key: Hashable, compute: Callable[[], Found]) -> Found:
+        """A remembered result, with the findings as they stand: they move with the clock."""
+        return replace(self._cached(key, compute), find_urgent=self.urgent_findings)
 
     def _analysis(self, analysis: Analysis | None, *values: object) -> Analysis:
         """The complete analysis, given a value or None for each of its keys in turn."""

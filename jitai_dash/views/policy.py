@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 
 from jitai_dash import charts
 from jitai_dash.core.account import REASONS
+from jitai_dash.core.labels import action_name
 from jitai_dash.core.learner import NO_LIMITS, LearnerSettings
 from jitai_dash.core.results import Row
 from jitai_dash.core.section import Names
 from jitai_dash.core.spec import Design
 from jitai_dash.core.text import counted, number, percent
-from jitai_dash.inference.wording import action_name
 from jitai_dash.learner.curves import Curves
 from jitai_dash.learner.history import PolicyHistory
 from jitai_dash.learner.model import ParameterName, parameter_label

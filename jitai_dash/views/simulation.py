@@ -11,12 +11,12 @@ from jitai_dash import charts
 from jitai_dash.core.errors import NotEstimable
 from jitai_dash.core.results import Row
 from jitai_dash.core.text import counted, interval, number, percent
-from jitai_dash.inference.wording import ABOUT
 from jitai_dash.simulation.coverage import Coverage, Covered
 from jitai_dash.simulation.learning import LANDMARKS, Learning
 from jitai_dash.simulation.power import ENOUGH, Power
 from jitai_dash.views import shows
 from jitai_dash.views.blocks import Block, Details, Figure, Table, Text, attempt
+from jitai_dash.views.estimates import ABOUT
 
 if TYPE_CHECKING:
     from jitai_dash.study import Study

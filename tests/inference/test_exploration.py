@@ -2,9 +2,10 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from jitai_dash.charts import effects as charts
 from jitai_dash.core.arrays import Categories
-from jitai_dash.inference import readable, sensitivity
+from jitai_dash.inference import sensitivity
+from jitai_dash.views import effects, explorations, view
+from jitai_dash.views.blocks import Figure
 from tests.inference.trials import columns, numbers, study_of, subset
 
 DATA = columns(11)
@@ -15,7 +16,15 @@ def test_only_the_study_files_analysis_is_primary():
     study = study_of(DATA)
     assert study.effects().primary
     assert study.effects(moderators=[], method="wcls", level=0.95, cluster="participant").primary
-    departures = [{"controls": ["z"]}, {"level": 0.9}, {"method": "adaptive"}, {"outcome": "z"}]
+    assert study.effects(method="anytime", missing="weighted").primary
+    departures = [
+        {"missing": "drop"},
+        {"cluster": "row"},
+        {"controls": ["z"]},
+        {"level": 0.9},
+        {"method": "adaptive"},
+        {"outcome": "z"},
+    ]
     assert not any(study.effects(**options).primary for options in departures)
 
 
@@ -81,7 +90,7 @@ def test_leaving_out_equals_analysing_the_rest():
 
 def test_a_large_study_still_finds_the_most_influential_participants(monkeypatch):
     def extremes(result):
-        return [name for name, _, _ in readable.sensitivity_cases(result)]
+        return [name for name, _, _ in explorations.sensitivity_cases(result)]
 
     everyone = study_of(DATA).sensitivity()
     monkeypatch.setattr(sensitivity, "_REFITTED_ROWS", 5000)
@@ -109,19 +118,54 @@ def test_a_few_missing_binary_outcomes_cannot_tip_a_clear_effect():
     assert point.shift is None
 
 
+def charted(blocks):
+    """The rows of data in each of a view's charts."""
+    specs = (block.chart().to_dict() for block in blocks if isinstance(block, Figure))
+    return [[row for rows in spec["datasets"].values() for row in rows] for spec in specs]
+
+
 @pytest.mark.parametrize("actions", [2, 3])
-def test_charts_are_valid_and_hold_the_results(actions):
+def test_each_chart_holds_its_result(actions):
     study = study_of(columns(15, 30, 90, actions))
-    result, design = study.effects(moderators=["x"]), study.spec.design
-    drawn = [
-        charts.effects_forest([result, study.effects(moderators=["x"], method="adaptive")], design),
-        charts.anytime_chart(study.anytime_band(), design, "y"),
-        charts.curve_chart(study.effect_curve("x"), design, "y"),
-        charts.subgroup_forest(study.subgroup_effects("x"), design, "y"),
-        charts.participant_forest(study.participant_effects(), "1", "y"),
-        charts.sensitivity_forest(study.sensitivity(), design, "y"),
-        charts.region_chart(result, design, 2, 3),
-    ]
-    forest, *_ = [chart.to_dict() for chart in drawn]
-    uppers = {row.get("upper") for rows in forest["datasets"].values() for row in rows}
-    assert set(numbers(result, "upper")) <= uppers
+    result = study.effects(moderators=["x"])
+    others = [study.anytime_band(), study.effect_curve("x"), study.subgroup_effects("x")]
+    for each in (result, *others, study.participant_effects()):
+        (rows,) = charted(view(each))
+        assert each.estimates[0].upper in {row.get("upper") for row in rows}
+    assert len(charted(view(study.sensitivity()))[0]) > 3
+    assert len(charted([effects.region(result, *effects.coefficient_names(result)[2:4])])[0]) > 100
+
+
+def test_no_chart_of_many_actions_is_too_large_to_draw():
+    study = study_of(columns(16, 1, 6000, 90))
+    for result in (study.effects(), study.anytime_band(), study.effect_curve("x", smooth=False)):
+        assert 0 < len(charted(view(result))[0]) <= 5000
+
+
+def test_participants_without_an_estimate_get_their_true_reasons():
+    data = columns(17, 30, 80, outcome_type="binary")
+    data["outcome"][(data["who"] < 4) & (data["action"] == 0)] = 0
+    kept = (data["who"] < 28) | (np.arange(2400) % 80 < 12)
+    result = study_of(subset(data, kept), "binary").participant_effects()
+    assert result.reasons == {"no_events": 4, "too_few_rows": 2}
+    assert "4 with no event after some action; 2 with too few rows" in repr(result)
+
+
+def test_one_very_wide_interval_does_not_flatten_the_participants_chart():
+    noisy = np.where(DATA["who"] == 0, 5000, 1) * DATA["outcome"]
+    (figure,) = (
+        b
+        for b in view(study_of(DATA, outcome=noisy).participant_effects())
+        if isinstance(b, Figure)
+    )
+    low, high = figure.chart().to_dict()["layer"][1]["encoding"]["x"]["scale"]["domain"]
+    assert high - low < 100
+
+
+def test_days_in_study_can_moderate():
+    day = np.arange(SIZE) % 60 // 5 + 1.0
+    study = study_of(DATA, roles={"day": day}, logged_day=day)
+    assert_allclose(
+        numbers(study.effects(moderators=["@day"])),
+        numbers(study.effects(moderators=["logged_day"])),
+    )

@@ -1,7 +1,5 @@
 """Missing outcomes, few participants, closed actions and the anytime interval."""
 
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,10 +7,8 @@ from numpy.testing import assert_allclose
 from scipy import optimize, special, stats
 
 from jitai_dash import NotEstimable, Study
-from tests.inference.trials import closed_from, columns, numbers, study_of, subset, with_gaps
+from tests.inference.trials import LOGS, closed_from, columns, numbers, study_of, subset, with_gaps
 from tests.support import case
-
-LOGS = Path(__file__).parent / "logs"
 
 
 def logged(folder):

@@ -1,5 +1,7 @@
 """Small trials drawn without the product's simulator, so that its faults cannot hide others."""
 
+from pathlib import Path
+
 import numpy as np
 
 from jitai_dash.core.arrays import Categories
@@ -7,6 +9,8 @@ from jitai_dash.core.log import Log
 from jitai_dash.core.snapshot import Snapshot
 from jitai_dash.core.spec import Spec
 from jitai_dash.study import Study
+
+LOGS = Path(__file__).parent / "logs"
 
 
 def columns(seed=0, participants=20, decisions=60, actions=2, outcome_type="continuous"):

@@ -1,14 +1,14 @@
 """Overview: is the trial healthy, who needs attention, and what do we know so far?"""
 
+from typing import Literal
+
 import streamlit as st
 
-from jitai_dash.charts.effects import anytime_chart
 from jitai_dash.core.finding_text import day_and_time
 from jitai_dash.core.findings import by_code
 from jitai_dash.core.section import Section
 from jitai_dash.core.snapshot import Change
 from jitai_dash.core.text import counted
-from jitai_dash.inference.wording import verdict
 from jitai_dash.monitoring.checks import bearing_on
 from jitai_dash.monitoring.findings import Health
 from jitai_dash.pages import widgets
@@ -17,6 +17,7 @@ from jitai_dash.pages.session import Visit
 from jitai_dash.pages.widgets import escape
 from jitai_dash.views import conduct
 from jitai_dash.views.blocks import Figure
+from jitai_dash.views.effects import so_far
 from jitai_dash.views.findings import whose
 
 _MOST_CHECKS = 5
@@ -80,39 +81,33 @@ def _attention(visit: Visit, health: Health) -> None:
 def _effect(visit: Visit, health: Health) -> None:
     study, design = visit.study, visit.study.spec.design
     words, picture = st.columns([2, 3], gap="medium")
-    words.subheader(
-        "Is there an effect yet?",
-        anchor=False,
-        help="This uses the anytime interval, which stays valid however often you look. It covers "
-        "the average effect so far, in these participants only, and is wider than the interval "
-        "for one planned analysis.",
-    )
-    band = study.anytime_band()
-    outcome = study.spec.columns.outcome_name
+    if study.ended:
+        words.subheader("The planned analysis", anchor=False)
+    else:
+        about = (
+            "This is the planned analysis's estimate, with the anytime interval, which is wider "
+            "and stays valid however often you look."
+        )
+        words.subheader("Is there an effect yet?", anchor=False, help=about)
+    *sentences, chart = so_far(study)
     doubted = bearing_on(health, "effects")
     with words:
-        found = [design.sign * each.estimate for each in band.estimates if each.excludes_zero]
-        if not found:
-            st.badge("No clear effect so far", icon=":material/hourglass_top:", color="gray")
-        if any(gain > 0 for gain in found):
-            st.badge(
-                "Yes, for the better",
-                icon=":material/thumb_up:",
-                color="gray" if doubted else "green",
-            )
-        if any(gain < 0 for gain in found):
-            st.badge("Yes, for the worse", icon=":material/thumb_down:", color="red")
-        for each in band.estimates:
-            st.markdown(escape(verdict(design, outcome, each, band.level)))
+        if not study.ended:
+            estimates = study.anytime_band().estimates
+            found = [design.sign * each.estimate for each in estimates if each.excludes_zero]
+            if not found:
+                st.badge("No clear effect so far", icon=":material/hourglass_top:", color="gray")
+            if any(gain > 0 for gain in found):
+                colour: Literal["gray", "green"] = "gray" if doubted else "green"
+                st.badge("Yes, for the better", icon=":material/thumb_up:", color=colour)
+            if any(gain < 0 for gain in found):
+                st.badge("Yes, for the worse", icon=":material/thumb_down:", color="red")
+        widgets.draw(sentences)
         if doubted:
             st.markdown(":red[:material/error: **Urgent findings above bear on this result.**]")
-        st.caption(
-            "This anytime interval is safe to check daily. It uses no controls, so it differs from "
-            "the planned analysis."
-        )
         visit.link("effects", "For whom, and when?", ":material/arrow_forward:")
     with picture:
-        widgets.chart(anytime_chart(band, design, outcome), "effect-so-far")
+        widgets.draw([chart])
 
 
 def _last_load(visit: Visit, load: Change, health: Health) -> None:

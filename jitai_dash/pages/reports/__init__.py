@@ -7,7 +7,6 @@ from typing import Literal
 import streamlit as st
 
 from jitai_dash.api.store import Document
-from jitai_dash.core.analysis import Analysis
 from jitai_dash.core.section import Names, Section
 from jitai_dash.pages import widgets
 from jitai_dash.pages.controls import Controls
@@ -81,7 +80,7 @@ def _interval(visit: Visit, page: Controls[ReportsState], now: Now, issued: list
             default=list(optional),
             help="Every report also says which data it was made from.",
         )
-        analysis = Analysis.of(**pick_analysis(study))
+        analysis = pick_analysis(visit)
         about = "Otherwise they appear under pseudonyms, which are the same in every report."
         names = Pseudonyms(study, page.toggle("ids", "Give participants' ids", help=about))
     request = Request(study, analysis, names, clock(study, now), chosen(sections), issued)

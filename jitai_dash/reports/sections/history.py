@@ -5,13 +5,13 @@ from contextlib import suppress
 
 from jitai_dash.api.store import Document
 from jitai_dash.core.errors import JitaiError
+from jitai_dash.core.labels import SCALE_NAMES
 from jitai_dash.core.results import Estimate, Row, plain
 from jitai_dash.core.text import percent
-from jitai_dash.inference import readable
-from jitai_dash.inference.wording import SCALE_NAMES
 from jitai_dash.reports.request import Request
 from jitai_dash.reports.sections import provenance
 from jitai_dash.views.blocks import Block, Table, Text
+from jitai_dash.views.estimates import label
 
 PRIMARY = "primary"
 METHODS = 2
@@ -70,7 +70,7 @@ def changes(request: Request) -> Iterator[Block]:
         estimates = [Estimate(**each) for each in kept["estimates"]]
         moderated = len({each.term for each in estimates}) > 1
         for each in estimates:
-            term = readable.label(each, request.study.spec.design, moderated)
+            term = label(each, request.study.spec.design, moderated)
             blank = {"Term": term, "Scale": SCALE_NAMES[each.scale], "Then": None, "Now": None}
             rows.setdefault((each.action, term, each.scale), blank)[when] = str(each)
     caption = (

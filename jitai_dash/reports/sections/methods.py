@@ -1,16 +1,18 @@
 """The methods, written from the results themselves, so that they say what was run."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 
+from jitai_dash.core.analysis import ROBUST
 from jitai_dash.core.errors import JitaiError
 from jitai_dash.core.features import columns_of
+from jitai_dash.core.labels import SCALE_NAMES, action_name
 from jitai_dash.core.text import counted, percent
 from jitai_dash.inference.effects import Effects
-from jitai_dash.inference.wording import SCALE_NAMES, action_name
-from jitai_dash.reports.blocks import Block, Text
 from jitai_dash.reports.request import Request
 from jitai_dash.reports.sections.provenance import software
+from jitai_dash.views.blocks import Block, Text
+from jitai_dash.views.estimates import listed
 
 REFERENCES = {
     "Boruvka et al., 2018": "Boruvka, A., Almirall, D., Witkiewitz, K. and Murphy, S. A. (2018). "
@@ -34,12 +36,15 @@ REFERENCES = {
 _ESTIMATORS = {
     "wcls": "weighted and centred least squares (Boruvka et al., 2018)",
     "emee": "the estimator of the marginal excursion effect (Qian et al., 2021)",
+    "adaptive": "adaptively weighted regression (Zhang et al., 2021)",
+    "unweighted": "ordinary regression, which is not valid for adaptively collected data",
 }
 _REGRESSIONS = {"continuous": "least squares", "binary": "logistic", "count": "Poisson"}
-_HISTORY = {
+_BUILT_IN = {
     "@previous_outcome": "the participant's last observed outcome",
     "@mean_outcome": "the mean of the participant's earlier outcomes",
     "@decision": "the decision number",
+    "@day": "the day in study",
 }
 
 
@@ -72,43 +77,57 @@ def _described(request: Request, *parts: tuple[str | None, Callable[[Request], s
     return " ".join(sentences).strip()
 
 
-def _listed(names: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
-
-
 def _main(request: Request) -> str:
     result, log = request.effects, request.study.log
-    reference, *others = (action_name(log.spec.design, a) for a in log.spec.design.actions)
+    reference, *others = (action_name(result.design, each) for each in result.fit.actions)
     features = list(dict.fromkeys(result.controls + result.moderators))
-    history = [name for name in columns_of(features, log.columns) if name in _HISTORY]
+    history = [name for name in columns_of(features, log.columns) if name in _BUILT_IN]
+    method, arms = result.fit.method, 2 if result.fit.apart else len(result.fit.actions)
     chance = "the logged" if log.logged_probability is not None else "the design's fixed"
-    return " ".join(
-        [
-            f"We estimated the proximal effect of {_listed(others)}, compared with {reference}, on "
-            f"{result.outcome} ({result.outcome_type}), as a "
-            f"{SCALE_NAMES[result.estimates[0].scale]}, by {_ESTIMATORS[result.method]}.",
-            "This is the study file's primary analysis."
-            if result.primary
-            else "This analysis is exploratory: it is not the one in the study file.",
-            f"It used {result.rows_used:,} of the {counted(result.rows_logged, 'decision point')}"
-            f", from {counted(result.participants, 'participant')}: those at which the participant "
-            "was available, with a valid action and probability, an outcome and every feature, and "
-            "neither in conflict nor excluded by an investigator.",
-            f"Weights were the inverse of {chance} probability of the action taken, with action "
-            f"indicators centred at 1/{len(others) + 1}.",
-            f"The effect was modelled as linear in {_listed(result.moderators)}."
-            if result.moderators
-            else "The effect was marginal, with no moderators.",
-            f"The working model for the outcome had {_listed(['an intercept', *features])}.",
-            *(f"{name} is {_HISTORY[name]}." for name in history),
-            _errors(result),
-        ]
+    sentences = [
+        f"We estimated the proximal effect of {listed(others)}, compared with {reference}, on "
+        f"{result.outcome} ({result.outcome_type}), as a "
+        f"{SCALE_NAMES[result.estimates[0].scale]}, by {_ESTIMATORS[method]}.",
+        "This is the study file's primary analysis."
+        if result.primary
+        else "This analysis is exploratory: it is not the one in the study file.",
+        f"It used {result.rows_used:,} of the {counted(result.rows_logged, 'decision point')}"
+        f", from {counted(result.participants, 'participant')}: those at which the participant "
+        "was available, with a valid action and probability, an outcome and every feature, and "
+        "neither in conflict nor excluded by an investigator.",
+        f"Weights were the inverse of {chance} probability of the action taken, with action "
+        f"indicators centred at 1/{arms}." * (method in ROBUST),
+        "Each action was compared with the reference in a model of its own, over the decision "
+        "points at which both had a chance." * result.fit.apart,
+        f"The effect was modelled as linear in {listed(result.moderators)}."
+        if result.moderators
+        else "The effect was marginal, with no moderators.",
+        f"The working model for the outcome had {listed(['an intercept', *features])}.",
+        *(f"{name} is {_BUILT_IN[name]}." for name in history),
+        _missing(result),
+        _errors(result),
+    ]
+    return " ".join(filter(None, sentences))
+
+
+def _missing(result: Effects) -> str:
+    if not result.rows_weighted_for:
+        return "Decision points without an outcome were left out." * (
+            "missing_outcome" in result.excluded
+        )
+    model = "least squares" if result.fit.method == "wcls" else "Poisson"
+    return (
+        f"The {counted(result.rows_weighted_for, 'outcome')} missing before a participant's last "
+        "observed one were handled by doubly robust weighting, with a logistic model of being "
+        f"observed and a {model} model of the outcome, each a ridge regression on the working "
+        "model's terms within each action. The standard errors allow for estimating both."
     )
 
 
 def _errors(result: Effects) -> str:
-    assert result.fit is not None
     rule, level = result.fit.clustering, percent(result.level)
+    if result.method == "unweighted":
+        return "Standard errors were the textbook ones."
     if rule.by == "row":
         return (
             "Sandwich standard errors treated each decision point as the unit, with the HC3 "
@@ -143,9 +162,9 @@ def _moderation(request: Request) -> str:
 def _anytime(request: Request) -> str:
     request.study.anytime_band(request.analysis)
     return (
-        "The anytime interval is an asymptotic confidence sequence (Waudby-Smith et al., 2024) for "
-        "the running mean of inverse-probability-weighted differences from each participant's "
-        "earlier outcomes, set to be tightest at "
+        "The anytime interval takes the average effect's estimate, standard error and degrees of "
+        "freedom, with the multiplier of an asymptotic confidence sequence "
+        "(Waudby-Smith et al., 2024), set to be tightest at "
         f"{request.study.spec.design.planned_decisions:,} decision points."
     )
 
@@ -159,11 +178,14 @@ def _sensitivity(request: Request) -> str:
         "left out the fallback policy's decisions": any(
             case.kind == "without_fallback" for case in result.scenarios
         ),
+        "handled missing outcomes the other way, by weighting or dropping": any(
+            case.kind.startswith("missing") for case in result.scenarios
+        ),
         "shifted the missing outcomes from their fitted values until the conclusion changed, "
         "keeping the standard error of the observed rows": result.tipping,
     }
     done = [what for what, happened in ran.items() if happened]
-    return f"Sensitivity analyses {_listed(done)}." if done else ""
+    return f"Sensitivity analyses {listed(done)}." if done else ""
 
 
 def _learner(request: Request) -> str:
@@ -184,9 +206,9 @@ def _learner(request: Request) -> str:
     }.get(str(settings.scaling), "Features and outcome were put on the study file's fixed scale.")
     return (
         f"{origin} on {counted(result.rows_used, 'decision point')}, for {whose}. The critic is a "
-        f"ridge regression of the outcome on {_listed(['an intercept', *settings.reward_features])}"
+        f"ridge regression of the outcome on {listed(['an intercept', *settings.reward_features])}"
         ", each crossed with the action. The actor is a softmax policy in "
-        f"{_listed(['an intercept', *settings.policy_features])} that maximises the critic's mean "
+        f"{listed(['an intercept', *settings.policy_features])} that maximises the critic's mean "
         f"advantage less {settings.penalty:g} times the squared norm of its parameters. {scale}"
     )
 

@@ -1,0 +1,207 @@
+"""Curves, subgroups, participants' own effects and sensitivity analyses, in words and charts."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+from jitai_dash import charts
+from jitai_dash.core.features import INTERCEPT
+from jitai_dash.core.labels import SCALE_NAMES, action_name, axis_title, feature_name
+from jitai_dash.core.results import Estimate
+from jitai_dash.core.text import counted, number, percent
+from jitai_dash.inference.sensitivity import Sensitivity, SensitivityCase
+from jitai_dash.inference.variation import MIN_ROWS_AN_ACTION, Variation
+from jitai_dash.views import estimates as words
+from jitai_dash.views import shows
+from jitai_dash.views.blocks import Block, Details, Figure, Table, Text
+from jitai_dash.views.findings import urgent
+
+_DEPARTURES = {
+    "as_analysed": "As analysed",
+    "without_fallback": "Without fallback rows",
+    "missing_drop": "Missing outcomes dropped",
+    "missing_weighted": "Missing outcomes weighted for",
+}
+_WHY_NOT = {
+    "too_few_rows": f"too few rows (each action needs {MIN_ROWS_AN_ACTION})",
+    "no_events": "no event after some action",
+    "separation": "too few events for the controls",
+    "constant_outcome": "an outcome that never changes",
+    "collinear": "controls that repeat each other",
+    "rarely_observed": "too few outcomes in some context",
+}
+
+
+@shows(Variation)
+@shows(Sensitivity)
+def exploration(
+    result: Variation | Sensitivity, names: Callable[[str], str] = str
+) -> Iterator[Block]:
+    yield from urgent(result.findings, names)
+    yield from (
+        variation(result, names) if isinstance(result, Variation) else sensitivity(result, names)
+    )
+
+
+def variation(
+    result: Variation, names: Callable[[str], str] = str, action: str | None = None
+) -> Iterator[Block]:
+    """`action` is whose effects a chart of participants draws; by default the first's."""
+    by, design, level = feature_name(result.by), result.design, result.level
+    estimates, scale = result.estimates, result.estimates[0].scale
+    name, title = f"{result.kind} of {by}", axis_title(result.analysis.outcome, scale)
+    yield Text(f"By {by} (exploratory)", "heading")
+    if result.test:
+        yield Text(words.evidence(result.test, f"that the effect varies with {by}", level))
+    if result.kind == "curve":
+        actions, some = words.drawn_actions(estimates)
+        drawn, x = zip(
+            *(p for p in zip(estimates, result.values, strict=True) if p[0].action in actions),
+            strict=True,
+        )
+        series = [action_name(design, each.action) for each in drawn]
+        caption = f"The band is a {percent(level)} interval at each point, not for the whole line."
+        yield Figure(
+            name, caption + some, lambda: charts.effects.curve_chart(drawn, x, series, (by, title))
+        )
+    elif result.kind == "subgroups":
+        labels = [f"{by}: {each.term}" for each in estimates]
+        series = [action_name(design, each.action) for each in estimates]
+        caption = f"The effect in each subgroup, with {percent(level)} intervals."
+        yield Figure(name, caption, lambda: charts.effects.forest(estimates, labels, series, title))
+    else:
+        estimates = tuple(replace(each, term=names(each.term)) for each in estimates)
+        own = [each for each in estimates if each.action == (action or estimates[0].action)]
+        yield Text(_participants(result, own))
+        caption = (
+            "Each interval uses that participant's rows alone. A very wide one runs off the chart, "
+            "and of very many, evenly spaced ranks are drawn; the table has all."
+        )
+        yield Figure(
+            name, caption, lambda: charts.effects.ranked_forest(own, [e.term for e in own], title)
+        )
+    sizes = [None if result.kind == "curve" else int(value) for value in result.values]
+    rows = [
+        {
+            "Action": each.action if len(design.actions) > 2 else None,
+            f"By {by}": each.term,
+            "Rows used": size,
+            **words.cells(each, level),
+        }
+        for each, size in zip(estimates, sizes, strict=True)
+    ]
+    exact = words.exact(estimates, result.analysis, "exploratory")
+    exact = [row | {"rows_used": size} for row, size in zip(exact, sizes, strict=True)]
+    caption = f"The effect on {result.analysis.outcome}, as a {SCALE_NAMES[scale]}."
+    table = Table(name, caption, rows, exact)
+    yield Details("Points of the curve", [table]) if result.kind == "curve" else table
+
+
+def _participants(result: Variation, own: list[Estimate]) -> str:
+    clear = sum(each.excludes_zero for each in own)
+    of = f" of {words.spoken(result.design, own[0].action)}" * (len(result.design.actions) > 2)
+    why = "; ".join(
+        f"{count:,} with {_WHY_NOT.get(reason, 'rows that cannot be fitted')}"
+        for reason, count in result.reasons.items()
+    )
+    return (
+        f"The interval for the effect{of} excludes zero for {clear:,} of "
+        f"{counted(len(own), 'participant')}. With no effect in anyone, chance alone would give "
+        f"about {(1 - result.level) * len(own):,.1f}."
+        + f" {counted(result.left_out, 'other has', 'others have')} no estimate: {why}."
+        * bool(why)
+    )
+
+
+def sensitivity(result: Sensitivity, names: Callable[[str], str] = str) -> Iterator[Block]:
+    yield Text(" ".join(_conclusions(result)))
+    cases, estimates, changes = zip(*sensitivity_cases(result, names), strict=True)
+    moderated = any(each.term != INTERCEPT for each in estimates)
+    terms = [words.label(each, result.design, moderated) for each in estimates]
+    labels = [
+        f"{term}, {case[0].lower()}{case[1:]}" if len(set(terms)) > 1 else case
+        for term, case in zip(terms, cases, strict=True)
+    ]
+    readings = ["changes" if changed else "holds" for changed in changes]
+    series = [f"Conclusion {reading}" for reading in readings]
+    title = axis_title(result.analysis.outcome, estimates[0].scale)
+    yield Figure(
+        "sensitivity",
+        "Of the participants left out in turn, the two who move the estimate furthest are shown.",
+        lambda: charts.effects.forest(estimates, labels, series, title),
+    )
+    heading = f"Estimate ({percent(result.level)} interval)"
+    exact = words.exact(estimates, result.analysis, "sensitivity")
+    yield Table(
+        "scenarios",
+        "A conclusion is whether the interval lies above zero, below it or across it.",
+        [
+            {"Term": term, "Scenario": case, heading: str(each), "Conclusion": reading}
+            for term, case, each, reading in zip(terms, cases, estimates, readings, strict=True)
+        ],
+        [
+            row | {"item": case, "changes_conclusion": changed}
+            for row, case, changed in zip(exact, cases, changes, strict=True)
+        ],
+    )
+
+
+def sensitivity_cases(
+    result: Sensitivity, names: Callable[[str], str] = str
+) -> Iterator[tuple[str, Estimate, bool]]:
+    """Each coefficient's departures, with whether they change the conclusion.
+
+    Of the participants left out, only the two extremes are given.
+    """
+    by_term: dict[tuple[str, str], list[SensitivityCase]] = {}
+    for case in result.scenarios:
+        by_term.setdefault((case.estimate.action, case.estimate.term), []).append(case)
+    for (action, _), cases in by_term.items():
+        for case in cases:
+            if case.participant is None:
+                yield _DEPARTURES[case.kind], case.estimate, case.changes_conclusion
+        omitted = sorted((c for c in cases if c.participant), key=lambda c: c.estimate.estimate)
+        for end, case in zip(("lowest", "highest"), omitted[:1] + omitted[-1:], strict=False):
+            yield (
+                f"Without {names(case.participant or '')} ({end})",
+                case.estimate,
+                case.changes_conclusion,
+            )
+        for point in () if result.analysis.moderators else result.tipping:
+            if point.action == action and point.shift is not None and point.estimate:
+                yield f"Missing outcomes shifted by {number(point.shift)}", point.estimate, True
+
+
+def _conclusions(result: Sensitivity) -> Iterator[str]:
+    changed = [case for case in result.scenarios if case.changes_conclusion]
+    if left_out := result.participants_left_out:
+        movers = {case.participant for case in changed} - {None}
+        who = "most influential participants" if left_out < result.participants else "participants"
+        changes = f"a conclusion for {len(movers)} of them" if movers else "no conclusion"
+        yield f"Leaving out each of the {left_out:,} {who} in turn changes {changes}."
+    if result.not_estimable:
+        yield f"In {counted(result.not_estimable, 'scenario')} some effect has no estimate."
+    ran = {case.kind for case in result.scenarios}
+    for kind, what in (
+        ("missing_drop", "Dropping the rows that lack an outcome"),
+        ("missing_weighted", "Weighting for the missing outcomes"),
+    ):
+        if kind in ran:
+            tips = any(case.kind == kind for case in changed)
+            yield f"{what} changes {'a' if tips else 'no'} conclusion."
+    for point in result.tipping:
+        effect = (
+            f"the conclusion on the average effect of {words.spoken(result.design, point.action)}"
+        )
+        missing = counted(point.missing, "missing outcome")
+        if point.shift is None:
+            yield f"No values of the {missing} would change {effect}."
+        else:
+            yield (
+                f"To change {effect}, the difference that it makes among the {missing} would have "
+                f"to be {number(abs(point.shift))} {'larger' if point.shift > 0 else 'smaller'} "
+                "than the other rows predict, in the outcome's units."
+            )
+    if not result.missing_outcomes:
+        yield "No outcome is missing on a row that could otherwise be used."
+    elif not result.tipping:
+        yield "The missing outcomes cannot be predicted from the observed rows."
