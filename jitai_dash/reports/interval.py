@@ -70,13 +70,19 @@ def chosen(sections: Sequence[str] | None) -> tuple[str, ...]:
 def chapter(request: Request, key: str) -> Chapter:
     known = topics()
     topic = known[key]
-    blocks = attempt("This section", partial(topic.write, request))
+    blocks = attempt("This section", partial(_written, topic, request))
     first = next(each for each in request.sections if known[each].results == topic.results)
     if topic.results and key == first:
         blocks[:0] = summary.urgent(request, topic.results)
     if key == request.sections[0]:
         blocks[:0] = history.method_changed(request)
     return Chapter(key, topic.title, blocks)
+
+
+def _written(topic: Topic, request: Request) -> Iterable[Block]:
+    if topic.results == "effects":
+        request.names.require_anonymous(request.study.analysis(request.analysis).moderators)
+    return topic.write(request)
 
 
 def interval_report(request: Request) -> Report:

@@ -61,7 +61,7 @@ def choose(page, label, option):
     box.click()
     box.fill(option)
     page.get_by_role("option", name=option, exact=True).click()
-    page.keyboard.press("Escape")
+    box.blur()  # Escape would empty a box that may be empty
     settle(page)
 
 
