@@ -95,7 +95,7 @@ def _enter(browser: Browser, server: Server) -> Page:
 
 
 def _open(page: Page, name: str) -> float:
-    return _timed(page, page.get_by_test_id("stSidebarNav").get_by_role("link", name=name).click)
+    return _timed(page, page.get_by_test_id("stSidebar").get_by_role("link", name=name).click)
 
 
 def _megabytes(server: Server) -> str:

@@ -22,7 +22,7 @@ import duckdb, sys
 with duckdb.connect(sys.argv[2]) as store:
     store.execute(f"CREATE TABLE log AS FROM read_csv('{sys.argv[1]}')")
 """
-_MODEL = {"moderators": ["stress"], "controls": ["at_home", "log_steps_before"]}
+_MODEL = {"moderators": ["stress"], "controls": ["at_home", "log_steps_before"], "missing": "drop"}
 
 
 def _row(job: str, peer: str, ours: float, theirs: float) -> Row:

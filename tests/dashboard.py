@@ -19,7 +19,6 @@ from streamlit.util import calc_hash
 
 from jitai_dash.api.store import Store
 from jitai_dash.core.access import Access
-from jitai_dash.pages.library import Library
 
 SERVE = (sys.executable, "-m", "jitai_dash", "--port", "0", "--no-browser")
 ROLES = {
@@ -30,24 +29,18 @@ ROLES = {
 }
 
 
-class PromptLibrary(Library):
-    """Sees a change at once, so that no test has to wait."""
-
-    def studies(self, max_age, reading=None):
-        return super().studies(0)
-
-
-def _script(library, access):
+def _script(store, access):
     from jitai_dash.pages.main import run
 
-    run(library, access)
+    store.snapshots.studies(0)  # sees a change at once, so that no test has to wait
+    run(store, access)
 
 
 def open_page(store, page, study=None, role="editor", **query):
     """The page after its first run. `role` may also be a function that gives an Access."""
-    library = PromptLibrary(store if isinstance(store, Store) else Store(store))
+    store = store if isinstance(store, Store) else Store(store)
     access = role if callable(role) else lambda: ROLES[role]
-    app = AppTest.from_function(_script, args=(library, access), default_timeout=120)
+    app = AppTest.from_function(_script, args=(store, access), default_timeout=120)
     app.query_params.update(query if study is None else {"study": study, **query})
     return switch(app, page)
 

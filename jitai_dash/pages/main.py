@@ -7,14 +7,13 @@ from itertools import count
 
 import streamlit as st
 
-from jitai_dash.api.store import StudyInfo
+from jitai_dash.api.store import Store, StudyInfo
 from jitai_dash.core.access import Access
 from jitai_dash.core.errors import JitaiError
 from jitai_dash.core.text import counted, natural_key
 from jitai_dash.pages import analyses, widgets
 from jitai_dash.pages.address import AddressError
 from jitai_dash.pages.browser import Browser, Query
-from jitai_dash.pages.library import Library
 from jitai_dash.pages.session import LIVE_PAGES, CurrentAccess, Visit
 
 PAGES = {
@@ -40,6 +39,8 @@ _WORDMARK = (
 _STYLE = """<style>
 [data-testid=stMainBlockContainer] { padding-inline: clamp(1rem, 3vw, 5rem); }
 [data-testid=stMetricLabel] *, [data-testid=stMetricValue] * { white-space: normal; }
+[data-testid=stHorizontalBlock] > :has(> * > [data-testid=stCaptionContainer]) {
+  min-width: min(20rem, 100%); }
 .st-key-navigation { gap: 0.15rem; }
 div:has(> .st-key-notices):not(:has([data-testid=stElementContainer])) { display: none; }
 .st-key-confirmation { position: fixed; z-index: 1000100; right: 1.5rem; bottom: 1.5rem;
@@ -47,7 +48,7 @@ div:has(> .st-key-notices):not(:has([data-testid=stElementContainer])) { display
 </style>"""
 
 
-def run(library: Library, current_access: CurrentAccess) -> None:
+def run(store: Store, current_access: CurrentAccess) -> None:
     """Draws the page that the address asks for, as far as the visitor may see it."""
     st.set_page_config(page_icon="📈", layout="wide", initial_sidebar_state=240)
     st.logo(_WORDMARK)
@@ -67,8 +68,8 @@ def run(library: Library, current_access: CurrentAccess) -> None:
         st.html(_STYLE)
         # A click is answered from the snapshot in hand; `_watch` fetches the next one.
         age, browser.edited = 0 if browser.edited else 2 * SNAPSHOT_SECONDS, False
-        studies = _open_to(access, library.studies(age))
-        _draw(library, current_access, browser, studies, routes)
+        studies = _open_to(access, store.snapshots.studies(age))
+        _draw(store, current_access, browser, studies, routes)
 
 
 def _route(name: str) -> st.Page:
@@ -77,7 +78,7 @@ def _route(name: str) -> st.Page:
 
 
 def _draw(
-    library: Library,
+    store: Store,
     access: CurrentAccess,
     browser: Browser,
     studies: dict[str, StudyInfo],
@@ -89,7 +90,7 @@ def _draw(
     browser.open(info.id if info else "")
     st.session_state.update(arrival)
     pages: dict[str, st.Page] = {}
-    visit = Visit(library, access, info, pages)
+    visit = Visit(store, access, info, pages)
     offered = _offered(visit)
     page = browser.page if browser.page in offered else offered[0]
     pages |= {name: routes[browser.page if name == page else name] for name in offered}
@@ -103,7 +104,7 @@ def _draw(
     with st.sidebar:
         with st.container():
             _sidebar(visit, browser, studies, page, pages)
-        _watch(library, visit, browser, studies)
+        _watch(store, visit, browser, studies)
     with st.container(key="notices"):
         _notices(visit, browser)
     with st.container(key=f"page {page}"), widgets.panel():
@@ -230,7 +231,7 @@ def _offer(browser: Browser, said: str, label: str, at: Query) -> None:
             st.rerun()
 
 
-def _watch(library: Library, visit: Visit, browser: Browser, shown: dict[str, StudyInfo]) -> None:
+def _watch(store: Store, visit: Visit, browser: Browser, shown: dict[str, StudyInfo]) -> None:
     """Redraws the page when the store changes. The browser keeps the time."""
     info, access, heard = shown.get(visit.name or ""), visit.access, browser.listener()
     confirmation = browser.confirmation
@@ -239,7 +240,7 @@ def _watch(library: Library, visit: Visit, browser: Browser, shown: dict[str, St
         heard()
         try:
             following = None if visit.revision else visit.name
-            studies = _open_to(access, library.studies(SNAPSHOT_SECONDS, following))
+            studies = _open_to(access, store.snapshots.studies(SNAPSHOT_SECONDS, following))
         except JitaiError:
             return  # the store is busy or out of reach; the next poll tries again
         now = studies.get(info.name) if info else None

@@ -15,7 +15,6 @@ from jitai_dash.pages.address import State, encode
 from jitai_dash.pages.browser import Browser, Query
 from jitai_dash.pages.controls import Controls
 from jitai_dash.pages.forms import Form
-from jitai_dash.pages.library import Library
 from jitai_dash.study import Study
 from jitai_dash.views.pseudonyms import Pseudonyms
 
@@ -31,12 +30,12 @@ LIVE_PAGES = ("data", "simulate")
 class Visit:
     def __init__(
         self,
-        library: Library,
+        store: Store,
         access: CurrentAccess,
         info: StudyInfo | None,
         pages: Mapping[str, st.Page],
     ) -> None:
-        self._library = library
+        self._store = store
         self._current_access = access
         self._info = info
         self._pages = pages
@@ -79,22 +78,24 @@ class Visit:
         if not self.can_edit:
             raise AccessError("Only an editor can change a study. Ask for an editor's token.")
         self._browser.edited = True
-        return self._library.store
+        return self._store
 
     @property
     def study(self) -> Study:
         return self._unless_blinded(self._open_study())
 
-    def study_at(self, revision: int) -> Study:
-        return self._unless_blinded(self._library.store.study(self.study.name, revision))
+    def study_at(self, revision: int | None) -> Study:
+        """The open study at another revision. None is the one on the page."""
+        study = self.study
+        return self._unless_blinded(self._store.study(study.name, revision or study.revision))
 
     def documents(self, kind: str) -> list[Document]:
         """Saved runs or issued reports."""
-        return self._library.store.documents(self.study.name, kind)
+        return self._store.documents(self.study.name, kind)
 
     def study_file(self) -> Spec:
         """As it was stated. It holds no result, so blinding does not hide it from an editor."""
-        return self._library.store.spec(self._unblinded_or_editor())
+        return self._store.spec(self._unblinded_or_editor())
 
     def changes(self) -> tuple[Change, ...]:
         self._unblinded_or_editor()
@@ -102,7 +103,7 @@ class Visit:
 
     def export(self, kind: Literal["csv", "parquet"]) -> bytes:
         """Every row, for an editor. It may be called long after the page was drawn."""
-        study, store = self.study, self._library.store
+        study, store = self.study, self._store
         if not self.can_edit or store.info(study.name).blinded:
             raise AccessError("Only an editor can export a log, and not while it is blinded.")
         return store.export_bytes(study.name, kind, study.revision)
@@ -111,7 +112,7 @@ class Visit:
         from jitai_dash.reports.blinded import blinded_view
 
         study = self._open_study()
-        issued = self._library.store.documents(study.name, "report")
+        issued = self._store.documents(study.name, "report")
         return blinded_view(study, ids=self.can_edit, issued=issued)
 
     def controls(self, model: type[State], base: BaseModel | None = None) -> Controls[State]:
@@ -170,8 +171,7 @@ class Visit:
     def _open_study(self) -> Study:
         info = self.info
         if self._study is None:
-            past = self.revision and self._library.store.study(info.name, self.revision)
-            self._study = past or self._library.study(info)
+            self._study = self._store.snapshots.study(info, self.revision)
         if self._study.snapshot.id != info.id:
             raise JitaiError("This study has just changed. Reload the page.")
         return self._study

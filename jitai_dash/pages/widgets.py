@@ -30,7 +30,7 @@ TERMS = {
     "Wald statistic": "How far the coefficients are from zero together, given their uncertainty.",
     "Reference": "The distribution that turns the statistic into p.",
     "Gain": "The change in the mean outcome from the logged policy's, with its interval.",
-    "Certified": "Ticked where it is proven that no other policy scores higher on the objective.",
+    "Certified": "Yes where it is proven that no other policy scores higher on the objective.",
     "power": "The share of simulated trials whose interval excluded zero.",
     "coverage": "The share of simulated trials whose interval held the truth.",
     "Monte Carlo error": "The share's standard error. More repetitions make it smaller.",
@@ -95,13 +95,15 @@ def table(rows: Table, name: str, caption: str = "", exact: Table = (), **option
 
 
 def _footer(caption: str, name: str, **files: Callable[[], bytes | str]) -> None:
+    """The caption and the downloads. Where it is narrow, the frame's style gives each a line."""
     with st.container(
-        horizontal=True, wrap=False, horizontal_alignment="right", vertical_alignment="center"
+        horizontal=True, horizontal_alignment="right", vertical_alignment="top", gap="xxsmall"
     ):
         if caption:
             st.caption(escape(caption), width="stretch")
-        for suffix, make in files.items():
-            download(suffix.upper(), make, f"{name}.{suffix}", type="tertiary")
+        with st.container(horizontal=True, wrap=False, width="content"):
+            for suffix, make in files.items():
+                download(suffix.upper(), make, f"{name}.{suffix}", type="tertiary")
 
 
 def draw(view: Iterable[blocks.Block], prefix: str = "") -> None:

@@ -12,7 +12,7 @@ from jitai_dash.reports.request import Request
 from jitai_dash.reports.sections import effects, history, methods, policy, summary
 from jitai_dash.reports.sections.provenance import Source
 from jitai_dash.views import view
-from jitai_dash.views.blocks import Block, attempt
+from jitai_dash.views.blocks import Block, Refusal, Text, attempt, printed
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,9 @@ def chapter(request: Request, key: str) -> Chapter:
         blocks[:0] = summary.urgent(request, topic.results)
     if key == request.sections[0]:
         blocks[:0] = history.method_changed(request)
-    return Chapter(key, topic.title, blocks)
+    scrub = request.names.scrub
+    safe = (Text(scrub(b.text)) if isinstance(b, Refusal) else b for b in printed(blocks))
+    return Chapter(key, topic.title, safe)
 
 
 def _written(topic: Topic, request: Request) -> Iterable[Block]:

@@ -24,7 +24,6 @@ from jitai_dash.api.store import Store
 from jitai_dash.core.errors import JitaiError
 from jitai_dash.ingest.limits import FILE_BYTES
 from jitai_dash.pages import downloads
-from jitai_dash.pages.library import Library
 from jitai_dash.server.feed import Feed
 from jitai_dash.server.gate import Gate, is_loopback
 from jitai_dash.server.guard import KEY_HEADER, Guard
@@ -42,7 +41,7 @@ class Dashboard:
             from jitai_dash.api.simulation import add_demos
 
             add_demos(store)
-        self._library = Library(store)
+        self._store = store
         self._gate = Gate(store)
         self.middleware = [Middleware(Guard, gate=self._gate, feed=Feed(store, self._gate).app)]
 
@@ -64,7 +63,7 @@ class Dashboard:
 
         key = str(st.user.get("key"))
         with downloads.renewed():
-            main.run(self._library, lambda: self._gate.access(key))
+            main.run(self._store, lambda: self._gate.access(key))
         _warm_learner()
 
     @asynccontextmanager

@@ -23,6 +23,10 @@ class Text:
     style: Literal["plain", "lead", "note", "warning", "heading", "listing"] = "plain"
 
 
+class Refusal(Text):
+    """Why something cannot be given. Its message may name a participant."""
+
+
 @dataclass(frozen=True)
 class Table:
     """Rows under headings. A column that is empty throughout is left out."""
@@ -109,7 +113,7 @@ def attempt(what: str, make: Callable[[], Iterable[Block]]) -> list[Block]:
         for block in make():
             blocks.append(block)
     except JitaiError as error:
-        blocks.append(Text(f"{what} cannot be given. {error}"))
+        blocks.append(Refusal(f"{what} cannot be given. {error}"))
     return blocks
 
 

@@ -4,10 +4,9 @@ import pandas as pd
 import pytest
 
 from jitai_dash import Store
+from jitai_dash.api import snapshots
 from jitai_dash.api.simulation import add_demos
 from jitai_dash.core.access import Access, AccessError
-from jitai_dash.pages import library as libraries
-from jitai_dash.pages.library import Library
 from jitai_dash.pages.main import PAGES
 from jitai_dash.pages.session import Visit
 from tests.dashboard import ROLES, control, open_page
@@ -66,7 +65,7 @@ def reach(visit):
     ],
 )
 def test_a_visit_reaches_only_what_its_role_allows(store, access, study, expected):
-    assert reach(Visit(Library(store), lambda: access, store.info(study), {})) == expected
+    assert reach(Visit(store, lambda: access, store.info(study), {})) == expected
 
 
 def offered(app):
@@ -121,17 +120,17 @@ def test_opening_another_study_drops_the_first_ones_state(store):
 def test_visitors_share_one_copy_which_is_renewed_at_a_calm_pace(store_path):
     frame, store = pd.read_csv(LOG), Store(store_path)
     store.load("trial", frame[:100], SPEC)
-    library = Library(store)
-    first = library.study(library.studies(0)["trial"])
+    held = Store(store.path).snapshots
+    first = held.study(held.studies(0)["trial"])
     Store(store_path).load("trial", frame[:150])
-    assert library.study(library.studies(3600)["trial"]) is first
-    assert len(library.study(library.studies(0)["trial"]).log) == 150
-    assert first not in library._held.values()
+    assert held.study(held.studies(3600)["trial"]) is first
+    assert len(held.study(held.studies(0)["trial"]).log) == 150
+    assert first not in [study for study, _ in held._held.values()]
 
 
-def test_the_library_lets_go_of_the_least_recent_study(store, monkeypatch):
-    monkeypatch.setattr(libraries, "ROWS_HELD", 2 * store.info("real").rows - 1)
-    library = Library(store)
+def test_the_store_lets_go_of_the_least_recent_study(store, monkeypatch):
+    monkeypatch.setattr(snapshots, "ROWS_HELD", 2 * store.info("real").rows - 1)
+    held = Store(store.path).snapshots
     for name in ("blind", "real"):
-        library.study(library.studies(0)[name])
-    assert [study.name for study in library._held.values()] == ["real"]
+        held.study(held.studies(0)[name])
+    assert [study.name for study, _ in held._held.values()] == ["real"]

@@ -14,6 +14,7 @@ _PLACE = ("section", "table")
 _INTERVAL = (
     *("analysis", "outcome", "method", "action", "term", "scale", "level"),
     *("estimate", "std_error", "lower", "upper", "df", "p_value", "rows_used"),
+    *("ratio", "ratio_lower", "ratio_upper", "changes_conclusion"),
 )
 _OTHER = ("item", "row", "measure", "value", "text")
 
