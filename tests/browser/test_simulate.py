@@ -59,7 +59,7 @@ def test_save_and_open_shows_the_saved_study_on_every_page(page, server):
         page.get_by_label("Study name", exact=True).fill(name)
         page.get_by_role("button", name="Save and open").dblclick()
         expect(page).to_have_url(re.compile(f"overview.*study={name}"))
-        expect(page.get_by_text("The open study is simulated")).to_be_visible()
+        expect(page.get_by_text("The open study is simulated").first).to_be_visible()
         page.get_by_test_id("stSidebar").get_by_role("link", name="Effects").click()
         expect(page).to_have_url(re.compile(f"effects.*study={name}"))
         expect(page.get_by_test_id("stSidebar")).to_contain_text("Walking suggestions")
