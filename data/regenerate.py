@@ -2,7 +2,9 @@
 
 from pathlib import Path
 
-from jitai_dash.simulation.demos import DEMOS, demo_path, make_demo
+import pandas as pd
+
+from jitai_dash.simulation.demos import DEMOS, demo_path
 from jitai_dash.simulation.engine import simulate_trial
 
 NAMES = {
@@ -29,6 +31,15 @@ def example_csv() -> str:
     )
     frame = frame.rename(columns=NAMES)
     return frame.to_csv(index=False, float_format="%.4g", lineterminator="\n")
+
+
+def make_demo(name: str) -> pd.DataFrame:
+    """A demo's log, with its truth as `attrs`, which Parquet keeps."""
+    trial = simulate_trial(**DEMOS[name])
+    frame = trial.frame()
+    frame = frame.round(dict.fromkeys(frame.select_dtypes("float"), 6))
+    frame.attrs.update(trial.truth.items())
+    return frame
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ from jitai_dash.core.snapshot import Snapshot
 from jitai_dash.core.work import Progress
 from jitai_dash.simulation.coverage import Coverage, measure_coverage
 from jitai_dash.simulation.demos import DEMOS, read_demo
-from jitai_dash.simulation.engine import run_trial
+from jitai_dash.simulation.engine import simulate_trial
 from jitai_dash.simulation.fitted import fit_scenario
 from jitai_dash.simulation.learning import Learning, learning_curves
 from jitai_dash.simulation.power import SIZES, Power, plan_power
@@ -67,7 +67,7 @@ def simulate(
     settings |= _given(
         participants=participants, decisions=decisions, sampler=sampler, outcome_type=outcome_type
     )
-    trial = run_trial(scenario_of(scenario, **settings), seed, progress).simulated()
+    trial = simulate_trial(scenario_of(scenario, **settings), seed=seed, progress=progress)
     return study_of(trial, blinded=is_blinded(scenario))
 
 

@@ -10,30 +10,22 @@ import numpy as np
 from jitai_dash.core.arrays import Floats
 from jitai_dash.core.errors import NotEstimable, SpecError
 from jitai_dash.core.results import INTERNAL, Result, Row, check_level, plain
-from jitai_dash.core.work import Progress, run_all
-from jitai_dash.simulation.engine import Realisation, run_trial
-from jitai_dash.simulation.limits import MAX_REPETITIONS, batches, check_experiment
+from jitai_dash.core.work import Progress
+from jitai_dash.simulation.engine import run_trial
+from jitai_dash.simulation.limits import MAX_REPETITIONS, check_experiment
 from jitai_dash.simulation.population import running_effect
 from jitai_dash.simulation.presets import STREAMS
-from jitai_dash.simulation.repetition import IntervalKind, Verdict, judge_streams, judge_trial
+from jitai_dash.simulation.repeating import repeat, share_with_error, trials
 from jitai_dash.simulation.scenario import Scenario
+from jitai_dash.simulation.verdicts import IntervalKind, Verdict, judge_streams, judge_trial
 
 _CURVE = (0.1, 0.25, 0.5, 0.75, 1)
 
 
-@dataclass(frozen=True)
-class Covered:
+@dataclass(frozen=True, kw_only=True)
+class Covered(IntervalKind):
     """The coverage of one method in one scenario."""
 
-    scenario: str
-    method: str
-    target: str
-    """`all` coefficients, or only the `effect`'s."""
-    looks: str
-    """`one` at the end, or `daily`."""
-    missing: str
-    """Whether missing outcomes were `weighted` for, or their rows left to `drop`."""
-    decisions: int
     coverage: float
     """Among the repetitions that gave an interval."""
     mc_error: float
@@ -79,32 +71,26 @@ def measure_coverage(
     progress: Progress | None,
 ) -> Coverage:
     """Runs each scenario many times. `jitai_dash.coverage` describes the parameters."""
-    trials = [scenario for scenario in scenarios if not _is_stream(scenario)]
-    level = (0.95 if trials else 0.9) if level is None else level
+    streams = all(map(_is_stream, scenarios))
+    level = (0.9 if streams else 0.95) if level is None else level
     check_level(level)
-    check_experiment(scenarios, repetitions, daily=anytime and bool(trials))
-    if curve and trials:
+    check_experiment(scenarios, repetitions, daily=anytime and not streams)
+    if curve and not streams:
         raise SpecError(f"Only {' and '.join(STREAMS)} have a curve. Leave it out.")
-    work = [(scenario, batch) for scenario in scenarios for batch in batches(scenario, repetitions)]
-    truths = {
-        scenario.name: _population_effect(scenario, repetitions, seed, progress)
-        for scenario in trials
-    }
+    truths = {s.name: _population(s, repetitions, seed, progress) for s in scenarios if not streams}
 
-    def job(work: tuple[Scenario, range]) -> list[Verdict]:
-        scenario, batch = work
-        if not trials:
+    def job(scenario: Scenario, batch: range) -> Iterator[Verdict]:
+        if streams:
             run = run_trial(scenario.changed(participants=len(batch)), (seed, batch[0]), threads=1)
             marks = {max(1, round(share * scenario.decisions)) for share in _CURVE}
-            return list(judge_streams(run, sorted(marks) if curve else [max(marks)], level))
-        runs = (run_trial(scenario, (seed, number), threads=1) for number in batch)
-        truth = truths[scenario.name]
-        return [verdict for run in runs for verdict in judge_trial(run, truth, level, anytime)]
+            yield from judge_streams(run, sorted(marks) if curve else [max(marks)], level)
+        else:
+            for run in trials(scenario, seed, batch):
+                yield from judge_trial(run, truths[scenario.name], level, anytime)
 
-    verdicts: dict[tuple[str, IntervalKind], list[Verdict]] = defaultdict(list)
-    for (scenario, _), done in zip(work, run_all(job, work, progress), strict=True):
-        for verdict in done:
-            verdicts[scenario.name, verdict.kind].append(verdict)
+    verdicts: dict[IntervalKind, list[Verdict]] = defaultdict(list)
+    for verdict in repeat(job, scenarios, repetitions, progress):
+        verdicts[verdict.kind].append(verdict)
     if not verdicts:
         raise NotEstimable(
             "too_few_rows",
@@ -117,31 +103,25 @@ def measure_coverage(
         settings=tuple(scenarios),
         titles={scenario.name: scenario.title for scenario in scenarios},
         effects={name: float(truth[-1]) for name, truth in truths.items()},
-        covered=tuple(_count(name, made, repetitions) for (name, _), made in verdicts.items()),
+        covered=tuple(_count(made, repetitions) for made in verdicts.values()),
     )
 
 
-def share_with_error(hits: int, tries: int) -> tuple[float, float]:
-    """A share, and its Monte Carlo standard error."""
-    share = hits / tries
-    return share, sqrt(share * (1 - share) / tries)
-
-
-def _population_effect(
+def _population(
     scenario: Scenario, repetitions: int, seed: int, progress: Progress | None
 ) -> Floats:
-    """The effect up to each day, from trials whose seeds no repetition has.
+    """The population's effect up to each day, from trials whose seeds no repetition has.
 
     With K such trials, its error is at most 1 / √K of one trial's standard error.
     """
 
-    def trials() -> Iterator[Realisation]:
+    def numbers() -> Iterator[int]:
         for number in range(max(repetitions // 4, 20)):
             if progress:
                 progress(0, 1)  # Lets the caller cancel.
-            yield run_trial(scenario, (seed, MAX_REPETITIONS + number), threads=1)
+            yield MAX_REPETITIONS + number
 
-    return running_effect(scenario, trials())
+    return running_effect(scenario, trials(scenario, seed, numbers()))
 
 
 def _is_stream(scenario: Scenario) -> bool:
@@ -150,15 +130,8 @@ def _is_stream(scenario: Scenario) -> bool:
     return scenario.name in STREAMS and alone and scenario.homogeneous
 
 
-def _count(name: str, verdicts: list[Verdict], repetitions: int) -> Covered:
+def _count(verdicts: list[Verdict], repetitions: int) -> Covered:
     kinds, hits, sizes, z = zip(*verdicts, strict=True)
-    coverage, error = share_with_error(int(sum(hits)), len(hits))
-    return Covered(
-        name,
-        **kinds[0]._asdict(),
-        coverage=coverage,
-        mc_error=error,
-        size=float(np.median(sizes)),
-        refused=repetitions - len(hits),
-        z=np.array(z),
-    )
+    share, error = share_with_error(int(sum(hits)), len(hits))
+    found = {"size": float(np.median(sizes)), "refused": repetitions - len(hits), "z": np.array(z)}
+    return Covered(**vars(kinds[0]) | found, coverage=share, mc_error=error)

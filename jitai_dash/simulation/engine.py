@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from jitai_dash.core.arrays import Categories, Floats, Ints, run_bounds, sum_before
+from jitai_dash.core.arrays import Categories, Floats, run_bounds, sum_before
 from jitai_dash.core.learner import LearnerSettings
 from jitai_dash.core.work import Progress
 from jitai_dash.simulation.limits import check_seed, check_size
@@ -18,8 +18,6 @@ from jitai_dash.simulation.simulated import Simulated
 
 if TYPE_CHECKING:
     from jitai_dash.learner.environment import Environment, Schedule
-
-_NEVER_CERTAIN = (1e-12, 1 - 1e-12)
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +41,7 @@ class Realisation:
         scenario, means = self.scenario, self.potential.means
         untreated, treated = means[0]
         if scenario.carryover:
-            carried = np.roll(self.decided.action, 1) * (self.potential.decision > 1)
+            carried = np.roll(self.decided.action, 1) * (self.decided.decision > 1)
             untreated, treated = np.where(carried, means[1], means[0])
         ignored = scenario.habituation * self.decided.dose
         return np.array([untreated, treated - ignored * (treated - untreated)])
@@ -55,10 +53,11 @@ class Realisation:
         return float(self.scenario.contrast(totals / available.sum())) if available.any() else None
 
     def simulated(self) -> Simulated:
+        """The log that the trial would have kept."""
         scenario, potential, decided = self.scenario, self.potential, self.decided
         width = max(3, len(str(scenario.participants)))
         ids = tuple(f"P{number:0{width}}" for number in range(1, scenario.participants + 1))
-        decimals = scenario.decimals
+        chance, decimals = decided.probability, scenario.decimals
         trial = Simulated(
             spec=scenario.spec,
             truth={
@@ -69,13 +68,11 @@ class Realisation:
                 "scale": scenario.effect_scale,
             },
             participant=Categories(potential.participant, ids),
-            decision=potential.decision,
+            decision=decided.decision,
             time=potential.time,
-            day=np.ceil(potential.decision / scenario.decisions_per_day, dtype=np.float64),
+            day=np.ceil(decided.decision / scenario.decisions_per_day, dtype=np.float64),
             available=decided.available,
-            probability=decided.probability
-            if decimals is None
-            else decided.probability.round(decimals),
+            probability=chance.round(decimals) if decimals else chance,
             action=decided.action,
             outcome=decided.outcome,
             arrival=np.where(np.isnan(decided.outcome), np.nan, potential.arrival),
@@ -113,16 +110,15 @@ def run_trial(
     threads: int | None = None,
     marks: Sequence[int] = (),
 ) -> Realisation:
-    """`marks` are rising numbers of decisions, after which the learners' parameters are noted."""
+    """Runs one trial, and notes the learners' parameters after each of `marks` decisions."""
     from jitai_dash.learner.environment import decide_all
     from jitai_dash.learner.kinds import SAMPLERS
     from jitai_dash.simulation.schedule import make_schedule
 
     check_size(scenario)
     check_seed(seed)
-    potential = draw_potential(scenario, seed)
-    schedule, trial = make_schedule(scenario, potential), _environment(scenario, potential)
-    parameters = {}
+    potential, trial = draw_potential(scenario, seed)
+    schedule, parameters = make_schedule(scenario, potential, trial), {}
     if scenario.sampler == "fixed":
         decide_all(trial, scenario.probability)
     else:
@@ -131,36 +127,3 @@ def run_trial(
             trial, schedule, marks=marks, progress=progress, threads=threads
         )
     return Realisation(scenario, seed, potential, schedule, trial, parameters)
-
-
-def _environment(scenario: Scenario, potential: Potential) -> "Environment":
-    from jitai_dash.learner.environment import Environment
-
-    size, scale = len(potential.time), scenario.outcome_scale
-    lowest, highest = (scenario.sampler != "fixed" and scenario.limits) or _NEVER_CERTAIN
-    return Environment(
-        x=potential.x.T[: None if scenario.use_context else 1],
-        sign=float(scenario.spec.design.sign),
-        lowest=lowest,
-        highest=highest,
-        decision=potential.decision,
-        coin=potential.coin,
-        outcomes=potential.outcomes,
-        answered=potential.answered,
-        tolerance=potential.tolerance,
-        pause=_pauses(scenario, potential),
-        centre=scale.centre,
-        sd=scale.sd,
-        available=potential.available.copy(),
-        probability=np.full(size, np.nan),
-        action=np.zeros(size, np.int8),
-        dose=np.zeros(size),
-        outcome=np.full(size, np.nan),
-        reward=np.full(size, np.nan),
-    )
-
-
-def _pauses(scenario: Scenario, potential: Potential) -> Ints:
-    """How many decisions a treatment would make unavailable: the rest, or all that remain."""
-    remaining = np.bincount(potential.participant)[potential.participant] - potential.decision
-    return np.where(potential.leaves, remaining, np.minimum(remaining, scenario.rest))

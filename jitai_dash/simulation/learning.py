@@ -52,45 +52,12 @@ class Learning(Result):
         return [plain(point) for point in self.points]
 
 
-@dataclass(frozen=True, eq=False)
-class _Problem:
-    """The learner's task over the whole population, on the learner's scale."""
-
-    x: Floats
-    untreated: Floats
-    effect: Floats
-    sign: int
-    penalty: float
-
-    @classmethod
-    def of(cls, scenario: Scenario, terms: int) -> "_Problem":
-        whole, scale = population(scenario), scenario.outcome_scale
-        untreated, treated = (whole.means - scale.centre) / scale.sd
-        sign = scenario.spec.design.sign
-        return cls(whole.x[:, :terms], untreated, treated - untreated, sign, scenario.penalty)
-
-    def best_mu(self) -> Floats:
-        return np.asarray(np.linalg.lstsq(self.x, np.array([self.untreated, self.effect]).T)[0].T)
-
-    def best_theta(self) -> Floats:
-        from jitai_dash.learner.actor_critic.kernels.actor import best_policy
-
-        theta: Floats = best_policy(self.sign * self.effect[None], self.x.T, self.penalty)[0][0]
-        return theta
-
-    def objective(self, thetas: Floats) -> Floats:
-        """For each row of θ, the mean outcome made worse by the penalty."""
-        # σ(z) = (1 + tanh(z / 2)) / 2, which NumPy vectorises.
-        leaning = np.tanh(thetas / 2 @ self.x.T) @ self.effect / len(self.x)
-        mean = self.untreated.mean() + (self.effect.mean() + leaning) / 2
-        value: Floats = mean - self.sign * self.penalty * (thetas**2).sum(axis=1)
-        return value
-
-
 def learning_curves(
     scenario: Scenario, runs: int, seed: int, progress: Progress | None
 ) -> Learning:
     """Follows `runs` participants, each with their own actor-critic, whatever the sampler."""
+    from jitai_dash.learner.actor_critic.kernels.actor import best_policy
+
     check_runs(runs)
     scenario = scenario.changed(
         participants=runs, sampler="actor-critic", pooling="participant", dropout=0
@@ -98,17 +65,28 @@ def learning_curves(
     marks = _marks(scenario.decisions)
     run = run_trial(scenario, seed, progress, marks=marks)
     mus, thetas = run.parameters["mu"], run.parameters["theta"][:, :, 0]
-    problem = _Problem.of(scenario, thetas.shape[-1])
-    best_mu, best_theta = problem.best_mu(), problem.best_theta()
+    whole, scale, sign = population(scenario), scenario.outcome_scale, scenario.spec.design.sign
+    x = whole.x[:, : thetas.shape[-1]]
+    untreated, treated = (whole.means - scale.centre) / scale.sd
+    effect = treated - untreated
+    best_mu = np.linalg.lstsq(x, np.array([untreated, effect]).T)[0].T
+    best_theta = best_policy(sign * effect[None], x.T, scenario.penalty)[0][0]
+
+    def objective(thetas: Floats) -> Floats:
+        """For each row of θ, the population's mean outcome made worse by the penalty."""
+        # σ(z) = (1 + tanh(z / 2)) / 2, which NumPy vectorises.
+        mean = untreated.mean() + (effect.mean() + np.tanh(thetas / 2 @ x.T) @ effect / len(x)) / 2
+        return np.asarray(mean - sign * scenario.penalty * (thetas**2).sum(axis=1))
+
     policy_error = np.linalg.norm(thetas - best_theta, axis=2)
     measures = {
         "critic_error": np.linalg.norm(mus - best_mu, axis=(2, 3)),
         "policy_error": policy_error,
-        "objective": np.array([problem.objective(path) for path in thetas]),
+        "objective": np.array([objective(path) for path in thetas]),
         "scaled_policy_error": np.array(marks) * policy_error**2,
         "regret": _regret(run, best_theta)[:, np.array(marks) - 1],
     }
-    best, uniform = problem.objective(np.array([best_theta, 0 * best_theta])).tolist()
+    best, uniform = objective(np.array([best_theta, 0 * best_theta])).tolist()
     return Learning(
         scenario=scenario.name,
         settings=scenario,

@@ -1,8 +1,7 @@
 """The true effect in the population of a scenario's participants. No estimator plays a part."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 from scipy.special import ndtri
@@ -17,8 +16,7 @@ _POINTS, _MULTIPLIER = 4093, 1397
 _WIDEST_SHIFT = {"continuous": 1e11, "binary": 20.0, "count": 8.0}
 
 
-@dataclass(frozen=True, eq=False)
-class Population:
+class Population(NamedTuple):
     """Equally likely decision points, of participants who are still in the trial."""
 
     x: Floats
@@ -74,22 +72,20 @@ def _shifted(
     measure: Callable[[Scenario], float],
     wanted: float,
 ) -> Scenario:
+    from scipy.optimize import brentq
+
     intercept, *slopes = getattr(scenario, part)
 
     def moved(shift: float) -> Scenario:
         return scenario.model_copy(update={part: (intercept + shift, *slopes)})
 
-    high = _WIDEST_SHIFT[scenario.outcome_type]
-    low = -high
-    if not measure(moved(low)) < wanted < measure(moved(high)):
+    widest = _WIDEST_SHIFT[scenario.outcome_type]
+    if not measure(moved(-widest)) < wanted < measure(moved(widest)):
         raise SpecError(
             f"This scenario's outcome cannot have an average {part} of {wanted:g}. Choose one "
             "nearer zero; for binary and count outcomes an effect is the log of a ratio."
         )
-    for _ in range(80):
-        middle = (low + high) / 2
-        low, high = (middle, high) if measure(moved(middle)) < wanted else (low, middle)
-    return moved(high)
+    return moved(brentq(lambda shift: measure(moved(shift)) - wanted, -widest, widest))
 
 
 def _lattice(dimensions: int) -> Floats:

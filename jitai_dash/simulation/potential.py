@@ -5,7 +5,7 @@ given one seed meet the same participants.
 """
 
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 from numpy.random import Generator
@@ -17,6 +17,9 @@ from jitai_dash.core.days import DAY
 from jitai_dash.core.errors import SpecError
 from jitai_dash.simulation.scenario import Scenario
 
+if TYPE_CHECKING:
+    from jitai_dash.learner.environment import Environment
+
 Seed: TypeAlias = int | tuple[int, int]
 """An experiment pairs its own seed with the number of a repetition."""
 
@@ -24,6 +27,7 @@ HOUR = 3600
 FIRST_SLOT, WAKING = 8 * HOUR, 13 * HOUR
 LATE_BY = (4 * HOUR, 20 * HOUR)
 MAX_LOG_RATE = 20
+_NEVER_CERTAIN = (1e-12, 1 - 1e-12)
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,29 +35,22 @@ class Potential:
     """What would happen at each row under either action. Rows are grouped by participant."""
 
     participant: Ints
-    decision: Ints
     time: Floats
     context: dict[str, Column]
     x: Floats
     """Rows by the scenario's terms."""
-    available: Bools
-    """Unless an earlier treatment rules it out."""
     arrival: Floats
-    """When the outcome becomes known; NaN if it never does."""
+    """When the outcome becomes known; NaN if it is lost at random."""
     means: Floats
     """Previous actions by actions by rows. Without carry-over, one previous action serves both."""
-    outcomes: Floats
-    """Shaped like `means`."""
-    coin: Floats
-    answered: Bools
-    """Actions by rows: whether the outcome is ever observed."""
-    tolerance: Floats
-    """The dose above which a treatment is ignored."""
     leaves: Bools
     """Whether a treatment here would make the participant drop out."""
 
 
-def draw_potential(scenario: Scenario, seed: Seed) -> Potential:
+def draw_potential(scenario: Scenario, seed: Seed) -> tuple[Potential, "Environment"]:
+    """What only the simulator knows, and the environment in which a sampler will decide."""
+    from jitai_dash.learner.environment import Environment
+
     people, clock, contexts, noise, coins, habits = np.random.default_rng(seed).spawn(6)
     shape = (scenario.participants, scenario.decisions)
     stays = _stays(scenario, people)
@@ -81,22 +78,29 @@ def draw_potential(scenario: Scenario, seed: Seed) -> Potential:
         outcomes = (noise.random(size) < means).astype(np.float64)
     else:
         outcomes = noise.poisson(means).astype(np.float64)
-    moments, ones = logged(_times(scenario, clock)), np.ones(size)
+    participant = logged(np.arange(shape[0], dtype=np.int32)[:, None])
+    moments = logged(_times(scenario, clock))
     arrival = _arrivals(scenario, clock, moments)
-    return Potential(
-        participant=logged(np.arange(shape[0], dtype=np.int32)[:, None]),
+    answered = _answered(scenario, habits, x) & ~np.isnan(arrival)
+    tolerance = (
+        habits.random(size) / scenario.habituation if scenario.habituation else np.ones(size)
+    )
+    leaves = _happens(habits, scenario.treatment_dropout, size)
+    remaining = stays.sum(axis=1)[participant] - decision
+    return Potential(participant, moments, context, x, arrival, means, leaves), Environment(
+        x.T[: None if scenario.use_context else 1],
+        float(scenario.spec.design.sign),
+        *(scenario.sampler != "fixed" and scenario.limits) or _NEVER_CERTAIN,
         decision=decision,
-        time=moments,
-        context=context,
-        x=x,
         coin=coins.random(size),
-        available=~_happens(coins, 1 - scenario.availability, size),
-        arrival=arrival,
-        means=means,
         outcomes=outcomes,
-        answered=_answered(scenario, habits, x) & ~np.isnan(arrival),
-        tolerance=habits.random(size) / scenario.habituation if scenario.habituation else ones,
-        leaves=_happens(habits, scenario.treatment_dropout, size),
+        answered=answered,
+        tolerance=tolerance,
+        pause=np.where(leaves, remaining, np.minimum(remaining, scenario.rest)),
+        **dict(scenario.outcome_scale),
+        available=~_happens(coins, 1 - scenario.availability, size),
+        action=np.zeros(size, np.int8),
+        **{name: np.full(size, np.nan) for name in ("probability", "dose", "outcome", "reward")},
     )
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -11,15 +12,15 @@ from jitai_dash.core.analysis import default_method
 from jitai_dash.core.arrays import Floats
 from jitai_dash.core.errors import NotEstimable, SpecError
 from jitai_dash.core.results import EffectScale, Result, Row, check_level, plain
-from jitai_dash.core.work import Progress, run_all
+from jitai_dash.core.work import Progress
 from jitai_dash.inference.estimators import fit
 from jitai_dash.inference.intervals import side_of_zero
-from jitai_dash.simulation.coverage import share_with_error
-from jitai_dash.simulation.engine import Realisation, run_trial
-from jitai_dash.simulation.limits import batches, check_experiment
+from jitai_dash.simulation.engine import Realisation
+from jitai_dash.simulation.limits import check_experiment
 from jitai_dash.simulation.population import average_effect, with_effect
-from jitai_dash.simulation.repetition import available_sample
+from jitai_dash.simulation.repeating import repeat, share_with_error, trials
 from jitai_dash.simulation.scenario import Sampler, Scenario
+from jitai_dash.simulation.verdicts import available_sample
 
 SIZES = (10, 15, 20, 30, 40, 60)
 ENOUGH = 0.8
@@ -103,12 +104,10 @@ def plan_power(
     designs = [scenario.changed(sampler=s, participants=n) for s in samplers for n in sizes]
     check_experiment(designs, repetitions)
 
-    def job(work: tuple[Scenario, range]) -> list[_Tally]:
-        design, batch = work
-        return [_analyse(run_trial(design, (seed, number), threads=1), level) for number in batch]
+    def job(design: Scenario, batch: range) -> list[_Tally]:
+        return [_analyse(run, level) for run in trials(design, seed, batch)]
 
-    work = [(design, batch) for design in designs for batch in batches(design, repetitions)]
-    trials = [trial for done in run_all(job, work, progress) for trial in done]
+    tallies = iter(repeat(job, designs, repetitions, progress))
     return Power(
         scenario=scenario.name,
         settings=scenario,
@@ -119,10 +118,7 @@ def plan_power(
         level=level,
         repetitions=repetitions,
         decisions=scenario.decisions,
-        plans=tuple(
-            _summarise(design, trials[i * repetitions : (i + 1) * repetitions], effect)
-            for i, design in enumerate(designs)
-        ),
+        plans=tuple(_summarise(d, list(islice(tallies, repetitions)), effect) for d in designs),
     )
 
 
@@ -136,10 +132,10 @@ def _analyse(run: Realisation, level: float) -> _Tally:
     return _Tally(side, int(available.sum()), int(action.sum()), gain, run.means @ available)
 
 
-def _summarise(design: Scenario, trials: list[_Tally], effect: float) -> PowerAt:
-    sides, available, treated, gain, means = zip(*trials, strict=True)
+def _summarise(design: Scenario, tallies: list[_Tally], effect: float) -> PowerAt:
+    sides, available, treated, gain, means = zip(*tallies, strict=True)
     right = {np.sign(effect)} if effect else {-1, 1}
-    power, error = share_with_error(sum(side in right for side in sides), len(trials))
+    power, error = share_with_error(sum(side in right for side in sides), len(tallies))
     decisions = max(sum(available), 1)
     return PowerAt(
         sampler=design.sampler,

@@ -1,4 +1,4 @@
-"""A scenario: everything about a simulated trial but its seed. It is stored as the truth."""
+"""The settings of a simulated trial, which are stored with it as its truth."""
 
 from collections.abc import Iterable, Mapping
 from datetime import UTC, date, datetime, time
@@ -51,6 +51,7 @@ class Context(Section):
         return self
 
     def at(self, quantile: Floats) -> Column:
+        """The variable's values at some quantiles."""
         values = np.array(self.values)
         if self.shares is None:
             return np.asarray(np.interp(quantile, np.linspace(0, 1, len(values)), values))
@@ -59,7 +60,10 @@ class Context(Section):
 
 
 class Scenario(Section):
-    """The mean outcome is link⁻¹(x·baseline + action · x·effect), with x from `features`."""
+    """Everything about a simulated trial but its seed. docs/simulation.md explains each setting.
+
+    The mean outcome is link⁻¹(x·baseline + action · x·effect), with x from `features`.
+    """
 
     name: str
     title: str
@@ -144,6 +148,7 @@ class Scenario(Section):
 
     @classmethod
     def read(cls, settings: Mapping[str, Any]) -> "Scenario":
+        """A scenario from its settings. A slip is a `SpecError` that names the setting."""
         require_settings(settings)
         try:
             return cls.model_validate(settings)
@@ -176,8 +181,12 @@ class Scenario(Section):
         return ceil(self.decisions / self.decisions_per_day)
 
     @property
+    def rows(self) -> int:
+        return self.participants * self.decisions
+
+    @property
     def planned_decisions(self) -> int:
-        return ceil(self.participants * self.decisions * self.availability)
+        return ceil(self.rows * self.availability)
 
     @property
     def opening(self) -> float:

@@ -8,7 +8,7 @@ import numpy as np
 
 from jitai_dash.core.arrays import Floats, Ints, run_bounds
 from jitai_dash.core.days import DAY
-from jitai_dash.learner.environment import Schedule
+from jitai_dash.learner.environment import Environment, Schedule
 from jitai_dash.simulation.potential import HOUR, Potential
 from jitai_dash.simulation.scenario import Scenario
 
@@ -16,17 +16,17 @@ _PERIOD = {"nightly": DAY, "weekly": 7 * DAY}
 _AN_UPDATE = 4 * DAY + 3 * HOUR  # 03:00 on the first Monday of Unix time
 
 
-def make_schedule(scenario: Scenario, potential: Potential) -> Schedule:
+def make_schedule(scenario: Scenario, potential: Potential, trial: Environment) -> Schedule:
     size = len(potential.time)
     if scenario.pooling == "study":
         rows, learner = (
-            np.lexsort((potential.decision, potential.time)),
+            np.lexsort((trial.decision, potential.time)),
             np.zeros(size, dtype=np.int32),
         )
     else:
         rows, learner = np.arange(size), potential.participant
     bounds = run_bounds(learner)
-    places = np.flatnonzero((potential.available & ~np.isnan(potential.arrival))[rows])
+    places = np.flatnonzero((trial.available & ~np.isnan(potential.arrival))[rows])
     first_use = places + 1
     if scenario.updates != "step" or scenario.late:
         ready = _next_update(scenario, potential.arrival[rows[places]])

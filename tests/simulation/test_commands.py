@@ -6,7 +6,7 @@ import pytest
 
 from jitai_dash import JitaiError, Store, simulate
 from jitai_dash.api.simulation import add_demos
-from jitai_dash.simulation.demos import DEMOS, make_demo, read_demo
+from jitai_dash.simulation.demos import DEMOS, read_demo
 from tests.support import ROOT, case, run, run_json
 
 SMOKING = ["--scenario", "smoking", "--participants", 2, "--decisions", 50, "--seed", 3]
@@ -103,7 +103,8 @@ def test_the_demos_are_healthy_and_show_an_effect(store_path):
 
 @pytest.mark.parametrize("name", DEMOS)
 def test_the_shipped_demos_are_what_the_engine_makes(name):
-    (shipped, truth), made = read_demo(name), make_demo(name)
+    made = runpy.run_path(ROOT / "data" / "regenerate.py")["make_demo"](name)
+    shipped, truth = read_demo(name)
     pd.testing.assert_frame_equal(shipped, made, check_dtype=False, atol=2e-6)
     assert truth["scenario"] == made.attrs["scenario"]
 

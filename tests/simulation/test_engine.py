@@ -146,8 +146,8 @@ def test_the_policy_id_advances_with_each_update(updates, count):
 
 def test_noise_has_the_stated_shape():
     def noise(name, **settings):
-        world = run_trial(make_scenario(name, sampler="fixed", **settings), 0).potential
-        return world.outcomes[0, 0] - world.means[0, 0]
+        run = run_trial(make_scenario(name, sampler="fixed", **settings), 0)
+        return run.decided.outcomes[0, 0] - run.means[0]
 
     smoking = noise("smoking", decisions=20_000)
     assert stats.kstest(smoking / 0.1, stats.truncnorm(-1, 1).cdf).pvalue > 0.001

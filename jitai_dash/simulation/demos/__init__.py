@@ -7,8 +7,6 @@ very first start for several seconds. data/regenerate.py makes them again.
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from jitai_dash.simulation.engine import simulate_trial
-
 if TYPE_CHECKING:
     import pandas as pd
 
@@ -16,16 +14,6 @@ DEMOS: dict[str, dict[str, Any]] = {
     "demo-activity": {"scenario": "trial", "seed": 1},
     "demo-smoking": {"scenario": "smoking", "participants": 40, "seed": 1},
 }
-_DECIMALS = 6
-
-
-def make_demo(name: str) -> "pd.DataFrame":
-    """The log, with its truth as `attrs`, which Parquet keeps."""
-    trial = simulate_trial(**DEMOS[name])
-    frame = trial.frame()
-    frame = frame.round(dict.fromkeys(frame.select_dtypes("float"), _DECIMALS))
-    frame.attrs.update(trial.truth.items())
-    return frame
 
 
 def demo_path(name: str) -> Path:

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 from math import nan
 from typing import Literal, NamedTuple
@@ -20,12 +22,15 @@ from jitai_dash.simulation.population import running_effect
 _OTHER_METHODS: tuple[Regression, ...] = ("adaptive", "unweighted")
 
 
-class IntervalKind(NamedTuple):
+@dataclass(frozen=True)
+class IntervalKind:
     """How an interval or a region is made, and how often it is looked at."""
 
+    scenario: str
     method: str
     decisions: int
-    target: Literal["all", "effect"] = "effect"
+    target: str = "effect"
+    """`all` coefficients, or only the `effect`'s."""
     looks: Literal["one", "daily"] = "one"
     missing: Missing = "drop"
 
@@ -62,7 +67,7 @@ def judge_streams(run: Realisation, marks: Sequence[int], level: float) -> Itera
     """Regions from the true model after `marks` decisions. Each participant is a repetition."""
     scenario = run.scenario
     whole = available_sample(run, len(scenario.terms))
-    decision = run.potential.decision[run.decided.available]
+    decision = run.decided.decision[run.decided.available]
     if not (seen := ~np.isnan(whole.outcome)).all():
         whole, decision = whole.take(seen), decision[seen]
     truth = np.array([*scenario.baseline, *scenario.effect])
@@ -73,7 +78,8 @@ def judge_streams(run: Realisation, marks: Sequence[int], level: float) -> Itera
             with suppress(NotEstimable):
                 made = design(sample)
                 for method in _OTHER_METHODS:
-                    yield from _regions(fit(sample, method, made=made), truth, mark, level)
+                    kind = partial(IntervalKind, scenario.name, method, mark)
+                    yield from _regions(fit(sample, method, made=made), kind, truth, level)
 
 
 def judge_trial(
@@ -95,24 +101,22 @@ def judge_trial(
     for method, missing in asked:
         with suppress(NotEstimable):
             fitted = fit(sample, method, missing=missing)
-            kind = IntervalKind(method, scenario.decisions, missing=missing)
+            kind = IntervalKind(scenario.name, method, scenario.decisions, missing=missing)
             yield Verdict(kind, *_holds(fitted, truth[-1], level))
     if anytime:
         yield from _daily(run, sample, default, truth, level)
 
 
-def _regions(fitted: Fit, truth: Floats, decisions: int, level: float) -> Iterator[Verdict]:
+def _regions(
+    fitted: Fit, kind: partial[IntervalKind], truth: Floats, level: float
+) -> Iterator[Verdict]:
     first = fitted.effects[0]
     z = (fitted.coefficients[first] - truth[first]) / np.linalg.norm(fitted.root[:, first])
     for target, which in (("all", np.arange(len(truth))), ("effect", fitted.effects)):
         limit = fitted.reference(which).limit(level)
         volume = abs(fitted.root_of(which).diagonal().prod())
-        yield Verdict(
-            IntervalKind(fitted.method, decisions, "all" if target == "all" else "effect"),
-            fitted.wald(which, truth[which]) <= limit,
-            limit**0.5 * volume ** (1 / len(which)),
-            z,
-        )
+        covered = fitted.wald(which, truth[which]) <= limit
+        yield Verdict(kind(target), covered, limit**0.5 * volume ** (1 / len(which)), z)
 
 
 def _holds(fitted: Fit, truth: float, level: float) -> tuple[bool, float]:
@@ -144,5 +148,7 @@ def _daily(
             fixed.append(_holds(fitted, target, level))
     for method, looks in (("anytime", anytime), (default, fixed)):
         if looks:
-            kind = IntervalKind(method, scenario.decisions, looks="daily", missing="weighted")
+            kind = IntervalKind(
+                scenario.name, method, scenario.decisions, looks="daily", missing="weighted"
+            )
             yield Verdict(kind, all(held for held, _ in looks), looks[-1][1])
