@@ -23,7 +23,7 @@ class Access:
     simulated: bool = False
     """The feed of a simulation. No other may write to a simulated study."""
     holder: str = ""
-    """The token's name, which goes on record when a study is unblinded."""
+    """The token's name, which goes on record with each change that they make."""
 
     @property
     def can_edit(self) -> bool:

@@ -24,7 +24,7 @@ _OPENING = re.compile(
 
 @contextmanager
 def private_file(
-    path: Path, folder: Path | None = None, *, overwrite: bool = True
+    path: Path, folder: Path | None = None, *, overwrite: bool = False
 ) -> Iterator[Path]:
     """Gives a path to write a draft to, and moves the draft to `path` if all goes well.
 

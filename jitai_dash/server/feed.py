@@ -1,5 +1,6 @@
 """The live feed: a trial's own service posts its decisions and outcomes as they happen."""
 
+import logging
 from dataclasses import asdict
 
 from anyio import CapacityLimiter, to_thread
@@ -8,7 +9,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from jitai_dash.api.store import Store, StoreError, UnknownStudy
+from jitai_dash.api.store import Store, StoreBusy, StoreError, StoreFull, UnknownStudy, WrongKind
 from jitai_dash.core.access import Access
 from jitai_dash.core.errors import InputError, JitaiError
 from jitai_dash.ingest.limits import FEED_BYTES
@@ -17,6 +18,7 @@ from jitai_dash.server.gate import Gate, bearer
 _WAITING_POSTS = 64
 """Posts that can share one commit. They have their own threads, so the pages never starve."""
 _PROBLEMS_LISTED = 100
+_HEADERS = {401: {"www-authenticate": "Bearer"}, 503: {"retry-after": "5"}}
 
 
 class Feed:
@@ -32,8 +34,8 @@ class Feed:
         name = request.path_params["study"]
         try:
             access = await to_thread.run_sync(self._gate.admit, request, bearer(request))
-        except StoreError:
-            return _refusal(503, "The store cannot be read to check the token. Try again.")
+        except StoreError as error:
+            return _failure(error)
         if access is None:
             return _refusal(
                 401,
@@ -48,28 +50,26 @@ class Feed:
             return _refusal(400, "The post was cut short, and nothing was stored.")
         if body is None:
             return _refusal(413, f"A post may hold {FEED_BYTES:,} bytes. Send smaller batches.")
-        return await to_thread.run_sync(self._commit, name, body, access, limiter=self._threads)
+        post = name, body, access, request.headers.get("idempotency-key") or None
+        return await to_thread.run_sync(self._commit, *post, limiter=self._threads)
 
-    def _commit(self, name: str, body: bytes, access: Access) -> Response:
+    def _commit(self, name: str, body: bytes, access: Access, key: str | None) -> Response:
         try:
-            result = self._store.feed(name, body, simulated=access.simulated)
+            result = self._store.feed(
+                name, body, simulated=access.simulated, by=access.holder, idempotency_key=key
+            )
         except UnknownStudy:  # whose own message would name the other studies
             return _refusal(404, "There is no such study. Create it before posting to it.")
+        except WrongKind as error:
+            return _refusal(409, str(error))
         except StoreError as error:
-            return _refusal(409 if self._wrong_kind(name, access) else 503, str(error))
+            return _failure(error)
         except InputError as error:
             problems = [asdict(problem) for problem in error.problems[:_PROBLEMS_LISTED]]
             return JSONResponse({"error": str(error), "problems": problems}, 422)
         except JitaiError as error:
             return _refusal(422, str(error))
         return JSONResponse(result.to_dict())
-
-    def _wrong_kind(self, name: str, access: Access) -> bool:
-        """Real rows for a simulated study, or the reverse: trying again would not help."""
-        try:
-            return self._store.info(name).simulated != access.simulated
-        except StoreError:
-            return False
 
 
 async def _limited_body(request: Request) -> bytes | None:
@@ -83,6 +83,17 @@ async def _limited_body(request: Request) -> bytes | None:
     return bytes(body)
 
 
+def _failure(error: StoreError) -> Response:
+    """The store's own message names its path, so only the dashboard's terminal gets that."""
+    logging.getLogger(__name__).error("The feed could not store a post. %s", error)
+    if isinstance(error, StoreBusy):
+        return _refusal(503, "The store is busy. Send the post again.")
+    if isinstance(error, StoreFull):
+        return _refusal(503, "The store's disk is full or cannot be written. Send the post again.")
+    return _refusal(
+        500, "The store is damaged. Keep the rows, and tell whoever runs the dashboard."
+    )
+
+
 def _refusal(status: int, message: str) -> Response:
-    headers = {"www-authenticate": "Bearer"} if status == 401 else None
-    return JSONResponse({"error": message}, status, headers)
+    return JSONResponse({"error": message}, status, _HEADERS.get(status))
