@@ -38,7 +38,7 @@ def visit(page, name):
 
 def download(page, label):
     with page.expect_download() as started:
-        page.get_by_role("button", name=label).first.click()
+        page.get_by_role("link", name=label).first.click()
     return started.value.path().read_text(encoding="utf-8")
 
 

@@ -1,0 +1,27 @@
+"""Data: upload a log, see what became of every row, and look after the study."""
+
+import streamlit as st
+
+from jitai_dash.pages.data import manage, records, study_file, upload
+from jitai_dash.pages.data.state import DataState
+from jitai_dash.pages.session import Visit
+
+
+def show(visit: Visit) -> None:
+    st.title("Data")
+    page, editor, visible = visit.controls(DataState), visit.can_edit, not visit.blinded
+    with st.container():
+        if not editor:
+            st.caption("Only an editor can upload or change data.")
+        starting = editor and upload.show(visit, page)
+    if starting or visit.name is None:
+        return
+    tabs = {
+        "rows": ("Rows", records.show_rows, visible),
+        "study_file": ("Study file", study_file.show, True),
+        "history": ("History", records.show_history, True),
+        "exclusions": ("Exclusions", records.show_exclusions, visible),
+        "manage": ("Manage", manage.show, editor),
+    }
+    with page.tabs("tab", {tab: title for tab, (title, _, shown) in tabs.items() if shown}) as tab:
+        tabs[tab][1](visit, page)

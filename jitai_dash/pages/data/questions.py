@@ -1,0 +1,84 @@
+"""A study file that is filled in, or amended, a question at a time."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypeVar
+
+import streamlit as st
+
+from jitai_dash.core.section import Names
+from jitai_dash.core.spec import Spec
+from jitai_dash.pages.forms import Form
+from jitai_dash.pages.widgets import escape
+
+T = TypeVar("T")
+
+
+@dataclass
+class Questions:
+    form: Form
+    stated: Spec
+    """What the answers amend."""
+    headings: Names = ()
+    first_rows: Sequence[Mapping[str, str | None]] = ()
+    answers: dict[str, dict[str, Any]] = field(default_factory=lambda: defaultdict(dict))
+    """By the study file's section and key."""
+    unanswered: list[str] = field(default_factory=list)
+
+    def key(self, label: str, proposed: object = None) -> str:
+        """An answer outlasts a change to the others, but not to the columns or the proposal."""
+        return self.form.key(f"{label} {hash((self.headings, proposed))}")
+
+    def needed(self, label: str, answer: T) -> T:
+        if answer is None or answer == []:
+            self.unanswered.append(label)
+        return answer
+
+    def column(
+        self, label: str, about: str, proposed: object, none: str = "", first: Names = ()
+    ) -> str | Literal[False] | None:
+        """One column, with its first values. `none` words the choice of no column, False."""
+        names = [proposed] if isinstance(proposed, str) else []
+        options: list[str | Literal[False]] = [False] if none else []
+        options += dict.fromkeys([*first, *self.headings, *names])
+        answer = st.selectbox(
+            label,
+            options,
+            next((place for place, each in enumerate(options) if each == proposed), None),
+            lambda name: name or none,
+            key=self.key(label, proposed),
+            help=about,
+            placeholder="Choose a column",
+        )
+        if values := dict.fromkeys(
+            filter(None, (row.get(answer or "") for row in self.first_rows))
+        ):
+            st.caption(escape(f"{', '.join(list(values)[:4]):.45}, …"))
+        return self.needed(label, answer)
+
+    def several(
+        self, label: str, about: str, offered: Sequence[str], proposed: Names = (), **more: Any
+    ) -> list[str]:
+        more = {"key": self.key(label, proposed), "placeholder": "None", **more}
+        return st.multiselect(label, offered, proposed, help=about, select_all=False, **more)
+
+    def one_of(self, label: str, about: str, options: Mapping[T, str], proposed: T | None) -> Any:
+        index = list(options).index(proposed) if proposed is not None else None
+        key = self.key(label, (proposed, len(options)))
+        return self.needed(label, st.radio(label, options, index, options.get, key, about))
+
+    def number(self, label: str, low: Any, high: Any = None, **more: Any) -> Any:
+        return st.number_input(escape(label), low, high, None, key=self.key(label), **more)
+
+    def spec(self) -> Spec:
+        """The study file, with each answer that differs from it. None takes a key out."""
+        stated = self.stated.model_dump(mode="json", exclude_unset=True, exclude_none=True)
+        now = self.stated.model_dump(mode="json")
+        for section, keys in self.answers.items():
+            for key, value in keys.items():
+                if value != now[section][key]:
+                    stated.setdefault(section, {})[key] = value
+                    if value in (None, []):
+                        del stated[section][key]
+        return Spec.read(stated)

@@ -1,0 +1,36 @@
+"""Advice about the study file, reworded to name the control that sets the same thing."""
+
+from jitai_dash.core.errors import Advice
+
+_MISSING = "Correct the file, or enter the value under “Codes for a missing value”."
+FOR_ANY_STUDY = {
+    "encoding": "Choose its “Encoding” under “File settings”.",
+    "decimal": "Choose the “Decimal” mark under “File settings”.",
+    "date_order": "Choose the “Date order” under “File settings”.",
+    "sheet": "Enter the log's name as “Sheet” under “File settings”.",
+    "time": "Write times as 2026-01-31 14:05, or choose the “Date order” under “File settings”.",
+    "missing": _MISSING,
+    "number": f"{_MISSING} For decimal commas, see “File settings”.",
+    "outcome_type": _MISSING,
+    "probability_of": "you change “The probability is the chance of”.",
+    "column": "Check that this is the right file, with the same headings as before.",
+    "admit": "Say below who they are.",
+}
+FOR_A_NEW_STUDY = FOR_ANY_STUDY | {
+    "number": f"{FOR_ANY_STUDY['number']} If it is text, add it to “Columns of categories”.",
+    "categories": "add it to “Columns of categories”.",
+    "outcome_type": f"{_MISSING} Or change “Kind of outcome”.",
+    "actions": "Check the choice of “Action”, or correct the file.",
+    "day": "Correct the file, or choose another column, or none, as “Day in study”.",
+    "delivered": "Correct the file, or choose another column, or none, as “Delivered”.",
+    "decision": "choose a “Decision” column.",
+    "key": "Choose a “Decision” column, or tick “Several decisions can share a time”.",
+    "probability": "If you know it, say so under “Probability of treatment”.",
+}
+
+
+def reworded(message: str, remedies: dict[str, str]) -> str:
+    """Where no control sets the key, the message stays as it is."""
+    if isinstance(message, Advice) and message.key in remedies:
+        return message.cause + remedies[message.key]
+    return message

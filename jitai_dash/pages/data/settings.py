@@ -1,0 +1,71 @@
+"""The questions that are asked both of a new study and of one that has rows."""
+
+import streamlit as st
+
+from jitai_dash.core.spec import File, Reading
+from jitai_dash.pages.data.questions import Questions
+
+_READINGS: dict[Reading, str] = {
+    "treatment": "Treatment",
+    "action_taken": "The action that was taken",
+}
+_FILE: dict[str, dict[str | None, str]] = {
+    "encoding": {"utf-8": "UTF-8", "cp1252": "Windows (cp1252)", "utf-16": "UTF-16"},
+    "separator": {None: "Automatic", ",": "Comma", ";": "Semicolon", "\t": "Tab", "|": "Bar"},
+    "decimal": {None: "Automatic", ".": "Point, as in 0.5", ",": "Comma, as in 0,5"},
+    "date_order": {None: "Automatic", "day_first": "Day first", "month_first": "Month first"},
+}
+
+
+def file(ask: Questions) -> File:
+    """How the file was saved, for the cases that it cannot settle by itself."""
+    box, stated = st.expander("File settings", icon=":material/settings:"), ask.stated.file
+    *places, last = box.columns(len(_FILE) + 1)
+    for place, (key, names) in zip(places, _FILE.items(), strict=True):
+        ask.answers["file"][key] = place.selectbox(
+            key.replace("_", " ").capitalize(),
+            dict.fromkeys([getattr(stated, key), *names]),
+            format_func=lambda choice, names=names: names.get(choice, choice),  # type: ignore[misc]
+            accept_new_options=key == "encoding",
+            key=ask.form.key(f"{key} {getattr(stated, key)}"),
+        )
+    sheet = last.text_input("Sheet", stated.sheet or "", key=ask.form.key(f"sheet {stated.sheet}"))
+    ask.answers["file"]["sheet"] = sheet or None
+    return ask.spec().file
+
+
+def updated(ask: Questions, proposed: object) -> None:
+    about = (
+        "When the row was last changed. Of two values the later then stands, whichever came first."
+    )
+    column = ask.column("Last updated", about, proposed or False, "None")
+    ask.answers["columns"]["updated"] = column or None
+
+
+def missing(ask: Questions) -> None:
+    about, codes = "Blank, NA, NaN and null are understood already.", ask.stated.design.missing
+    more = {"accept_new_options": True, "placeholder": "Such as -999"}
+    label = "Codes for a missing value"
+    ask.answers["design"]["missing"] = ask.several(label, about, codes, codes, **more)
+
+
+def reading(ask: Questions, proposed: Reading, actions: int) -> None:
+    ask.answers["design"]["probability_of"] = ask.one_of(
+        "The probability is the chance of",
+        "Trials log both. On an untreated row with a 60% chance of treatment, the first kind says "
+        "0.6 and the second 0.4.",
+        _READINGS if actions == 2 else {"action_taken": _READINGS["action_taken"]},
+        proposed if actions == 2 else "action_taken",
+    )
+
+
+def amend(ask: Questions) -> None:
+    """The settings that a later file most often calls for."""
+    stated, (left, middle, right) = ask.stated, st.columns(3)
+    with left:
+        updated(ask, stated.columns.updated)
+    with middle:
+        missing(ask)
+    if stated.design.probability is None and len(stated.design.actions) == 2:
+        with right:
+            reading(ask, stated.design.probability_of, 2)
