@@ -171,7 +171,10 @@ class Visit:
     def _open_study(self) -> Study:
         info = self.info
         if self._study is None:
-            self._study = self._store.snapshots.study(info, self.revision)
+            study = self._store.snapshots.study(info, self.revision)
+            # By today's clock, an earlier revision would seem to have fallen silent.
+            past = study.snapshot.running and study.revision < info.revision
+            self._study = study.judged_at(study.snapshot.changes[-1].made) if past else study
         if self._study.snapshot.id != info.id:
             raise JitaiError("This study has just changed. Reload the page.")
         return self._study

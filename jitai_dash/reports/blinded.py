@@ -14,8 +14,7 @@ from jitai_dash.monitoring.findings import Health
 from jitai_dash.reports.model import IDENTIFIED, SIMULATED, Chapter, Report
 from jitai_dash.reports.request import clock
 from jitai_dash.reports.sections.provenance import Source, changes, last_issued
-from jitai_dash.study import Study
-from jitai_dash.study.health import Now
+from jitai_dash.study import Now, Study
 from jitai_dash.views import conduct, findings
 from jitai_dash.views.blocks import Block, Text
 

@@ -18,8 +18,7 @@ from jitai_dash.reports.interval import chosen, interval_report
 from jitai_dash.reports.model import FORMATS, Report, format_of
 from jitai_dash.reports.request import Request, clock
 from jitai_dash.reports.sections.history import record
-from jitai_dash.study import Study
-from jitai_dash.study.health import Now
+from jitai_dash.study import Now, Study
 from jitai_dash.views.pseudonyms import Pseudonyms
 
 KIND = "report"

@@ -9,8 +9,7 @@ from jitai_dash.api.store import Document
 from jitai_dash.core.analysis import Analysis
 from jitai_dash.core.errors import NotEstimable, SpecError
 from jitai_dash.inference.effects import Effects
-from jitai_dash.study import Study
-from jitai_dash.study.health import Now
+from jitai_dash.study import Now, Study
 from jitai_dash.views.pseudonyms import Pseudonyms
 
 

@@ -18,7 +18,7 @@ from jitai_dash.reports.interval import ALWAYS, chapter, chosen, interval_report
 from jitai_dash.reports.issuing import KIND, clock_then, issued_rows
 from jitai_dash.reports.model import Chapter
 from jitai_dash.reports.request import Request, clock
-from jitai_dash.study.health import Now
+from jitai_dash.study import Now
 from jitai_dash.views.pseudonyms import Pseudonyms
 
 _KINDS = {"interval": "Interval report", "blinded": "Blinded report"}

@@ -1,0 +1,996 @@
+"""Study: a study at one revision, with a method for each analysis. Each only delegates."""
+
+import time
+from collections import OrderedDict
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from contextlib import suppress
+from copy import copy
+from dataclasses import replace
+from datetime import date, datetime
+from functools import cached_property
+from importlib import import_module
+from inspect import getdoc, signature
+from threading import Lock
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+
+from jitai_dash.core.access import AccessError
+from jitai_dash.core.account import RowFlow, account
+from jitai_dash.core.analysis import Analysis, Cluster, Method, Missing
+from jitai_dash.core.errors import JitaiError
+from jitai_dash.core.features import DAYS, context
+from jitai_dash.core.findings import Finding
+from jitai_dash.core.learner import LearnerSettings, Limits, Pooling, Scaling
+from jitai_dash.core.log import Log
+from jitai_dash.core.moments import read_moment
+from jitai_dash.core.procedure import Procedure
+from jitai_dash.core.registry import ANALYSES
+from jitai_dash.core.results import Result
+from jitai_dash.core.section import Names, OutcomeType
+from jitai_dash.core.snapshot import Snapshot
+from jitai_dash.core.spec import Spec, SpecSource
+from jitai_dash.core.work import Progress
+from jitai_dash.inference.band import Band, anytime_band, band_analysis
+from jitai_dash.inference.effects import Effects, estimate_effects
+from jitai_dash.inference.resolving import analysed_log, is_primary, resolve
+from jitai_dash.inference.result import AnalysisResult
+from jitai_dash.inference.sensitivity import Sensitivity, sensitivity
+from jitai_dash.inference.variation import Variation, by_participant, curve, subgroups
+from jitai_dash.learner.actor_critic.exported import export_policy
+from jitai_dash.learner.actor_critic.intervals import with_intervals
+from jitai_dash.learner.actor_critic.penalty import (
+    Floor,
+    PenaltyPath,
+    penalty_for_floor,
+    penalty_path,
+)
+from jitai_dash.learner.actor_critic.surface import Surface, objective_surface
+from jitai_dash.learner.curves import Curves, policy_curves
+from jitai_dash.learner.gain import Gain, estimate_gain
+from jitai_dash.learner.history import PolicyHistory, logged_history, policy_history
+from jitai_dash.learner.nulls import RESAMPLES, NullTest, Question, null_test
+from jitai_dash.learner.policies import Policies, final_policies
+from jitai_dash.learner.propensities import Propensities, propensities
+from jitai_dash.learner.refit import Refit, recent_refits, treatment_chance
+from jitai_dash.learner.rerun import Rerun, rerun
+from jitai_dash.learner.settings import settings_for
+from jitai_dash.monitoring.checks import Results, check_health, urgent_findings
+from jitai_dash.monitoring.conduct import (
+    Completeness,
+    Enrolment,
+    completeness,
+    enrolment,
+    is_long_over,
+)
+from jitai_dash.monitoring.dose import (
+    Audit,
+    AuditBy,
+    Dose,
+    DoseAnalysis,
+    MissingByAction,
+    audit,
+    missing_by_action,
+)
+from jitai_dash.monitoring.findings import Health
+from jitai_dash.monitoring.roster import Measure, ParticipantDays, Roster, participant_days, roster
+from jitai_dash.monitoring.timeline import Timeline, timeline
+from jitai_dash.monitoring.trial import Trial
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+T = TypeVar("T")
+Found = TypeVar("Found", bound=AnalysisResult)
+Now: TypeAlias = datetime | str | None
+"""By default the wall clock for a running study, and otherwise the newest time in the log."""
+
+RESULTS_KEPT = 128
+_TICK_SECONDS = 300
+
+
+class Study:
+    """A study at one revision. It never changes, remembers its results, and is thread-safe.
+
+    Get one from `Store.study`, or from `Study.from_frame`.
+
+    Example:
+        >>> study = Store("trial.duckdb").study("walking")
+        >>> study.effects()
+    """
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self.snapshot = snapshot
+        self._results: OrderedDict[Hashable, Any] = OrderedDict()
+        self._lock = Lock()
+        self._now: Now = None
+
+    @classmethod
+    def from_frame(cls, frame: "pd.DataFrame", spec: SpecSource | None = None) -> "Study":
+        """Makes a study in memory, read by the same rules as a file.
+
+        Args:
+            frame: The log, with a row for each decision point.
+            spec: The study file: its path, or a dictionary with its keys.
+
+        Example:
+            >>> Study.from_frame(pd.read_csv("log.csv", dtype=str), "study.toml")
+        """
+        from jitai_dash.ingest.frames import log_from_frame
+
+        return cls(Snapshot(log_from_frame(frame, Spec.read({} if spec is None else spec))))
+
+    @property
+    def log(self) -> Log:
+        """The rows, as typed arrays in order of participant and decision."""
+        return self.snapshot.log
+
+    @property
+    def spec(self) -> Spec:
+        """The study file at this revision."""
+        return self.log.spec
+
+    @property
+    def name(self) -> str:
+        return self.snapshot.name
+
+    @property
+    def title(self) -> str:
+        return self.spec.title or self.name
+
+    @property
+    def revision(self) -> int:
+        return self.snapshot.revision
+
+    @property
+    def simulated(self) -> bool:
+        """Whether the simulator made its rows."""
+        return self.snapshot.truth is not None
+
+    def run(self, procedure: Procedure[T]) -> T:
+        """Runs an analysis that is a `Procedure`, once for each set of settings."""
+        return self._cached(
+            procedure, lambda: procedure.run(self.snapshot), blind_safe=procedure.blind_safe
+        )
+
+    def require_unblinded(self) -> None:
+        """Raises `AccessError` if the study is blinded."""
+        if self.snapshot.blinded:
+            raise AccessError(
+                f'"{self.name}" is blinded, so only its blinded view and report are open. An '
+                "editor can unblind it, on the Data page or with `jitai-dash unblind`."
+            )
+
+    def judged_at(self, now: Now) -> "Study":
+        """The same study, whose health is judged at this moment unless a call names another.
+
+        Example:
+            >>> study.judged_at("2026-03-04 09:00").effects().findings
+        """
+        same = copy(self)
+        same._now = now
+        return same
+
+    # Effects
+
+    @property
+    def context(self) -> Names:
+        """The columns known before the decision."""
+        return context(self.log)
+
+    def analysis(self, chosen: Analysis | None = None) -> Analysis:
+        """The complete analysis: the keys that were chosen, and the study file's for the rest.
+
+        Example:
+            >>> study.analysis(Analysis(level=0.9)).controls
+        """
+        return resolve(self.log, chosen or Analysis())
+
+    def is_primary(self, analysis: Analysis | None = None) -> bool:
+        """Whether an analysis amounts to the study file's.
+
+        Example:
+            >>> study.is_primary(Analysis(level=0.9))
+        """
+        return is_primary(self.log, self.analysis(analysis))
+
+    def effects(
+        self,
+        analysis: Analysis | None = None,
+        *,
+        moderators: Sequence[str] | None = None,
+        controls: Sequence[str] | None = None,
+        outcome: str | None = None,
+        outcome_type: OutcomeType | None = None,
+        level: float | None = None,
+        method: Method | None = None,
+        cluster: Cluster | None = None,
+        missing: Missing | None = None,
+    ) -> Effects:
+        """Estimates each action's effect against the reference, with its interval.
+
+        What is left out comes from the study file's [effects]; `[]` empties a list.
+
+        Args:
+            analysis: Several of these settings at once, such as another result's `analysis`.
+            moderators: What the effect may vary with.
+            controls: What predicts the outcome. Good controls narrow the interval.
+            outcome: Another column to analyse.
+            outcome_type: "continuous", "binary" or "count".
+            level: The confidence level.
+            method: "wcls", "emee", "adaptive" or "unweighted"; or "anytime", for an interval
+                that holds however often you look.
+            cluster: "participant", or "row" for an interval about these participants only.
+            missing: "weighted" corrects for missing outcomes, and "drop" leaves their rows out.
+
+        Example:
+            >>> study.effects(moderators=["at_home"], level=0.9).to_frame()
+        """
+        asked = self._analysis(
+            analysis, moderators, controls, outcome, outcome_type, level, method, cluster, missing
+        )
+        result = self._result(("effects", asked), lambda: estimate_effects(self.log, asked))
+        return replace(result, finished=self.snapshot.finished)
+
+    def account(
+        self,
+        analysis: Analysis | None = None,
+        *,
+        moderators: Sequence[str] | None = None,
+        controls: Sequence[str] | None = None,
+        outcome: str | None = None,
+        outcome_type: OutcomeType | None = None,
+        level: float | None = None,
+        method: Method | None = None,
+        cluster: Cluster | None = None,
+        missing: Missing | None = None,
+    ) -> RowFlow:
+        """Counts what becomes of every row in an analysis, whether or not it can be estimated.
+
+        Args:
+            analysis, moderators, controls, outcome, outcome_type, level, method, cluster, missing:
+                As for `effects`.
+
+        Example:
+            >>> study.account(controls=["stress"]).excluded
+        """
+        asked = self._analysis(
+            analysis, moderators, controls, outcome, outcome_type, level, method, cluster, missing
+        )
+        log = analysed_log(self.log, asked)
+        return account(log, asked.features, need_probability=log.has_probabilities)
+
+    def anytime_band(
+        self,
+        analysis: Analysis | None = None,
+        *,
+        moderators: Sequence[str] | None = None,
+        controls: Sequence[str] | None = None,
+        outcome: str | None = None,
+        outcome_type: OutcomeType | None = None,
+        level: float | None = None,
+        method: Method | None = None,
+        cluster: Cluster | None = None,
+        missing: Missing | None = None,
+    ) -> Band:
+        """Follows the average effect over the trial, with an interval that holds at every look.
+
+        Args:
+            analysis, moderators, controls, outcome, outcome_type, level, method, cluster, missing:
+                As for `effects`.
+
+        Example:
+            >>> study.anytime_band().to_frame()
+        """
+        asked = self._analysis(
+            analysis, moderators, controls, outcome, outcome_type, level, method, cluster, missing
+        )
+        last = self.effects(band_analysis(asked))
+        return self._result(("band", last.analysis), lambda: anytime_band(self.log, last))
+
+    def effect_curve(
+        self,
+        over: str = DAYS,
+        *,
+        smooth: bool = True,
+        analysis: Analysis | None = None,
+        moderators: Sequence[str] | None = None,
+        controls: Sequence[str] | None = None,
+        outcome: str | None = None,
+        outcome_type: OutcomeType | None = None,
+        level: float | None = None,
+        method: Method | None = None,
+        cluster: Cluster | None = None,
+        missing: Missing | None = None,
+    ) -> Variation:
+        """Estimates the effect along a column of numbers.
+
+        Args:
+            over: The column; by default days in study.
+            smooth: A natural cubic spline, or else a straight line.
+            analysis, moderators, controls, outcome, outcome_type, level, method, cluster, missing:
+                As for `effects`.
+
+        Example:
+            >>> study.effect_curve("stress", smooth=False).test
+        """
+        asked = self._analysis(
+            analysis, moderators, controls, outcome, outcome_type, level, method, cluster, missing
+        )
+        return self._result(
+            ("curve", asked, over, smooth), lambda: curve(self.log, asked, over, smooth=smooth)
+        )
+
+    def subgroup_effects(
+        self,
+        by: str,
+        *,
+        analysis: Analysis | None = None,
+        moderators: Sequence[str] | None = None,
+        controls: Sequence[str] | None = None,
+        outcome: str | None = None,
+        outcome_type: OutcomeType | None = None,
+        level: float | None = None,
+        method: Method | None = None,
+        cluster: Cluster | None = None,
+        missing: Missing | None = None,
+    ) -> Variation:
+        """Estimates the effect in each subgroup.
+
+        Args:
+            by: A column. One with many different numbers is cut into thirds.
+            analysis, moderators, controls, outcome, outcome_type, level, method, cluster, missing:
+                As for `effects`.
+
+        Example:
+            >>> study.subgroup_effects("at_home").to_frame()
+        """
+        asked = self._analysis(
+            analysis, moderators, controls, outcome, outcome_type, level, method, cluster, missing
+        )
+        return self._result(("subgroups", asked, by), lambda: subgroups(self.log, asked, by))
+
+    def participant_effects(
+        self,
+        progress: Progress | None = None,
+        *,
+        analysis: Analysis | None = None,
+        moderators: Sequence[str] | None = None,
+        controls: Sequence[str] | None = None,
+        outcome: str | None = None,
+        outcome_type: OutcomeType | None = None,
+        level: float | None = None,
+        method: Method | None = None,
+        cluster: Cluster | None = None,
+        missing: Missing | None = None,
+    ) -> Variation:
+        """Estimates each participant's average effect from their own rows.
+
+        Args:
+            progress: Called with (done, total). Raising from it cancels the work.
+            analysis, moderators, controls, outcome, outcome_type, level, method, cluster, missing:
+                As for `effects`.
+
+        Example:
+            >>> study.participant_effects().to_frame()
+        """
+        asked = self._analysis(
+            analysis, moderators, controls, outcome, outcome_type, level, method, cluster, missing
+        )
+        return self._result(
+            ("participants", asked), lambda: by_participant(self.log, asked, progress)
+        )
+
+    def sensitivity(
+        self,
+        progress: Progress | None = None,
+        *,
+        analysis: Analysis | None = None,
+        moderators: Sequence[str] | None = None,
+        controls: Sequence[str] | None = None,
+        outcome: str | None = None,
+        outcome_type: OutcomeType | None = None,
+        level: float | None = None,
+        method: Method | None = None,
+        cluster: Cluster | None = None,
+        missing: Missing | None = None,
+    ) -> Sensitivity:
+        """Refits without each participant and the fallback rows, and probes the missing outcomes.
+
+        Args:
+            progress: Called with (done, total). Raising from it cancels the work.
+            analysis, moderators, controls, outcome, outcome_type, level, method, cluster, missing:
+                As for `effects`.
+
+        Example:
+            >>> study.sensitivity().tipping
+        """
+        asked = self._analysis(
+            analysis, moderators, controls, outcome, outcome_type, level, method, cluster, missing
+        )
+        result, average = self.effects(asked), self.effects(asked.averaged)
+        return self._result(
+            ("sensitivity", asked), lambda: sensitivity(self.log, result, average, progress)
+        )
+
+    # The policy
+
+    def policy(
+        self,
+        *,
+        intervals: bool = False,
+        level: float = 0.95,
+        progress: Progress | None = None,
+        penalty: float | None = None,
+        policy_features: Sequence[str] | None = None,
+        reward_features: Sequence[str] | None = None,
+        scale: Scaling | None = None,
+        pooling: Pooling | None = None,
+        limits: Sequence[float] | None = None,
+        participant: str | None = None,
+        participants: Sequence[str] | None = None,
+        until: date | str | None = None,
+        until_decision: int | None = None,
+    ) -> Policies:
+        """Fits the learner to the log, and gives each learner's critic μ and policy θ.
+
+        Args:
+            intervals: Add intervals for θ and the advantage.
+            level: The confidence level.
+            progress: Told (done, total). Raising from it cancels the work.
+            penalty: λ. A larger one keeps the policy nearer to equal chances. Here and below,
+                None keeps what the study file says.
+            policy_features: What the chance of treatment may depend on; `[]` for nothing.
+            reward_features: What the critic may use; `[]` for nothing.
+            scale: "standard", "none", or a `centre` and `sd` by column.
+            pooling: "participant" for a learner each, or "study" for one.
+            limits: The lowest and highest probability; (0, 1) lifts the design's.
+            participant: Fit only this participant's own learner.
+            participants: Use only their rows.
+            until: The last date that counts, in the study's time zone.
+            until_decision: The last decision number that counts.
+
+        Example:
+            >>> study.policy(pooling="study", intervals=True).to_frame()
+        """
+        if intervals:
+            return self._of_refit(locals(), with_intervals, level, progress=progress)
+        return self._of_refit(locals(), final_policies)
+
+    def policy_summary(
+        self,
+        *,
+        penalty: float | None = None,
+        policy_features: Sequence[str] | None = None,
+        reward_features: Sequence[str] | None = None,
+        scale: Scaling | None = None,
+        pooling: Pooling | None = None,
+        limits: Sequence[float] | None = None,
+        participant: str | None = None,
+        participants: Sequence[str] | None = None,
+        until: date | str | None = None,
+        until_decision: int | None = None,
+    ) -> str:
+        """Says what the policy does, in plain words.
+
+        Args:
+            penalty, policy_features, reward_features, scale, pooling, limits, participant,
+                participants, until, until_decision: As for `policy`.
+
+        Example:
+            >>> print(study.policy_summary())
+        """
+        curves = self._of_refit(locals(), policy_curves, ())
+        return str(import_module("jitai_dash.views.policy").summary(curves))
+
+    def policy_curves(
+        self,
+        columns: Sequence[str] | None = None,
+        *,
+        penalty: float | None = None,
+        policy_features: Sequence[str] | None = None,
+        reward_features: Sequence[str] | None = None,
+        scale: Scaling | None = None,
+        pooling: Pooling | None = None,
+        limits: Sequence[float] | None = None,
+        participant: str | None = None,
+        participants: Sequence[str] | None = None,
+        until: date | str | None = None,
+        until_decision: int | None = None,
+    ) -> Curves:
+        """Gives the probability of treatment along each column, beside the logged one.
+
+        Args:
+            columns: By default, those that the policy depends on.
+            penalty, policy_features, reward_features, scale, pooling, limits, participant,
+                participants, until, until_decision: As for `policy`.
+
+        Example:
+            >>> study.policy_curves(["stress"]).to_frame()
+        """
+        return self._of_refit(locals(), policy_curves, tuple(columns or ()))
+
+    def policy_history(
+        self,
+        *,
+        penalty: float | None = None,
+        policy_features: Sequence[str] | None = None,
+        reward_features: Sequence[str] | None = None,
+        scale: Scaling | None = None,
+        pooling: Pooling | None = None,
+        limits: Sequence[float] | None = None,
+        participant: str | None = None,
+        participants: Sequence[str] | None = None,
+        until: date | str | None = None,
+        until_decision: int | None = None,
+    ) -> PolicyHistory:
+        """Gives θ and μ as the decisions came in.
+
+        Args:
+            penalty, policy_features, reward_features, scale, pooling, limits, participant,
+                participants, until, until_decision: As for `policy`.
+
+        Example:
+            >>> study.policy_history(pooling="study").to_frame()
+        """
+        return self._of_refit(locals(), policy_history)
+
+    def logged_parameters(self, participant: str | None = None) -> PolicyHistory | None:
+        """Gives the parameters that the trial's own learner logged, or None if it logged none.
+
+        Args:
+            participant: Only theirs.
+
+        Example:
+            >>> study.logged_parameters()
+        """
+        logged, actions = self.snapshot.parameters, self.spec.design.actions
+        if logged is None:
+            return None
+        return self._cached(
+            (logged_history, participant), lambda: logged_history(logged, actions, participant)
+        )
+
+    def propensities(self, participant: str | None = None) -> Propensities:
+        """Gives percentiles of the logged probabilities at each decision number.
+
+        Args:
+            participant: Only theirs.
+
+        Example:
+            >>> study.propensities().to_frame()
+        """
+        return self._cached(
+            (propensities, participant), lambda: propensities(self.log, participant)
+        )
+
+    def what_if(
+        self,
+        *,
+        penalty: float | None = None,
+        policy_features: Sequence[str] | None = None,
+        reward_features: Sequence[str] | None = None,
+        scale: Scaling | None = None,
+        pooling: Pooling | None = None,
+        limits: Sequence[float] | None = None,
+        participant: str | None = None,
+        participants: Sequence[str] | None = None,
+        until: date | str | None = None,
+        until_decision: int | None = None,
+    ) -> Rerun:
+        """Refits the policy under other settings, beside the current one and the log.
+
+        Args:
+            penalty, policy_features, reward_features, scale, pooling, limits, participant,
+                participants, until, until_decision: As for `policy`.
+
+        Example:
+            >>> study.what_if(penalty=0.02, limits=(0.1, 0.9))
+        """
+        current = None
+        with suppress(JitaiError):
+            current = self._of_refit({}, treatment_chance)
+        return self._of_refit(locals(), rerun, current, self.revision)
+
+    def policy_gain(
+        self,
+        *,
+        level: float = 0.95,
+        penalty: float | None = None,
+        policy_features: Sequence[str] | None = None,
+        reward_features: Sequence[str] | None = None,
+        scale: Scaling | None = None,
+        pooling: Pooling | None = None,
+        limits: Sequence[float] | None = None,
+        participant: str | None = None,
+        participants: Sequence[str] | None = None,
+        until: date | str | None = None,
+        until_decision: int | None = None,
+    ) -> Gain:
+        """Estimates how the mean outcome would have changed, had this policy run instead.
+
+        Args:
+            level: The confidence level.
+            penalty, policy_features, reward_features, scale, pooling, limits, participant,
+                participants, until, until_decision: As for `policy`.
+
+        Example:
+            >>> study.policy_gain(pooling="study", penalty=0.02)
+        """
+        return self._of_refit(locals(), estimate_gain, level)
+
+    def penalty_path(
+        self,
+        *,
+        level: float = 0.95,
+        progress: Progress | None = None,
+        penalty: float | None = None,
+        policy_features: Sequence[str] | None = None,
+        reward_features: Sequence[str] | None = None,
+        scale: Scaling | None = None,
+        pooling: Pooling | None = None,
+        limits: Sequence[float] | None = None,
+        participant: str | None = None,
+        participants: Sequence[str] | None = None,
+        until: date | str | None = None,
+        until_decision: int | None = None,
+    ) -> PenaltyPath:
+        """Gives θ, the range of probabilities and the gain, at nine penalties around this one.
+
+        Args:
+            level: The confidence level.
+            progress: Told (done, total). Raising from it cancels the work.
+            penalty, policy_features, reward_features, scale, pooling, limits, participant,
+                participants, until, until_decision: As for `policy`.
+
+        Example:
+            >>> study.penalty_path(pooling="study").to_frame()
+        """
+        return self._of_refit(locals(), penalty_path, level, progress=progress)
+
+    def penalty_for_floor(
+        self,
+        floor: Limits,
+        *,
+        progress: Progress | None = None,
+        penalty: float | None = None,
+        policy_features: Sequence[str] | None = None,
+        reward_features: Sequence[str] | None = None,
+        scale: Scaling | None = None,
+        pooling: Pooling | None = None,
+        limits: Sequence[float] | None = None,
+        participant: str | None = None,
+        participants: Sequence[str] | None = None,
+        until: date | str | None = None,
+        until_decision: int | None = None,
+    ) -> Floor:
+        """Finds the smallest penalty that keeps the probability in a range in 95% of contexts.
+
+        Args:
+            floor: The lowest and highest probability.
+            progress: Told (done, total). Raising from it cancels the work.
+            penalty, policy_features, reward_features, scale, pooling, limits, participant,
+                participants, until, until_decision: As for `policy`.
+
+        Example:
+            >>> study.penalty_for_floor((0.2, 0.8)).penalty
+        """
+        return self._of_refit(locals(), penalty_for_floor, tuple(floor), progress=progress)
+
+    def policy_test(
+        self,
+        question: Question,
+        *,
+        feature: str | None = None,
+        resamples: int = RESAMPLES,
+        seed: int = 0,
+        progress: Progress | None = None,
+        penalty: float | None = None,
+        policy_features: Sequence[str] | None = None,
+        reward_features: Sequence[str] | None = None,
+        scale: Scaling | None = None,
+        pooling: Pooling | None = None,
+        limits: Sequence[float] | None = None,
+        participant: str | None = None,
+        participants: Sequence[str] | None = None,
+        until: date | str | None = None,
+        until_decision: int | None = None,
+    ) -> NullTest:
+        """Tests whether the policy is more than noise.
+
+        Args:
+            question: "learning" for any effect, or "personalisation" for one that varies.
+            feature: Test the personalisation by this column alone.
+            resamples: How many times the trial is rerun under the null.
+            seed: The same seed gives the same result.
+            progress: Told (done, total). Raising from it cancels the work.
+            penalty, policy_features, reward_features, scale, pooling, limits, participant,
+                participants, until, until_decision: As for `policy`.
+
+        Example:
+            >>> study.policy_test("personalisation", feature="stress", resamples=99).p_value
+        """
+        asked = question, feature, resamples, seed
+        return self._of_refit(locals(), null_test, *asked, progress=progress)
+
+    def objective_surface(
+        self,
+        across: str | None = None,
+        up: str | None = None,
+        *,
+        penalty: float | None = None,
+        policy_features: Sequence[str] | None = None,
+        reward_features: Sequence[str] | None = None,
+        scale: Scaling | None = None,
+        pooling: Pooling | None = None,
+        limits: Sequence[float] | None = None,
+        participant: str | None = None,
+        participants: Sequence[str] | None = None,
+        until: date | str | None = None,
+        until_decision: int | None = None,
+    ) -> Surface:
+        """Gives one learner's objective over two of its parameters.
+
+        Args:
+            across: A term of the policy; by default the first.
+            up: Another; by default the next.
+            penalty, policy_features, reward_features, scale, pooling, limits, participant,
+                participants, until, until_decision: As for `policy`.
+
+        Example:
+            >>> study.objective_surface("intercept", "stress", pooling="study")
+        """
+        return self._of_refit(locals(), objective_surface, across, up)
+
+    def export_policy(
+        self,
+        *,
+        penalty: float | None = None,
+        policy_features: Sequence[str] | None = None,
+        reward_features: Sequence[str] | None = None,
+        scale: Scaling | None = None,
+        pooling: Pooling | None = None,
+        limits: Sequence[float] | None = None,
+        participant: str | None = None,
+        participants: Sequence[str] | None = None,
+        until: date | str | None = None,
+        until_decision: int | None = None,
+    ) -> dict[str, Any]:
+        """Gives one learner's policy, for `json.dump` and `ActorCritic.from_policy`.
+
+        Args:
+            penalty, policy_features, reward_features, scale, pooling, limits, participant,
+                participants, until, until_decision: As for `policy`.
+
+        Example:
+            >>> study.export_policy(pooling="study")["theta"]
+        """
+        return self._of_refit(locals(), export_policy, self.name, self.revision).model_dump(
+            mode="json"
+        )
+
+    # Health and participants
+
+    @property
+    def ended(self) -> bool:
+        """Whether the trial is marked as finished, or its log stopped over 90 days ago."""
+        return self.snapshot.finished or (not self.snapshot.running and is_long_over(self.log))
+
+    def check(self, now: Now = None, *, blinded: bool = False) -> Health:
+        """Runs every health check.
+
+        Args:
+            now: The moment to judge at, such as "2026-03-04 09:00". By default the wall clock for
+                a running study, and otherwise the time of its newest row.
+            blinded: Run only the checks that cannot tell the effect, as a blinded study does.
+
+        Example:
+            >>> [finding.message for finding in study.check().urgent]
+        """
+        trial, notes = self._trial(now), self.snapshot.notes
+        blinded |= self.snapshot.blinded
+        return self._cached(
+            ("check", trial, blinded),
+            lambda: check_health(trial, notes, blinded=blinded),
+            blind_safe=blinded,
+        )
+
+    def urgent_findings(self, affects: Results = "effects", now: Now = None) -> tuple[Finding, ...]:
+        """Finds the unresolved urgent findings that bear on some results.
+
+        Args:
+            affects: "effects" or "policy".
+            now: As for `check`.
+
+        Example:
+            >>> assert not study.urgent_findings("effects")
+        """
+        trial, notes = self._trial(now), self.snapshot.notes
+        return self._cached(
+            ("urgent", trial, affects), lambda: urgent_findings(trial, notes, affects)
+        )
+
+    def enrolment(self, now: Now = None, *, participant: str | None = None) -> Enrolment:
+        """Counts who has joined and who is active, by date. It is safe under blinding.
+
+        Args:
+            now: As for `check`.
+            participant: One participant's id. By default, everyone.
+
+        Example:
+            >>> study.enrolment().active
+        """
+        return enrolment(self._trial(now).of(participant))
+
+    def completeness(self, now: Now = None) -> Completeness:
+        """Counts available decisions and their outcomes, by day. It is safe under blinding.
+
+        Args:
+            now: As for `check`. It decides which outcomes are due.
+
+        Example:
+            >>> study.completeness().missing
+        """
+        trial = self._trial(now)
+        return self._cached(("completeness", trial), lambda: completeness(trial), blind_safe=True)
+
+    def missing_by_action(self, now: Now = None) -> MissingByAction:
+        """Counts the outcomes that are due, and missing, after each action.
+
+        Args:
+            now: As for `check`.
+
+        Example:
+            >>> study.missing_by_action().to_frame()
+        """
+        self.require_unblinded()
+        return missing_by_action(self._trial(now))
+
+    def dose(self, participant: str | None = None) -> Dose:
+        """Counts the treatments given, and expected from the probabilities, by day.
+
+        Args:
+            participant: One participant's id. By default, the average over everyone.
+
+        Example:
+            >>> study.dose().mean
+        """
+        return self.run(DoseAnalysis.of(participant=participant))
+
+    def audit(self, participant: str | None = None, *, by: AuditBy = "probability") -> Audit:
+        """Compares how often each action was chosen with its logged probability.
+
+        Args:
+            participant: One participant's id. By default, everyone.
+            by: Group the decisions by "probability" or by "time".
+
+        Example:
+            >>> study.audit(by="time").to_frame()
+        """
+        return self._cached(
+            ("audit", participant, by), lambda: audit(Trial(self.log).of(participant), by)
+        )
+
+    def roster(self, now: Now = None) -> Roster:
+        """Lists the participants, with their dose, availability, missing outcomes and findings.
+
+        Args:
+            now: As for `check`.
+
+        Example:
+            >>> study.roster().to_frame().nlargest(5, "dose_7")
+        """
+        trial = self._trial(now)
+        return self._cached(("roster", trial), lambda: roster(trial, self.check(now)))
+
+    def participant_days(self, measure: Measure, participants: Sequence[str]) -> ParticipantDays:
+        """Averages one measure over each day of some participants, as the heat map shows it.
+
+        Args:
+            measure: "treated", "probability", "available", "missing", "outcome" or "decisions".
+            participants: Their ids.
+
+        Example:
+            >>> study.participant_days("available", study.log.participants).to_frame()
+        """
+        self.require_unblinded()
+        return participant_days(self._trial(None), measure, participants)
+
+    def timeline(
+        self,
+        participant: str,
+        *,
+        context: str | None = None,
+        start: int | None = None,
+        replay: bool = False,
+    ) -> Timeline:
+        """Lists up to 400 of one participant's decisions.
+
+        Args:
+            participant: Their id.
+            context: A column to show beside each decision.
+            start: The number of the first decision. By default, their latest are shown.
+            replay: Add the probability that the deployed learner should have logged.
+
+        Example:
+            >>> study.timeline("P001", context="stress").to_frame()
+        """
+        self.require_unblinded()
+        return timeline(self._trial(None), participant, context, start, replay=replay)
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Callable[..., Result]:
+            """A registered analysis, as a method whose keywords are its settings."""
+            if name not in ANALYSES:
+                raise AttributeError(f"'Study' object has no attribute {name!r}")
+            procedure = ANALYSES[name].procedure
+
+            def method(**settings: object) -> Result:
+                return self.run(procedure.of(**settings))
+
+            fields = procedure.model_fields.items()
+            lines = [f"    {key}: {field.description}" for key, field in fields]
+            method.__doc__ = "\n".join([getdoc(procedure), "", "Args:", *lines])
+            method.__name__, method.__signature__ = name, signature(procedure)
+            return method
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *ANALYSES]
+
+    def __repr__(self) -> str:
+        return f"<Study {self.name!r}: {len(self.log):,} rows at revision {self.revision}>"
+
+    def _cached(
+        self, settings: Hashable, compute: Callable[[], T], *, blind_safe: bool = False
+    ) -> T:
+        """Computes a result once for its settings, which identify it since the data never change.
+
+        Every analysis passes through here, so a new one is closed on a blinded study by default.
+        """
+        if not blind_safe:
+            self.require_unblinded()
+        with self._lock:
+            if settings in self._results:
+                self._results.move_to_end(settings)
+                kept: T = self._results[settings]
+                return kept
+        result = compute()
+        with self._lock:
+            self._results[settings] = result
+            if len(self._results) > RESULTS_KEPT:
+                self._results.popitem(last=False)
+        return result
+
+    def _result(self, key: Hashable, compute: Callable[[], Found]) -> Found:
+        """A remembered result, with the findings as they stand: they move with the clock."""
+        return replace(self._cached(key, compute), find_urgent=self.urgent_findings)
+
+    def _analysis(self, analysis: Analysis | None, *values: object) -> Analysis:
+        """The complete analysis, given a value or None for each of its keys in turn."""
+        self.require_unblinded()
+        keys = dict(zip(Analysis.model_fields, values, strict=True))
+        return self.analysis((analysis or Analysis()).changed(**keys))
+
+    def _of_refit(
+        self, keywords: Mapping[str, Any], analysis: Callable[..., T], *args: Hashable, **how: Any
+    ) -> T:
+        """Analyses the refit that a method's keywords ask for. `how` does not change the result."""
+        at = settings_for(self.spec, keywords)
+        return self._cached((analysis, at, args), lambda: analysis(self._refits(at), *args, **how))
+
+    @cached_property
+    def _refits(self) -> Callable[[LearnerSettings], Refit]:
+        return recent_refits(self.log)
+
+    def _trial(self, now: Now) -> Trial:
+        snapshot, clock, now = self.snapshot, None, self._now if now is None else now
+        running = snapshot.running if now is None else not snapshot.finished
+        if now is not None:
+            clock = read_moment(now, self.spec.design.time_zone).timestamp()
+        elif running:
+            # The clock moves in ticks, so that open pages can share results between them.
+            clock = time.time() // _TICK_SECONDS * _TICK_SECONDS
+            if self.simulated:  # played live, it runs ahead of the clock
+                clock = max(clock, Trial(self.log).newest or clock)
+        withdrawals = any(change.kind == "withdrawal" for change in snapshot.changes)
+        trial = Trial(self.log, clock, running, withdrawals)
+        return self._cached(("trial", clock, running), lambda: trial, blind_safe=True)
