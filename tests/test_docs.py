@@ -1,14 +1,18 @@
 """The manual's examples run, its links lead somewhere, and it leaves nothing out."""
 
+import inspect
 import re
 import shlex
 import shutil
+from collections import Counter
 
 import pytest
 import typer
 
 import jitai_dash
 from jitai_dash.cli import app
+from jitai_dash.cli.analyses import command
+from jitai_dash.core.registry import ANALYSES
 from jitai_dash.core.spec import SECTIONS
 from tests.support import ROOT, run
 
@@ -22,14 +26,15 @@ def examples(page):
 
 
 def commands(group, prefix=""):
-    for name, command in group.commands.items():
-        if hasattr(command, "commands"):
-            yield from commands(command, f"{name} ")
+    for name, each in group.commands.items():
+        if hasattr(each, "commands"):
+            yield from commands(each, f"{name} ")
         else:
-            yield prefix + name, command
+            yield prefix + name, each
 
 
 COMMANDS = dict(commands(typer.main.get_command(app)))
+COMMANDS |= {name.replace("_", "-"): command(name) for name in ANALYSES}
 
 
 @pytest.mark.parametrize("page", [*filter(examples, PAGES)], ids=lambda page: page.name)
@@ -68,6 +73,32 @@ def test_every_key_of_the_study_file_is_documented(section):
 def test_every_public_name_exists_and_is_documented(name):
     assert getattr(jitai_dash, name).__name__ == name
     assert f"`{name}`" in (ROOT / "docs/python.md").read_text()
+
+
+def public_calls():
+    for name in jitai_dash.__all__:
+        if inspect.isfunction(found := getattr(jitai_dash, name)):
+            yield found
+    for kind in (jitai_dash.Study, jitai_dash.Store, jitai_dash.ActorCritic):
+        yield from (
+            call for name, call in inspect.getmembers(kind, inspect.isroutine) if name[0] != "_"
+        )
+
+
+@pytest.mark.parametrize("call", list(public_calls()), ids=lambda call: call.__qualname__)
+def test_every_public_call_describes_its_parameters(call):
+    described = inspect.getdoc(call)
+    names = inspect.signature(call).parameters.keys() - {"self", "name", "by"}  # Store says these
+    assert described
+    if len(names) > 2:
+        assert [name for name in names if not re.search(rf"\b{name}[,:]", described)] == []
+        assert ">>>" in described
+
+
+def test_no_class_name_is_defined_twice():
+    sources = "".join(path.read_text() for path in (ROOT / "jitai_dash").rglob("*.py"))
+    names = Counter(re.findall(r"^class (\w+)", sources, re.MULTILINE))
+    assert [name for name, count in names.items() if count > 1] == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

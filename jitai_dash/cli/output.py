@@ -42,13 +42,8 @@ def show(
         print_json(content)
         return
     if study:
-        print_title(study)
-        say()
+        say(f"{study.title}{' (simulated)' * study.simulated}\n")
     draw(blocks)
-
-
-def print_title(study: "Study") -> None:
-    say(study.title + (" (simulated)" if study.simulated else ""))
 
 
 def print_json(content: Mapping[str, Any]) -> None:
@@ -66,13 +61,10 @@ def print_table(rows: Sequence[Mapping[str, Any]]) -> None:
 def answer(
     as_json: bool, content: Mapping[str, Any], text: str, rows: Sequence[Mapping[str, Any]] = ()
 ) -> None:
-    if as_json:
-        print_json(content)
-        return
-    if text:
-        say(f"{text}\n" if rows else text)
-    if rows:
-        print_table(rows)
+    """Answers a command that has no view: with a sentence and rows, or with `content` as JSON."""
+    from jitai_dash.views.blocks import Table, Text
+
+    show(None, content, [Text(text), Table("rows", "", [dict(row) for row in rows])], as_json)
 
 
 def done(study: str, revision: int, sentence: str, as_json: bool) -> None:

@@ -22,7 +22,7 @@ from jitai_dash.cli.options import (
     StudyName,
     named,
 )
-from jitai_dash.cli.output import print_json, print_table, say
+from jitai_dash.cli.output import answer
 
 commands = typer.Typer()
 
@@ -88,10 +88,8 @@ def report(
         missing=missing,
         level=level,
     )
-    if as_json:
-        print_json({"file": str(output), **kept})
-    else:
-        say(f"Wrote {output}, from revision {kept['revision']}.")
+    told = f"Wrote {output}, from revision {kept['revision']}."
+    answer(as_json, {"file": str(output), **kept}, told)
 
 
 @commands.command()
@@ -101,12 +99,7 @@ def reports(name: StudyName, store: StorePath = DEFAULT_STORE, as_json: AsJson =
     from jitai_dash.reports.issuing import KIND, issued_rows
 
     rows = issued_rows(Store(store).documents(name, KIND))
-    if as_json:
-        print_json({"reports": rows})
-    elif rows:
-        print_table(rows)
-    else:
-        say("No report has been issued yet.")
+    answer(as_json, {"reports": rows}, "" if rows else "No report has been issued yet.", rows)
 
 
 @commands.command()
@@ -116,7 +109,4 @@ def pseudonyms(name: StudyName, store: StorePath = DEFAULT_STORE, as_json: AsJso
     from jitai_dash.views.pseudonyms import Pseudonyms
 
     rows = Pseudonyms(Store(store).study(name)).key()
-    if as_json:
-        print_json({"pseudonyms": rows})
-    else:
-        print_table(rows)
+    answer(as_json, {"pseudonyms": rows}, "", rows)

@@ -89,8 +89,7 @@ class Browser:
 
     def show_address(self) -> None:
         if _requested() != self.query:
-            bound = set(st.session_state)
-            st.query_params.from_dict({k: v for k, v in self.query.items() if k not in bound})
+            st.query_params.from_dict(self.query)
 
     def listener(self) -> Callable[[], None]:
         """A function for this page's poll, which notes when the browser has caught up."""

@@ -86,9 +86,7 @@ def _draw(
 ) -> None:
     asked = browser.query.get("study", [""])[-1]
     info = studies.get(asked) or next(iter(studies.values()), None)
-    arrival = st.session_state.pop("arrival", {})
     browser.open(info.id if info else "")
-    st.session_state.update(arrival)
     pages: dict[str, st.Page] = {}
     visit = Visit(store, access, info, pages)
     offered = _offered(visit)

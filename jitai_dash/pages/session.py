@@ -146,13 +146,6 @@ class Visit:
             query = ({"study": [study]} if study else {}) | encode(state, self._people)
         self._browser.move(page, query)
 
-    def go(self, page: str, study: str | None = None, **state: object) -> None:
-        """Moving to `open` and `link`."""
-        self.open(page, study)
-        self._browser.edited = True
-        st.session_state["arrival"] = state
-        st.rerun()
-
     def address(self, page: str, **state: object) -> Query:
         """The query that opens a page of this study, at this revision, in the given state."""
         held = {"revision": self.revision} if self.revision and page not in LIVE_PAGES else {}

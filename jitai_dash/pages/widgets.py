@@ -4,24 +4,21 @@ import re
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any, TypeAlias, TypeVarTuple
+from typing import Any, TypeAlias
 
 import streamlit as st
 
 from jitai_dash.charts.theme import Chart, to_png, to_spec, to_svg
 from jitai_dash.core.errors import JitaiError, NotEstimable
 from jitai_dash.core.tables import to_csv
-from jitai_dash.core.text import percent
 from jitai_dash.core.work import Progress
 from jitai_dash.pages import downloads
 from jitai_dash.pages.address import AddressError
 from jitai_dash.pages.browser import Browser
 from jitai_dash.views import blocks
 
-Given = TypeVarTuple("Given")
-Table: TypeAlias = Sequence[Mapping[str, Any]]
+Rows: TypeAlias = Sequence[Mapping[str, Any]]
 
-LEVELS = (0.8, 0.9, 0.95, 0.99)
 TERMS = {
     "As a ratio": "The outcome with treatment, divided by the outcome without. 1 is no effect.",
     "Std. error": "How far the estimate would typically move if the trial were run again.",
@@ -70,7 +67,7 @@ def chart(drawn: Chart, name: str, caption: str = "") -> None:
         _footer(caption, name, svg=lambda: to_svg(drawn), png=lambda: to_png(drawn))
 
 
-def table(rows: Table, name: str, caption: str = "", exact: Table = (), **options: Any) -> Any:
+def table(rows: Rows, name: str, caption: str = "", exact: Rows = (), **options: Any) -> Any:
     """Takes `st.dataframe`'s options, and returns its selection if they ask for one.
 
     Where `rows` are rounded for reading, `exact` is what the download holds.
@@ -174,16 +171,6 @@ def panel() -> Iterator[None]:
         refusal(error)
 
 
-def tabs(key: str, panels: Mapping[str, Callable[[*Given], None]], *given: *Given) -> None:
-    """Only the open tab is computed, and the URL says which that is."""
-    for tab, draw in zip(
-        st.tabs(list(panels), key=key, bind="query-params"), panels.values(), strict=True
-    ):
-        if tab.open:
-            with tab, panel():
-                draw(*given)
-
-
 @contextmanager
 def progress(label: str) -> Iterator[Progress]:
     """A bar and a Cancel button, once the work has run for a moment.
@@ -219,35 +206,3 @@ def cancelled(label: str) -> bool:
         return False
     st.button("Cancelled. Start again", key=f"restart {label}", icon=":material/refresh:")
     return True
-
-
-def pick_level() -> float:
-    level: float = st.selectbox(
-        "Confidence level",
-        LEVELS,
-        LEVELS.index(0.95),
-        percent,
-        key="level",
-        bind="query-params",
-        help="How often an interval made this way holds the true value.",
-    )
-    return level
-
-
-def pick_columns(
-    label: str, offered: Sequence[str], chosen: Sequence[str], key: str, explanation: str
-) -> tuple[str, ...]:
-    """A choice of features that lives in the URL."""
-    options = list(dict.fromkeys([*chosen, *offered]))
-    return tuple(
-        st.multiselect(
-            label,
-            options,
-            list(dict.fromkeys(chosen)),
-            key=key,
-            help=explanation,
-            placeholder="None",
-            wrap=True,
-            bind="query-params",
-        )
-    )

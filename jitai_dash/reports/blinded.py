@@ -13,7 +13,7 @@ from jitai_dash.monitoring.conduct import Completeness, Enrolment
 from jitai_dash.monitoring.findings import Health
 from jitai_dash.reports.model import IDENTIFIED, SIMULATED, Chapter, Report
 from jitai_dash.reports.request import clock
-from jitai_dash.reports.sections.provenance import Source, changes, last_issued
+from jitai_dash.reports.sections.provenance import Provenance, changes, last_issued
 from jitai_dash.study import Now, Study
 from jitai_dash.views import conduct, findings
 from jitai_dash.views.blocks import Block, Text
@@ -33,7 +33,7 @@ class BlindedView:
     """Of the checks that cannot depend on the effect, and without the text of notes."""
     ids: bool
     """Whether findings say whom they are about."""
-    source: Source
+    source: Provenance
     last: Document | None
     """The blinded report issued before this one."""
 
@@ -88,7 +88,7 @@ def blinded_view(
         completeness=study.completeness(moment),
         health=health if ids else _anonymous(health),
         ids=ids,
-        source=Source.of(study, moment),
+        source=Provenance.of(study, moment),
         last=last_issued(issued, study.revision, BLINDED),
     )
 

@@ -19,7 +19,7 @@ from jitai_dash.inference.effects import Estimator
 from jitai_dash.reports.formats.layout import TEMPLATES
 from jitai_dash.reports.request import Request
 from jitai_dash.reports.sections import summary
-from jitai_dash.reports.sections.provenance import Source
+from jitai_dash.reports.sections.provenance import Provenance
 
 _FIXED = ("README.txt", "recompute.R", "recompute.py")
 _PRIVATE_FILE = 0o100600 << 16
@@ -40,7 +40,7 @@ def bundle(request: Request) -> bytes:
         "Reference action": result.reference,
         "Warning": " ".join(warning.text for warning in summary.urgent(request)) or "none",
     }
-    source = Source.of(study, request.now).table().rows
+    source = Provenance.of(study, request.now).table().rows
     files = {
         "rows.csv": rows,
         "terms.csv": terms,

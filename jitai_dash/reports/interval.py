@@ -10,13 +10,13 @@ from jitai_dash.monitoring.checks import Results
 from jitai_dash.reports.model import IDENTIFIED, SIMULATED, Chapter, Report
 from jitai_dash.reports.request import Request
 from jitai_dash.reports.sections import effects, history, methods, policy, summary
-from jitai_dash.reports.sections.provenance import Source
+from jitai_dash.reports.sections.provenance import Provenance
 from jitai_dash.views import view
 from jitai_dash.views.blocks import Block, Refusal, Text, attempt, printed
 
 
 @dataclass(frozen=True)
-class Topic:
+class ChapterKind:
     """A section that the interval report can have."""
 
     title: str
@@ -26,27 +26,29 @@ class Topic:
 
 
 SECTIONS = {
-    "summary": Topic("Summary", summary.summary),
-    "changes": Topic("Since the last report", history.changes),
-    "flow": Topic("Rows analysed", effects.flow),
-    "effects": Topic("Effects", effects.effects, "effects"),
-    "moderation": Topic("Moderation", effects.moderation, "effects"),
-    "anytime": Topic("The effect as data came in", effects.anytime, "effects"),
-    "sensitivity": Topic("Sensitivity", effects.sensitivity, "effects"),
-    "policy": Topic("Policy and critic", policy.policy, "policy"),
-    "propensities": Topic("Logged probabilities", policy.propensities, "policy"),
-    "conduct": Topic("Enrolment and completeness", summary.enrolment),
-    "health": Topic("Health checks", summary.health),
-    "methods": Topic("Methods", methods.methods),
-    "reproducibility": Topic("Reproducibility", history.reproducibility),
+    "summary": ChapterKind("Summary", summary.summary),
+    "changes": ChapterKind("Since the last report", history.changes),
+    "flow": ChapterKind("Rows analysed", effects.flow),
+    "effects": ChapterKind("Effects", effects.effects, "effects"),
+    "moderation": ChapterKind("Moderation", effects.moderation, "effects"),
+    "anytime": ChapterKind("The effect as data came in", effects.anytime, "effects"),
+    "sensitivity": ChapterKind("Sensitivity", effects.sensitivity, "effects"),
+    "policy": ChapterKind("Policy and critic", policy.policy, "policy"),
+    "propensities": ChapterKind("Logged probabilities", policy.propensities, "policy"),
+    "conduct": ChapterKind("Enrolment and completeness", summary.enrolment),
+    "health": ChapterKind("Health checks", summary.health),
+    "methods": ChapterKind("Methods", methods.methods),
+    "reproducibility": ChapterKind("Reproducibility", history.reproducibility),
 }
 ALWAYS = "reproducibility"
 
 
-def topics() -> dict[str, Topic]:
+def chapter_kinds() -> dict[str, ChapterKind]:
     """Every section, in order. The registered analyses stand before the methods."""
     *results, methods, source = SECTIONS.items()
-    added = {key: Topic(each.title, partial(_registered, key)) for key, each in ANALYSES.items()}
+    added = {
+        key: ChapterKind(each.title, partial(_registered, key)) for key, each in ANALYSES.items()
+    }
     return dict([*results, *added.items(), methods, source])
 
 
@@ -59,7 +61,7 @@ def _registered(name: str, request: Request) -> Iterable[Block]:
 
 def chosen(sections: Sequence[str] | None) -> tuple[str, ...]:
     """In the report's own order. None is all of them."""
-    known = topics()
+    known = chapter_kinds()
     asked = known if sections is None else [sections] if isinstance(sections, str) else sections
     for key in asked:
         if key not in known:
@@ -68,23 +70,23 @@ def chosen(sections: Sequence[str] | None) -> tuple[str, ...]:
 
 
 def chapter(request: Request, key: str) -> Chapter:
-    known = topics()
-    topic = known[key]
-    blocks = attempt("This section", partial(_written, topic, request))
-    first = next(each for each in request.sections if known[each].results == topic.results)
-    if topic.results and key == first:
-        blocks[:0] = summary.urgent(request, topic.results)
+    known = chapter_kinds()
+    kind = known[key]
+    blocks = attempt("This section", partial(_written, kind, request))
+    first = next(each for each in request.sections if known[each].results == kind.results)
+    if kind.results and key == first:
+        blocks[:0] = summary.urgent(request, kind.results)
     if key == request.sections[0]:
         blocks[:0] = history.method_changed(request)
     scrub = request.names.scrub
     safe = (Text(scrub(b.text)) if isinstance(b, Refusal) else b for b in printed(blocks))
-    return Chapter(key, topic.title, safe)
+    return Chapter(key, kind.title, safe)
 
 
-def _written(topic: Topic, request: Request) -> Iterable[Block]:
-    if topic.results == "effects":
+def _written(kind: ChapterKind, request: Request) -> Iterable[Block]:
+    if kind.results == "effects":
         request.names.require_anonymous(request.study.analysis(request.analysis).moderators)
-    return topic.write(request)
+    return kind.write(request)
 
 
 def interval_report(request: Request) -> Report:
@@ -97,7 +99,7 @@ def interval_report(request: Request) -> Report:
     return Report(
         title=study.title,
         kind="Interval report",
-        byline=Source.of(study, request.now).byline,
+        byline=Provenance.of(study, request.now).byline,
         marks=tuple(mark for mark, applies in marks.items() if applies),
         sections=tuple(chapter(request, key) for key in request.sections),
         record=history.record(request),

@@ -3,7 +3,7 @@
 import pytest
 
 from jitai_dash import Store, issue_report
-from jitai_dash.reports.interval import SECTIONS
+from jitai_dash.reports.interval import chapter_kinds
 from tests.dashboard import control, open_page
 from tests.reports.trials import SPEC, adaptive_trial
 
@@ -30,7 +30,7 @@ def test_every_section_can_be_previewed(store):
     page = open_page(store, "reports", "trial")
     estimate = store.study("trial").effects().estimates[0]
     assert f"{estimate.estimate:.3f} higher" in shown(page)
-    for key in SECTIONS:
+    for key in chapter_kinds():
         text = shown(control(page, "Section").set_value(key).run())
         assert "person-" not in text
         assert (str(estimate) in text) == (key in ("effects", "sensitivity"))

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from jitai_dash import Study, make_report, simulate
-from jitai_dash.reports.interval import SECTIONS
+from jitai_dash.reports.interval import chapter_kinds
 from jitai_dash.views.blocks import Figure, Table, Text
 from tests.reports.trials import SPEC, adaptive_trial, reference, text_of
 
@@ -34,7 +34,7 @@ STUDIES = {
 @pytest.mark.parametrize("kind", STUDIES)
 def test_no_section_is_empty_and_no_number_is_missing(kind):
     report = make_report(STUDIES[kind]())
-    assert [section.key for section in report.sections] == list(SECTIONS)
+    assert [section.key for section in report.sections] == list(chapter_kinds())
     for section in report.sections:
         assert section.blocks
         for block in section.blocks:

@@ -14,7 +14,7 @@ from jitai_dash.pages.effects import pick_analysis
 from jitai_dash.pages.reports import files
 from jitai_dash.pages.session import Visit
 from jitai_dash.reports.blinded import blinded_view
-from jitai_dash.reports.interval import ALWAYS, chapter, chosen, interval_report, topics
+from jitai_dash.reports.interval import ALWAYS, chapter, chapter_kinds, chosen, interval_report
 from jitai_dash.reports.issuing import KIND, clock_then, issued_rows
 from jitai_dash.reports.model import Chapter
 from jitai_dash.reports.request import Request, clock
@@ -69,7 +69,7 @@ def _blinded(visit: Visit, page: Controls[ReportsState], now: Now, issued: list[
 
 
 def _interval(visit: Visit, page: Controls[ReportsState], now: Now, issued: list[Document]) -> None:
-    study, titles = visit.study, {key: each.title for key, each in topics().items()}
+    study, titles = visit.study, {key: each.title for key, each in chapter_kinds().items()}
     optional = {key: title for key, title in titles.items() if key != ALWAYS}
     with st.expander("Choose the sections and the analysis", icon=":material/tune:"):
         sections = page.multiselect(

@@ -26,7 +26,7 @@ _CHANGED = (
 def record(request: Request) -> Row:
     """What the store keeps of this report. It names no participant."""
     study, now = request.study, request.now
-    kept = provenance.Source.of(study, now).record(
+    kept = provenance.Provenance.of(study, now).record(
         study.enrolment(now), study.completeness(now), study.check(now)
     )
     kept |= {"analysis": _compared_as(request), "methods": METHODS, "estimates": []}
@@ -83,7 +83,7 @@ def changes(request: Request) -> Iterator[Block]:
 
 
 def reproducibility(request: Request) -> Iterator[Block]:
-    source = provenance.Source.of(request.study, request.now)
+    source = provenance.Provenance.of(request.study, request.now)
     yield source.table(flags=request.analysis.flags() if request.exploratory else ())
     alike = (each for each in request.earlier if each.revision == source.revision)
     if any(each.content["data_hash"] != source.data_hash for each in alike):

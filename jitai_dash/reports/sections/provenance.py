@@ -33,7 +33,7 @@ def software() -> str:
 
 
 @dataclass(frozen=True)
-class Source:
+class Provenance:
     """What identifies the data without telling anything of them."""
 
     revision: int
@@ -45,7 +45,7 @@ class Source:
     now: datetime | None
 
     @classmethod
-    def of(cls, study: Study, now: datetime | None) -> "Source":
+    def of(cls, study: Study, now: datetime | None) -> "Provenance":
         changes = study.snapshot.changes
         return cls(
             revision=study.revision,
