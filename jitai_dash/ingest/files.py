@@ -16,7 +16,7 @@ from os import PathLike
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, TypeAlias, Union
 
-from jitai_dash.core.errors import InputError, SpecError
+from jitai_dash.core.errors import Advice, InputError, SpecError
 from jitai_dash.core.spec import Spec
 from jitai_dash.ingest import limits, packages, roles, typed, workbook
 from jitai_dash.ingest.delimited import read_delimited
@@ -131,14 +131,13 @@ def _as_utf8(name: str, data: bytes, encoding: str) -> bytes:
         return data
     from bs4.dammit import UnicodeDammit
 
-    remedy = (
-        'Save it as CSV UTF-8, or set encoding under [file] in the study file: "cp1252" for '
-        "Excel on Windows."
+    remedy = "Save it as CSV UTF-8. " + Advice(
+        'Or set encoding under [file] in the study file: "cp1252" for Excel on Windows.', "encoding"
     )
     try:
         allowed = [codecs.lookup(each).name for each in ["utf-8", encoding][wide:]]
     except (LookupError, ValueError):
-        raise SpecError(f'[file] encoding "{encoding}" is not known. {remedy}') from None
+        raise SpecError(f'The encoding "{encoding}" is not known. ' + remedy) from None
     logging.getLogger("bs4.dammit").setLevel(logging.ERROR)  # what it would warn of is refused
     read = UnicodeDammit(data, user_encodings=allowed)
     text = read.unicode_markup or ""
@@ -148,5 +147,5 @@ def _as_utf8(name: str, data: bytes, encoding: str) -> bytes:
             "[\0\ufffd]", data[: limits.FEED_BYTES].decode(errors="replace"), maxsplit=1
         )[0]
         line = sound.count("\n") + 1
-        raise InputError(f"{name}, line {line} is not {encoding} text. {remedy}")
+        raise InputError(f"{name}, line {line} is not {encoding} text. " + remedy)
     return text.encode(errors="replace")

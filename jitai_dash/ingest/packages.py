@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from jitai_dash.core.errors import InputError, JitaiError
+from jitai_dash.core.errors import Advice, InputError, JitaiError
 from jitai_dash.core.spec import File, Spec
 from jitai_dash.core.text import fold
 from jitai_dash.ingest import arrow, cells, layout, limits, r_files, roles
@@ -39,8 +39,8 @@ def read(name: str, data: bytes, kind: str, spec: Spec) -> Table:
             )
     except UnicodeError:
         raise InputError(
-            f"{name} holds text that is not {spec.file.encoding}. Set encoding under [file] in the "
-            'study file, such as "cp1252" for Windows.'
+            f"{name} holds text that is not {spec.file.encoding}. "
+            + Advice('Set encoding under [file], such as "cp1252" for Windows.', "encoding")
         ) from None
     except (JitaiError, MemoryError):
         raise

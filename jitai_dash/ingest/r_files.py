@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pyarrow as pa
 
-from jitai_dash.core.errors import InputError
+from jitai_dash.core.errors import Advice, InputError
 from jitai_dash.core.spec import File
 from jitai_dash.ingest import arrow, limits
 from jitai_dash.ingest.arrow import Text
@@ -50,7 +50,8 @@ def read(name: str, data: bytes, saved: File) -> Iterator[Variable]:
     if saved.sheet not in frames and len(frames) != 1:
         raise InputError(
             f"{name} holds these data frames: {', '.join(frames) or 'none'}. Save the log alone "
-            "with saveRDS, or name it as sheet under [file] in the study file."
+            "with saveRDS. "
+            + Advice("Or name it as sheet under [file] in the study file.", "sheet")
         )
     frame = frames.get(saved.sheet or "") or next(iter(frames.values()))
     titles = values(_named(frame.attributes)["names"])

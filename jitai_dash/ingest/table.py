@@ -118,7 +118,7 @@ def unreadable(problems: Sequence[Problem], count: int, remedy: str) -> InputErr
     ]
     if count > len(shown):
         shown.append(f"That is {counted(count, 'problem')} in all.")
-    return InputError("\n".join([*shown, remedy]), problems[: limits.PROBLEMS])
+    return InputError("\n".join([*shown, ""]) + remedy, problems[: limits.PROBLEMS])
 
 
 def damaged(name: str, kind: str, cause: object) -> InputError:

@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from jitai_dash.core.arrays import Ints
-from jitai_dash.core.errors import InputError, JitaiError, suggest
+from jitai_dash.core.errors import Advice, InputError, JitaiError, suggest
 from jitai_dash.core.text import fold
 from jitai_dash.ingest import arrow, layout, limits
 from jitai_dash.ingest.table import Part, Table
@@ -58,8 +58,8 @@ def _log_sheet(
     choices = titles[True] or titles[False]
     if len(choices) > 1:
         raise InputError(
-            f"{name} has several sheets: {', '.join(choices)}. Name the log's as sheet under "
-            "[file] in the study file."
+            f"{name} has several sheets: {', '.join(choices)}. "
+            + Advice("Name the log's as sheet under [file] in the study file.", "sheet")
         )
     if not choices:
         raise layout.no_header(name)
