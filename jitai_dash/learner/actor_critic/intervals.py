@@ -68,9 +68,9 @@ def _one(
     beta = fit.coefficients[fit.effects]
     theta, proven, on_theta = _through_the_actor(x, g, beta, on_beta, training.sign, penalty)
     bounds = sample.bounds
-    df = clustering(len(bounds) - 1, len(fit.coefficients)).df
-
-    if df is not None:
+    df = None  # With no more participants than effects, the rows are the clusters.
+    if len(bounds) - 1 > len(beta):
+        df = clustering(len(bounds) - 1, len(fit.coefficients), effects=len(beta)).df
         on_beta, on_theta = (np.add.reduceat(on, bounds[:-1], axis=1) for on in (on_beta, on_theta))
 
     def estimates(values: Floats, influence: Floats, terms: Names) -> list[Estimate]:

@@ -5,7 +5,7 @@ from typing import Any, Literal, TypeAlias
 
 import streamlit as st
 
-from jitai_dash.core.features import HISTORY
+from jitai_dash.core.features import BUILT_IN
 from jitai_dash.core.learner import NO_LIMITS, LearnerSettings, Limits
 from jitai_dash.learner.settings import CHANGEABLE, PENALTIES
 from jitai_dash.pages.controls import Controls
@@ -48,7 +48,7 @@ def unchanged(study: Study) -> LearnerSettings:
 def pick_settings(study: Study, controls: Controls[WhatIfState]) -> Changes:
     """Draws the controls. Changing any of them puts away the slow results of other settings."""
     slow: dict[str, Any] = {"clears": ("tested_at", "find_penalty")}
-    crossed = [name for name in study.context if name not in HISTORY and ":" not in name]
+    crossed = [name for name in study.context if name not in BUILT_IN and ":" not in name]
     offered = [*study.context, *map(":".join, combinations(crossed[:_MOST_CROSSED], 2))]
     penalty, policy, reward = st.columns([1.2, 3, 3])
     with penalty:
