@@ -15,7 +15,6 @@ from jitai_dash.charts.theme import (
     LONG_ENOUGH_FOR_A_DASH,
     MUTED,
     PALETTE,
-    SECOND,
     SHAPES,
     rules,
 )
@@ -81,7 +80,7 @@ def curves_chart(compare: Mapping[str, Curves], column: str | None) -> alt.Layer
         middle.encode(y=y, color=colour),
         *_logged_dots(curves, column, x),
     ]
-    height = HEIGHT + 20 + 20 * min(len(names), len(PALETTE)) + 70 * several
+    height = HEIGHT + 50 + 20 * min(len(names), len(PALETTE)) + 40 * several
     return alt.LayerChart(layer=layers, height=height, resolve=_APART)
 
 
@@ -97,9 +96,7 @@ def _logged_dots(curves: Curves, column: str | None, x: alt.X) -> list[alt.Chart
         return []
     names = list(dict.fromkeys(dots["series"]))
     drawn = alt.Chart(dots).mark_point(size=45, strokeWidth=1.6, opacity=1)
-    legend = _legend(names)
-    if several:  # half a page has no room for two legends that name the actions
-        legend.orient = "bottom"
+    legend = _legend(names, "bottom")  # Half a page has no room for two legends abreast.
     return [
         drawn.encode(
             x=x,
@@ -152,17 +149,15 @@ def propensity_chart(spread: Propensities, one: Propensities | None = None) -> a
     """The median, the middle 80% and the full range; and perhaps one participant's own line."""
     frame = pd.DataFrame(spread.rows())
     actions = list(dict.fromkeys(frame["action"]))
+    several, hues = len(actions) > 1, PALETTE[: max(len(actions), 2)]
     middle = "Median" if spread.participants > 1 else "Logged probability"
-    frame["series"] = frame["action"] if len(actions) > 1 else middle
-    names = list(dict.fromkeys(frame["series"]))
-    plain = _styled(alt.Color, names, PALETTE).legend(None)
-    lines, hues = frame, list(PALETTE)
+    lines = frame = frame.assign(series=frame["action"] if several else middle)
     if one:
         own = pd.DataFrame(one.rows())
-        own["series"] = "This participant" + (": " + own["action"] if len(actions) > 1 else "")
-        lines, hues = pd.concat([frame, own]), [*PALETTE[: len(names)], SECOND]
-        hues = hues if len(actions) == 1 else hues[:-1]
-        names = list(dict.fromkeys(lines["series"]))
+        own["series"] = "This participant" + (": " + own["action"] if several else "")
+        lines = pd.concat([frame, own])
+    names = list(dict.fromkeys(lines["series"]))
+    plain = _styled(alt.Color, names, hues).legend(None)
     x = alt.X("decision:Q", title="Decision number", scale=alt.Scale(zero=False, nice=False))
     area = alt.Chart(frame).mark_area(opacity=BAND_OPACITY * 0.7).encode(x=x, color=plain)
     y = _probability("median", spread.actions if actions[0] else None)
@@ -214,10 +209,10 @@ def _styled(
     return channel("series:N", scale=scale, legend=legend)
 
 
-def _legend(names: Sequence[str]) -> alt.Legend:
-    """Narrow enough for half a page, even where a short one has another beside it."""
+def _legend(names: Sequence[str], side: Literal["top", "bottom"] = "top") -> alt.Legend:
+    """A legend that is narrow enough for half a page."""
     columns = 2 if len(names) > 2 and max(map(len, names)) <= 17 else 1
-    return alt.Legend(orient="top", title=None, labelLimit=220, columns=columns, rowPadding=2)
+    return alt.Legend(orient=side, title=None, labelLimit=220, columns=columns, rowPadding=2)
 
 
 def _tips(*fields: str) -> list[alt.Tooltip]:

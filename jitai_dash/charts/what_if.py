@@ -45,9 +45,7 @@ def null_chart(test: NullTest) -> alt.LayerChart:
     counts, edges = np.histogram(values, 40, (low, max(high, low + 0.1)))
     frame = pd.DataFrame({"from": edges[:-1], "to": edges[1:], "reruns": counts, "zero": 0})
     what = "Distance from equal chances" if test.question == "learning" else "SD across contexts"
-    x = alt.X(
-        "from:Q", title=f"{what} (percentage points)", scale=alt.Scale(padding=20, zero=False)
-    )
+    x = alt.X("from:Q", title=f"{what} (points)", scale=alt.Scale(padding=20, zero=False))
     bars = (
         alt.Chart(frame)
         .mark_rect(color=MUTED, opacity=0.7)

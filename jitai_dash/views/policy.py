@@ -124,10 +124,9 @@ def curve_figure(
 ) -> Figure:
     """The policy along one column. `compare` names several policies to draw instead."""
     caption = {
-        f"The chance that the policy gives along {column}.": column,
-        "Other features are held at typical values.": curves.others_held,
-        "The line is the median over participants at each value, and not one person's; the band "
-        "holds the middle 80%.": curves.learners > 1,
+        f"The policy along {column}.": column,
+        "Other features are at typical values.": curves.others_held,
+        "At each value: the median over participants, and the middle 80%.": curves.learners > 1,
         "Grey dashes are the limits.": curves.settings.limits != NO_LIMITS,
         "Hollow marks are averages of the log.": curves.logged,
     }
@@ -173,10 +172,9 @@ def policies_view(result: Policies, names: Callable[[str], str] = str) -> Iterat
 
 def parameters(result: Policies) -> Iterator[Block]:
     """θ and μ, each as a table and a chart, and how to read them."""
-    for parameter in MEANINGS:
-        table = parameter_table(result, parameter)
-        yield table
-        yield parameter_figure(table.name, parameter, {"": result})
+    tables = {parameter: parameter_table(result, parameter) for parameter in MEANINGS}
+    yield from (parameter_figure(table.name, key, {"": result}) for key, table in tables.items())
+    yield from tables.values()
     yield Text(f"{_units(result)} {certainty([one.certified for one in result.learned])}", "note")
     made = [one.intervals[0] for one in result.policies if one.intervals]
     limits = {

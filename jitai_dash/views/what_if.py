@@ -209,9 +209,10 @@ def surface_view(surface: Surface) -> Iterator[Block]:
 def runs_view(saved: SavedRuns, names: Callable[[str], str] = str) -> Iterator[Block]:
     """Has a column for each run, as there are more facts than runs."""
     facts = {
-        run.name: {"Saved": f"{run.saved:%Y-%m-%d}", "Revision": run.revision}
+        run.name: _cells(run.outline, run.gain)
         | _settings_cells(run.settings, names)
-        | {"Rows": run.rows_used, **_cells(run.outline, run.gain, run.actions, run.theta)}
+        | {"Rows": run.rows_used, "Revision": run.revision, "Saved": f"{run.saved:%Y-%m-%d}"}
+        | _cells(run.outline, run.gain, run.actions, run.theta)
         for run in saved.runs
     }
     known = dict.fromkeys(fact for own in facts.values() for fact in own if own[fact] is not None)

@@ -7,7 +7,7 @@ import streamlit as st
 from jitai_dash.core.section import Section
 from jitai_dash.pages import widgets
 from jitai_dash.pages.health_banner import show_urgent
-from jitai_dash.pages.policy.parts import draw_in_pairs, headline
+from jitai_dash.pages.policy.parts import draw_in_pairs, headline, pick_column
 from jitai_dash.pages.session import Visit
 from jitai_dash.study import Study
 from jitai_dash.views import policy as views
@@ -32,9 +32,7 @@ def show(visit: Visit) -> None:
     if len(study.log.participants) > 1:
         about = "Shows a learner that is fitted on this participant's decisions alone."
         everyone = study.log.participants
-        controls.select(
-            "participant", "Participant", everyone, placeholder="Everyone", help=about, width=480
-        )
+        controls.select("participant", "Participant", everyone, placeholder="Everyone", help=about)
     top, (left, right), below = st.container(), st.columns(2, gap="large"), st.container()
     if len(study.log):
         with right, widgets.panel():
@@ -43,13 +41,10 @@ def show(visit: Visit) -> None:
             widgets.draw(views.propensities_view(study.propensities(), own))
     with top, widgets.panel():
         curves = headline(study, participant=who)
+        along = pick_column(controls, curves.columns)
         with left:
             st.markdown("**The policy across contexts**")
-            place, along = st.container(), next(iter(curves.columns), None)
-            if len(curves.columns) > 1:
-                along = controls.select("along", "Feature", curves.columns)
-            with place:
-                widgets.draw([views.curve_figure(curves, along)])
+            widgets.draw([views.curve_figure(curves, along)])
         with below, controls.tabs("view", _TABS) as tab:
             if tab == "history":
                 _over_time(study, who)

@@ -1,6 +1,6 @@
 """What the Policy and What if pages both draw."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import groupby
 from typing import Any
 
@@ -8,9 +8,10 @@ import streamlit as st
 
 from jitai_dash.learner.curves import Curves
 from jitai_dash.pages import widgets
+from jitai_dash.pages.controls import Controls
 from jitai_dash.study import Study
 from jitai_dash.views import policy as views
-from jitai_dash.views.blocks import Block, Text
+from jitai_dash.views.blocks import Block, Figure, Text
 
 
 def headline(study: Study, **changes: Any) -> Curves:
@@ -28,11 +29,18 @@ def headline(study: Study, **changes: Any) -> Curves:
 
 
 def draw_in_pairs(blocks: Iterable[Block]) -> None:
-    """Draws text across the page, and charts and tables two abreast."""
-    for text, group in groupby(blocks, lambda block: isinstance(block, Text)):
+    """Draws a view, with its charts two abreast."""
+    for figures, group in groupby(blocks, lambda block: isinstance(block, Figure)):
         left = list(group)
-        while len(left) > 1 and not text:
+        while figures and len(left) > 1:
             for column in st.columns(2, gap="large"):
                 with column:
                     widgets.draw([left.pop(0)])
         widgets.draw(left)
+
+
+def pick_column(controls: Controls[Any], columns: Sequence[str]) -> str | None:
+    """The column to draw the policy along. It is a choice only where there are several."""
+    if len(columns) > 1:
+        return str(controls.select("along", "Feature", columns, width=320))
+    return next(iter(columns), None)

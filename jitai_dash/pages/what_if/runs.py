@@ -15,14 +15,13 @@ from jitai_dash.views.what_if import runs_view
 
 
 def show(visit: Visit, controls: Controls[WhatIfState], changes: Changes) -> None:
-    save, export = st.columns(2, border=True)
-    with save:
-        _save(visit, changes)
-    with export, widgets.panel():
+    with st.container(border=True), widgets.panel():
         st.markdown("**Export this policy**")
         st.caption("With its features and scale, for `ActorCritic.from_policy` to start from.")
         if (own := one_learner(visit.study, controls, changes)) is not None:
             _export(visit, own)
+    with st.container(border=True):
+        _save(visit, changes)
     saved = runs.SavedRuns.of(visit.documents(runs.KIND))
     with st.container():
         widgets.draw(runs_view(saved))
@@ -42,7 +41,7 @@ def _save(visit: Visit, changes: Changes) -> None:
 
     st.caption("Keeps its settings, its results and the data's revision, to compare later.")
     form = visit.form("save run")
-    with form.fields():
+    with form.fields(), st.container(horizontal=True, vertical_alignment="bottom"):
         name = st.text_input("Name of the run", max_chars=100, key=form.key("name")).strip()
         form.submit("Save", save, type="primary")
 

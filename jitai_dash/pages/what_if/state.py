@@ -69,9 +69,12 @@ def pick_settings(study: Study, controls: Controls[WhatIfState]) -> Changes:
     with reward:
         about = "What the critic may use to predict the outcome and the effect."
         controls.multiselect("reward_features", "Reward features", offered, help=about, **slow)
-    with st.expander("More settings: pooling, scale, limits, participants and cut-off"):
-        _pick_more(study, controls, slow)
     changes = {name: value for name, value in controls.chosen.items() if name in CHANGEABLE}
+    hidden = changes.keys() - {"penalty", "policy_features", "reward_features"}
+    with st.expander(
+        "More settings: pooling, scale, limits, participants and cut-off", bool(hidden)
+    ):
+        _pick_more(study, controls, slow)
     chosen = changes["participants"] = changes.get("participants") or None
     if chosen and controls.state.others:
         changes["participants"] = [name for name in study.log.participants if name not in chosen]
@@ -109,7 +112,5 @@ def one_learner(study: Study, controls: Controls[WhatIfState], changes: Changes)
     learned = [policy.participant for policy in study.policy(**changes).learned]
     if len(learned) == 1:
         return changes
-    who = controls.select(
-        "policy_participant", "Whose policy", learned, placeholder="Choose a participant", width=480
-    )
+    who = controls.select("policy_participant", "Whose policy", learned, placeholder="Choose one")
     return changes | {"participant": who} if who else None

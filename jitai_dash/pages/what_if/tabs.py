@@ -1,12 +1,13 @@
 """The What if page's tabs that judge a policy. Only the open one is computed."""
 
+from functools import partial
+
 import streamlit as st
 
 from jitai_dash.learner.model import parameter_label
-from jitai_dash.learner.nulls import Question
 from jitai_dash.pages import widgets
 from jitai_dash.pages.controls import Controls
-from jitai_dash.pages.policy.parts import draw_in_pairs
+from jitai_dash.pages.policy.parts import draw_in_pairs, pick_column
 from jitai_dash.pages.session import Visit
 from jitai_dash.pages.what_if.state import Changes, WhatIfState, one_learner
 from jitai_dash.views import what_if as views
@@ -23,19 +24,16 @@ def compare(visit: Visit, controls: Controls[WhatIfState], changes: Changes) -> 
     asked: dict[str, Changes] = {views.NEW: changes} | ({views.CURRENT: {}} if run.current else {})
     curves = {name: study.policy_curves(**own) for name, own in asked.items()}
     columns = list(dict.fromkeys(column for own in curves.values() for column in own.columns))
-    left, right = st.columns(2, gap="large")
-    with left:
-        place, along = st.container(), next(iter(columns), None)
-        if len(columns) > 1:
-            along = controls.select("along", "Feature", columns)
-        for name, own in asked.items():
-            if along and along not in curves[name].columns:
-                curves[name] = study.policy_curves([along], **own)
-        with place:
-            widgets.draw([curve_figure(curves[views.NEW], along, curves)])
-    with right:
-        fits = {name: study.policy(**own) for name, own in asked.items()}
-        widgets.draw([parameter_figure("theta", "theta", fits), *views.theta_blocks(run)])
+    along = pick_column(controls, columns)
+    for name, own in asked.items():
+        if along and along not in curves[name].columns:
+            curves[name] = study.policy_curves([along], **own)
+    fits = {name: study.policy(**own) for name, own in asked.items()}
+    figures = (
+        curve_figure(curves[views.NEW], along, curves),
+        parameter_figure("theta", "theta", fits),
+    )
+    draw_in_pairs([*figures, *views.theta_blocks(run)])
 
 
 def gain(visit: Visit, _: Controls[WhatIfState], changes: Changes) -> None:
@@ -75,9 +73,8 @@ def penalty(visit: Visit, controls: Controls[WhatIfState], changes: Changes) -> 
                 controls.set(penalty=found.penalty, tested_at=None)
     if not widgets.cancelled(_PATH):
         with widgets.progress(_PATH) as progress:
-            *figures, table = views.path_view(study.penalty_path(progress=progress, **changes))
-        draw_in_pairs(figures)
-        widgets.draw([table])
+            path = study.penalty_path(progress=progress, **changes)
+        draw_in_pairs(views.path_view(path))
 
 
 def noise(visit: Visit, controls: Controls[WhatIfState], changes: Changes) -> None:
@@ -106,20 +103,17 @@ def noise(visit: Visit, controls: Controls[WhatIfState], changes: Changes) -> No
         return
     if revision != visit.study.revision:
         st.info(f"These tests are of revision {revision:,}. Run them again for the data above.")
-    kept = st.session_state.setdefault("noise tests", {})
-    questions: dict[Question, str | None] = {"learning": None, "personalisation": feature}
-    questions = dict(list(questions.items())[: 1 + bool(columns)])
-    keys = {question: repr((question, changes, feature, revision)) for question in questions}
-    if not kept.keys() >= set(keys.values()):
+    kept, key = st.session_state.setdefault("noise tests", {}), repr((changes, feature, revision))
+    if key not in kept:
         study = visit.study_at(None if revision == visit.study.revision else revision)
         with widgets.progress(_TESTS) as progress:
-            for question, tested in questions.items():
-                kept[keys[question]] = study.policy_test(
-                    question, feature=tested, progress=progress, **changes
-                )
-    for column, key in zip(st.columns(2, gap="large"), keys.values(), strict=False):
+            test = partial(study.policy_test, progress=progress, **changes)
+            kept[key] = [test("learning")] + (
+                [test("personalisation", feature=feature)] if columns else []
+            )
+    for column, result in zip(st.columns(2, gap="large"), kept[key], strict=False):
         with column:
-            widgets.draw(views.null_view(kept[key]))
+            widgets.draw(views.null_view(result))
 
 
 def objective(visit: Visit, controls: Controls[WhatIfState], changes: Changes) -> None:
@@ -130,8 +124,8 @@ def objective(visit: Visit, controls: Controls[WhatIfState], changes: Changes) -
     )
     policies = study.policy(**changes)
     labels = [parameter_label(policies.actions, *name) for name in policies.names("theta")]
+    own = one_learner(study, controls, changes)
     with st.container(horizontal=True):
-        own = one_learner(study, controls, changes)
         across = controls.select("across", "Across", labels, width=260)
         up = controls.select("up", "Up", [name for name in labels if name != across], width=260)
     if own is not None:
