@@ -13,17 +13,17 @@ from jitai_dash.simulation.fitted import fit_scenario
 from jitai_dash.simulation.learning import Learning, learning_curves
 from jitai_dash.simulation.power import SIZES, Power, plan_power
 from jitai_dash.simulation.presets import EVERY_TRIAL, TRIALS, make_scenario
-from jitai_dash.simulation.scenario import Sampler, Scenario
+from jitai_dash.simulation.scenario import SamplerName, Scenario
 from jitai_dash.simulation.simulated import Simulated
 from jitai_dash.study import Study
 
 if TYPE_CHECKING:
     from jitai_dash.api.store import Store
 
-Source: TypeAlias = str | Scenario | Study
+ScenarioLike: TypeAlias = str | Scenario | Study
 
 
-def scenario_of(source: Source, /, **settings: object) -> Scenario:
+def scenario_of(source: ScenarioLike, /, **settings: object) -> Scenario:
     """A scenario with some settings replaced.
 
     A real study gives a scenario fitted to it, and a simulated one the scenario that made it.
@@ -37,11 +37,11 @@ def scenario_of(source: Source, /, **settings: object) -> Scenario:
 
 
 def simulate(
-    scenario: Source = "trial",
+    scenario: ScenarioLike = "trial",
     *,
     participants: int | None = None,
     decisions: int | None = None,
-    sampler: Sampler | None = None,
+    sampler: SamplerName | None = None,
     outcome_type: OutcomeType | None = None,
     seed: int = 0,
     progress: Progress | None = None,
@@ -92,7 +92,7 @@ def add_demos(store: "Store") -> None:
 
 
 def learning(
-    scenario: Source = "smoking",
+    scenario: ScenarioLike = "smoking",
     *,
     runs: int = 200,
     decisions: int | None = None,
@@ -119,12 +119,12 @@ def learning(
 
 
 def power(
-    scenario: Source = "trial",
+    scenario: ScenarioLike = "trial",
     *,
     participants: Iterable[int] | int = SIZES,
     average_effect: float | None = None,
     decisions: int | None = None,
-    sampler: Sampler | None = None,
+    sampler: SamplerName | None = None,
     outcome_type: OutcomeType | None = None,
     repetitions: int = 200,
     level: float = 0.95,
@@ -161,11 +161,11 @@ def power(
 
 
 def coverage(
-    scenario: Source = "contextual",
+    scenario: ScenarioLike = "contextual",
     *,
     participants: int | None = None,
     decisions: int | None = None,
-    sampler: Sampler | None = None,
+    sampler: SamplerName | None = None,
     outcome_type: OutcomeType | None = None,
     repetitions: int = 1000,
     level: float | None = None,
@@ -207,7 +207,7 @@ def coverage(
     )
 
 
-def is_blinded(source: Source) -> bool:
+def is_blinded(source: ScenarioLike) -> bool:
     return isinstance(source, Study) and source.snapshot.blinded
 
 
@@ -216,7 +216,7 @@ def _given(**settings: object) -> dict[str, object]:
     return {name: value for name, value in settings.items() if value is not None}
 
 
-def _unblinded_scenario(source: Source, settings: dict[str, object]) -> Scenario:
+def _unblinded_scenario(source: ScenarioLike, settings: dict[str, object]) -> Scenario:
     """Refuses a blinded study, since an experiment fitted to it would show its effect."""
     if isinstance(source, Study):
         source.require_unblinded()

@@ -51,11 +51,11 @@ def truth_forest(estimates: dict[str, Estimate], truth: float, outcome: str) -> 
     return chart
 
 
-def learning_chart(result: Learning, measure: str, label: str) -> alt.LayerChart:
+def learning_chart(result: Learning, measure: str, label: str, title: str) -> alt.LayerChart:
     frame = result.to_frame().rename(columns={"decisions": "x", "median": "estimate"})
     frame = frame[frame["measure"] == measure]
     reference = result.best_objective if measure == "objective" else 0.0
-    return band(frame, "Decisions (t)", label, reference=reference)
+    return band(frame, "Decisions (t)", label, reference=reference).properties(title=title)
 
 
 def power_chart(result: Power, policies: dict[str, str]) -> alt.LayerChart:
@@ -64,7 +64,7 @@ def power_chart(result: Power, policies: dict[str, str]) -> alt.LayerChart:
     names = list(dict.fromkeys(frame["series"]))
     base = alt.Chart(frame[["participants", "series", "estimate", "lower", "upper"]]).encode(
         x=alt.X("participants:Q", title="Participants", scale=alt.Scale(zero=False, padding=12)),
-        color=colours("series", names),
+        color=colours("series", names).legend(orient="top", title=None, columns=1),
     )
     y = alt.Y("estimate:Q", title="Power", scale=alt.Scale(domain=[0, 1]), axis={"format": "%"})
     tooltip = ["series:N", "participants:Q", alt.Tooltip("estimate:Q", title="power", format=".1%")]
@@ -120,7 +120,7 @@ def coverage_chart(result: Coverage, labels: list[str]) -> alt.LayerChart:
         points.encode(
             x=alt.X("coverage:Q", title=title, scale=scale, axis={"format": "%", "tickCount": 8}),
             y=alt.Y("scenario:N", sort=None, title=None, axis={"grid": True, "labelLimit": 300}),
-            color=colours("series", names),
+            color=colours("series", names).legend(orient="top", title=None, columns=3),
             shape=shapes("series", names),
             tooltip=["scenario:N", "series:N", alt.Tooltip("coverage:Q", format=".1%")],
         ),

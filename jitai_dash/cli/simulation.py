@@ -12,7 +12,7 @@ from jitai_dash.cli.output import notice, print_json, progress_bar, say, show
 from jitai_dash.core.errors import SpecError
 
 if TYPE_CHECKING:
-    from jitai_dash.api.simulation import Source
+    from jitai_dash.api.simulation import ScenarioLike
 
 commands = typer.Typer()
 
@@ -23,11 +23,11 @@ FittedFrom = Annotated[
 ]
 Participants = Annotated[int | None, typer.Option(help="By default, the scenario's.")]
 Decisions = Annotated[int | None, typer.Option(help="Of each participant.")]
-Sampler = Annotated[
+SamplerFlag = Annotated[
     Literal["actor-critic", "posterior", "fixed"] | None,
     typer.Option(help="What decides. By default, the scenario's."),
 ]
-OutcomeType = Annotated[Literal["continuous", "binary", "count"] | None, typer.Option()]
+OutcomeFlag = Annotated[Literal["continuous", "binary", "count"] | None, typer.Option()]
 Repetitions = Annotated[int, typer.Option(help="How many trials to simulate.")]
 Changes = Annotated[
     list[str] | None,
@@ -48,8 +48,8 @@ def simulate(
     fitted_from: FittedFrom = None,
     participants: Participants = None,
     decisions: Decisions = None,
-    sampler: Sampler = None,
-    outcome_type: OutcomeType = None,
+    sampler: SamplerFlag = None,
+    outcome_type: OutcomeFlag = None,
     changes: Changes = None,
     seed: Seed = 0,
     fault: Annotated[
@@ -136,8 +136,8 @@ def power(
         ),
     ] = None,
     decisions: Decisions = None,
-    sampler: Sampler = None,
-    outcome_type: OutcomeType = None,
+    sampler: SamplerFlag = None,
+    outcome_type: OutcomeFlag = None,
     changes: Changes = None,
     repetitions: Repetitions = 200,
     level: Level = 0.95,
@@ -157,11 +157,11 @@ def coverage(
         typer.Option(metavar="NAME", help=f"{_NAMES}; or trials, for every trial-like scenario."),
     ] = None,
     fitted_from: FittedFrom = None,
-    outcome_type: OutcomeType = None,
+    outcome_type: OutcomeFlag = None,
     repetitions: Repetitions = 1000,
     participants: Participants = None,
     decisions: Decisions = None,
-    sampler: Sampler = None,
+    sampler: SamplerFlag = None,
     changes: Changes = None,
     level: Annotated[
         float | None, typer.Option(help="By default 0.9 for two-arm and contextual, else 0.95.")
@@ -199,7 +199,7 @@ def _experiment(
     show(None, result.to_dict(), view(result), as_json)
 
 
-def _source(scenario: str | None, fitted_from: str | None, store: Path) -> "Source | None":
+def _source(scenario: str | None, fitted_from: str | None, store: Path) -> "ScenarioLike | None":
     from jitai_dash.api.store import Store
 
     if scenario and fitted_from:

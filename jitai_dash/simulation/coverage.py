@@ -12,12 +12,12 @@ from jitai_dash.core.errors import NotEstimable, SpecError
 from jitai_dash.core.results import INTERNAL, Result, Row, check_level, plain
 from jitai_dash.core.work import Progress
 from jitai_dash.simulation.engine import run_trial
+from jitai_dash.simulation.intervals import IntervalKind, Judged, judge_streams, judge_trial
 from jitai_dash.simulation.limits import MAX_REPETITIONS, check_experiment
 from jitai_dash.simulation.population import running_effect
 from jitai_dash.simulation.presets import STREAMS
 from jitai_dash.simulation.repeating import repeat, share_with_error, trials
 from jitai_dash.simulation.scenario import Scenario
-from jitai_dash.simulation.verdicts import IntervalKind, Verdict, judge_streams, judge_trial
 
 _CURVE = (0.1, 0.25, 0.5, 0.75, 1)
 
@@ -79,7 +79,7 @@ def measure_coverage(
         raise SpecError(f"Only {' and '.join(STREAMS)} have a curve. Leave it out.")
     truths = {s.name: _population(s, repetitions, seed, progress) for s in scenarios if not streams}
 
-    def job(scenario: Scenario, batch: range) -> Iterator[Verdict]:
+    def job(scenario: Scenario, batch: range) -> Iterator[Judged]:
         if streams:
             run = run_trial(scenario.changed(participants=len(batch)), (seed, batch[0]), threads=1)
             marks = {max(1, round(share * scenario.decisions)) for share in _CURVE}
@@ -88,10 +88,10 @@ def measure_coverage(
             for run in trials(scenario, seed, batch):
                 yield from judge_trial(run, truths[scenario.name], level, anytime)
 
-    verdicts: dict[IntervalKind, list[Verdict]] = defaultdict(list)
-    for verdict in repeat(job, scenarios, repetitions, progress):
-        verdicts[verdict.kind].append(verdict)
-    if not verdicts:
+    judged: dict[IntervalKind, list[Judged]] = defaultdict(list)
+    for each in repeat(job, scenarios, repetitions, progress):
+        judged[each.kind].append(each)
+    if not judged:
         raise NotEstimable(
             "too_few_rows",
             "No repetition gave an interval. Use more decisions or participants, and some noise.",
@@ -103,7 +103,7 @@ def measure_coverage(
         settings=tuple(scenarios),
         titles={scenario.name: scenario.title for scenario in scenarios},
         effects={name: float(truth[-1]) for name, truth in truths.items()},
-        covered=tuple(_count(made, repetitions) for made in verdicts.values()),
+        covered=tuple(_count(made, repetitions) for made in judged.values()),
     )
 
 
@@ -130,8 +130,8 @@ def _is_stream(scenario: Scenario) -> bool:
     return scenario.name in STREAMS and alone and scenario.homogeneous
 
 
-def _count(verdicts: list[Verdict], repetitions: int) -> Covered:
-    kinds, hits, sizes, z = zip(*verdicts, strict=True)
+def _count(judged: list[Judged], repetitions: int) -> Covered:
+    kinds, hits, sizes, z = zip(*judged, strict=True)
     share, error = share_with_error(int(sum(hits)), len(hits))
     found = {"size": float(np.median(sizes)), "refused": repetitions - len(hits), "z": np.array(z)}
     return Covered(**vars(kinds[0]) | found, coverage=share, mc_error=error)

@@ -16,11 +16,11 @@ from jitai_dash.core.work import Progress
 from jitai_dash.inference.estimators import fit
 from jitai_dash.inference.intervals import side_of_zero
 from jitai_dash.simulation.engine import Realisation
+from jitai_dash.simulation.intervals import available_sample
 from jitai_dash.simulation.limits import check_experiment
 from jitai_dash.simulation.population import average_effect, with_effect
 from jitai_dash.simulation.repeating import repeat, share_with_error, trials
-from jitai_dash.simulation.scenario import Sampler, Scenario
-from jitai_dash.simulation.verdicts import available_sample
+from jitai_dash.simulation.scenario import SamplerName, Scenario
 
 SIZES = (10, 15, 20, 30, 40, 60)
 ENOUGH = 0.8
@@ -31,7 +31,7 @@ _MOST_SIZES = 20
 class PowerAt:
     """The power of one size of trial, under one sampler."""
 
-    sampler: Sampler
+    sampler: SamplerName
     participants: int
     power: float
     """The share of trials whose interval excludes zero, on the side of the true effect."""
@@ -66,7 +66,7 @@ class Power(Result):
     def rows(self) -> list[Row]:
         return [plain(plan) for plan in self.plans]
 
-    def needed(self, sampler: Sampler) -> PowerAt | None:
+    def needed(self, sampler: SamplerName) -> PowerAt | None:
         """The smallest trial tried from which on the power is at least 80%."""
         found = None
         for plan in (plan for plan in self.plans if plan.sampler == sampler):

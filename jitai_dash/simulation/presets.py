@@ -85,7 +85,7 @@ _FEEDBACK: dict[str, dict[str, Any]] = {
     "rest": {"title": "Rest after a prompt", "rest": 2},
     "leaving": {"title": "Prompts drive people out", "treatment_dropout": 0.01},
     "nonresponse": {"title": "Missing by action and context", **_RESPONSE},
-    "burden": {"title": "All four together", **_BURDEN},
+    "burden": {"title": "Prompts that tire people", **_BURDEN},
 }
 
 TRIALS: dict[str, dict[str, Any]] = {
@@ -118,7 +118,7 @@ TRIALS: dict[str, dict[str, Any]] = {
     "burden-eight": {
         **_STAGGERED,
         **_BURDEN,
-        "title": "All four, pooled, eight participants",
+        "title": "Prompts that tire eight people, pooled",
         "pooling": "study",
         "participants": 8,
     },

@@ -19,9 +19,9 @@ from jitai_dash.core.section import Names, OutcomeType, Section
 from jitai_dash.core.spec import Chance, Share, Spec
 from jitai_dash.core.text import fold
 
-Sampler: TypeAlias = Literal["actor-critic", "posterior", "fixed"]
+SamplerName: TypeAlias = Literal["actor-critic", "posterior", "fixed"]
 Updates: TypeAlias = Literal["step", "nightly", "weekly"]
-Coefficient: TypeAlias = Annotated[float, Field(ge=-1e12, le=1e12)]
+Bounded: TypeAlias = Annotated[float, Field(ge=-1e12, le=1e12)]
 Spread: TypeAlias = Annotated[float, Field(ge=0, le=1e12)]
 
 ROLES = (
@@ -35,7 +35,7 @@ class Context(Section):
     """The distribution of one variable that is known before the decision."""
 
     name: str
-    values: tuple[Coefficient, ...] = Field(min_length=1)
+    values: tuple[Bounded, ...] = Field(min_length=1)
     """Evenly spaced quantiles, so two make a uniform. With `shares`, the possible values."""
     shares: tuple[Share, ...] | None = None
     levels: Names | None = None
@@ -79,8 +79,8 @@ class Scenario(Section):
     dropout: Share = 0
     missing: float = Field(0, ge=0, lt=1)
     late: Share = 0
-    response: tuple[Coefficient, ...] | None = None
-    response_effect: tuple[Coefficient, ...] | None = None
+    response: tuple[Bounded, ...] | None = None
+    response_effect: tuple[Bounded, ...] | None = None
     """An outcome is observed with log odds x·response + action · x·response_effect."""
 
     contexts: tuple[Context, ...] = ()
@@ -93,8 +93,8 @@ class Scenario(Section):
     outcome: str = "outcome"
     outcome_type: OutcomeType = "continuous"
     better: Literal["higher", "lower"] = "higher"
-    baseline: tuple[Coefficient, ...] = (0,)
-    effect: tuple[Coefficient, ...] = (0,)
+    baseline: tuple[Bounded, ...] = (0,)
+    effect: tuple[Bounded, ...] = (0,)
     noise: Literal["normal", "truncated", "t5"] = "normal"
     noise_scale: Spread = 1
     baseline_sd: Spread = 0
@@ -102,7 +102,7 @@ class Scenario(Section):
     fade: Share = 0
     drift: Spread = 0
     autocorrelation: float = Field(0, gt=-1, lt=1)
-    carryover: Coefficient = 0
+    carryover: Bounded = 0
     habituation: Share = 0
     """A treatment is ignored with this chance, times the share of recent decisions treated."""
     rest: int = Field(0, ge=0, le=1_000_000)
@@ -110,7 +110,7 @@ class Scenario(Section):
     treatment_dropout: Share = 0
     """The chance that a treatment is the participant's last decision."""
 
-    sampler: Sampler = "posterior"
+    sampler: SamplerName = "posterior"
     probability: Chance = 0.5
     limits: tuple[Chance, Chance] | None = None
     updates: Updates = "step"

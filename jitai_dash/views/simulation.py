@@ -27,20 +27,19 @@ POLICIES = {
     "fixed": "a fixed probability",
 }
 _MEASURES = {
-    "critic_error": (
-        "‖μ − μ*‖",
-        "The critic's error: how far its coefficients are from the truth.",
-    ),
-    "policy_error": ("‖θ − θ*‖", "The policy's error: how far its parameters are from the best."),
+    "critic_error": ("‖μ − μ*‖", "The critic's error", "How far its μ is from the true one."),
+    "policy_error": ("‖θ − θ*‖", "The policy's error", "How far its θ is from the best one."),
     "objective": (
         "regularised outcome",
+        "How good the policy is",
         "The mean outcome, made worse by the penalty. The dashed line is the best policy's.",
     ),
     "scaled_policy_error": (
         "t‖θ − θ*‖²",
-        "The rate of learning. This stays bounded if the policy's error shrinks like 1/√t.",
+        "The rate of learning",
+        "This stays bounded if the policy's error shrinks like 1/√t, as theory says.",
     ),
-    "regret": ("regret", "The total outcome lost by not knowing the best policy from the start."),
+    "regret": ("regret", "What learning cost", "The outcome lost by not knowing the best policy."),
 }
 _TARGETS = {"effect": "the effect's coefficients", "all": "all coefficients"}
 
@@ -68,8 +67,8 @@ def learning(result: Learning) -> Iterator[Block]:
             "fit to all participants together, so the errors need not fall to zero."
         )
     spread = "Medians of the runs, and their middle 95%." * (result.runs > 1)
-    for measure, (label, about) in _MEASURES.items():
-        chart = _chart("learning_chart", result, measure, label)
+    for measure, (label, title, about) in _MEASURES.items():
+        chart = _chart("learning_chart", result, measure, label, title)
         yield Figure(measure, about, chart)
     rows: dict[int, Row] = {}
     for point in result.points:
@@ -112,7 +111,7 @@ def power(result: Power) -> Iterator[Block]:
             "Monte Carlo error": f"{plan.mc_error:.3f}",
             "share treated": plan.treated,
             "gain in outcome": plan.gain,
-            "effect after habituation": plan.effect if settings.habituation else None,
+            "effect left": plan.effect if settings.habituation else None,
             "no interval": plan.refused or None,
         }
         for plan in result.plans
@@ -211,8 +210,10 @@ def _needs(result: Power) -> Iterator[Block]:
         )
         change = "worsens" if most.gain < 0 else "improves"
         gains.append(f"{change} by {number(abs(most.gain))} under {POLICIES[sampler]}")
+    effect = _effect(result.effect, result.scale)
+    effect += ", before habituation," * bool(result.settings.habituation)
     yield Text(
-        f"To detect an effect of {_effect(result.effect, result.scale)} with {percent(ENOUGH)} "
+        f"To detect an effect of {effect} with {percent(ENOUGH)} "
         f"power takes {', and '.join(needs)}, of the sizes tried.",
         "lead",
     )

@@ -15,7 +15,7 @@ from jitai_dash.learner.replay import replay
 from jitai_dash.simulation.engine import run_trial, simulate_trial
 from jitai_dash.simulation.population import average_effect, with_effect
 from jitai_dash.simulation.presets import PRESETS, make_scenario
-from jitai_dash.simulation.scenario import Sampler
+from jitai_dash.simulation.scenario import SamplerName
 
 DAY, HOUR = 86_400, 3600
 
@@ -51,12 +51,12 @@ def test_posterior_sampling_matches_bayes_rule_on_what_was_known(seed, **setting
     ]
     x = np.column_stack([np.ones(len(trial)), *columns])
     reward = (trial.outcome - 5) * (1 if scenario.better == "higher" else -1)
-    lessons = np.flatnonzero(trial.available & ~np.isnan(trial.outcome))
-    ready = np.array([known_by(trial.arrival[row], scenario.updates) for row in lessons])
+    observed = np.flatnonzero(trial.available & ~np.isnan(trial.outcome))
+    ready = np.array([known_by(trial.arrival[row], scenario.updates) for row in observed])
     who, place = trial.participant.codes, np.argsort(trial.log().study_order)
     for row in np.flatnonzero(trial.available):
-        own = (who[lessons] == who[row]) | (scenario.pooling == "study")
-        seen = lessons[own & (ready <= trial.time[row]) & (place[lessons] < place[row])]
+        own = (who[observed] == who[row]) | (scenario.pooling == "study")
+        seen = observed[own & (ready <= trial.time[row]) & (place[observed] < place[row])]
         mean = variance = 0
         for action, sign in [(0, -1), (1, 1)]:
             arm = seen[trial.action[seen] == action]
@@ -101,7 +101,7 @@ def test_threads_do_not_change_the_log(sampler, participants):
     assert not np.array_equal(one.outcome[:100], other.outcome[:100], equal_nan=True)
 
 
-@pytest.mark.parametrize("sampler", get_args(Sampler))
+@pytest.mark.parametrize("sampler", get_args(SamplerName))
 @pytest.mark.parametrize("name", PRESETS)
 def test_every_scenario_runs_under_every_sampler_and_reads_back(name, sampler):
     trial = simulate_trial(name, sampler=sampler, participants=3, decisions=40)

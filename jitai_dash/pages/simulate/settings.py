@@ -56,8 +56,8 @@ _CONDITIONS = {
 _COEFFICIENTS = {
     "baseline": "Without treatment",
     "effect": "What treatment adds",
-    "response": "Log odds of answering",
-    "response_effect": "What treatment adds to them",
+    "response": "Answers (log odds)",
+    "response_effect": "Added if treated",
 }
 _SCALES = {"continuous": "the outcome's units", "binary": "log odds", "count": "log counts"}
 
@@ -88,7 +88,7 @@ def pick_scenario(visit: Visit, page: Controls[SimulateState]) -> Scenario:
             for name, (label, most, said) in _CONDITIONS.items():
                 _decimal(page, base, name, label, most, said)
             said = "How many decision points after a prompt are unavailable."
-            page.number("rest", "Rest after a prompt", 0, default=base.rest, width=170, help=said)
+            page.number("rest", "Rest after a prompt", 0, default=base.rest, width=160, help=said)
         _coefficients(page, base)
     chosen = {name: value for name, value in page.state if name in _SETTINGS and value is not None}
     if limits := page.state.limits:
@@ -134,7 +134,7 @@ def _decimal(
     page: Controls[SimulateState], base: Scenario, name: str, label: str, most: Any, said: str
 ) -> None:
     given = float(getattr(base, name))
-    page.number(name, label, 0.0, most, default=given, step=0.05, format="%g", width=170, help=said)
+    page.number(name, label, 0.0, most, default=given, step=0.05, format="%g", width=160, help=said)
 
 
 def _policy(page: Controls[SimulateState], base: Scenario) -> None:

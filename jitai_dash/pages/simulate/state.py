@@ -4,7 +4,7 @@ from pydantic import NonNegativeInt
 
 from jitai_dash.core.section import OutcomeType, Section
 from jitai_dash.simulation.power import SIZES
-from jitai_dash.simulation.scenario import Sampler
+from jitai_dash.simulation.scenario import SamplerName
 
 
 class SimulateState(Section):
@@ -13,7 +13,7 @@ class SimulateState(Section):
     scenario: str = "trial"
     seed: NonNegativeInt = 0
     outcome_type: OutcomeType | None = None
-    sampler: Sampler | None = None
+    sampler: SamplerName | None = None
     participants: int | None = None
     decisions: int | None = None
     probability: float | None = None

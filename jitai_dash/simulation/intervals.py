@@ -35,7 +35,7 @@ class IntervalKind:
     missing: Missing = "drop"
 
 
-class Verdict(NamedTuple):
+class Judged(NamedTuple):
     """How one kind of interval did in one trial."""
 
     kind: IntervalKind
@@ -63,7 +63,7 @@ def available_sample(run: Realisation, moderators: int = 1) -> Sample:
     )
 
 
-def judge_streams(run: Realisation, marks: Sequence[int], level: float) -> Iterator[Verdict]:
+def judge_streams(run: Realisation, marks: Sequence[int], level: float) -> Iterator[Judged]:
     """Regions from the true model after `marks` decisions. Each participant is a repetition."""
     scenario = run.scenario
     whole = available_sample(run, len(scenario.terms))
@@ -84,7 +84,7 @@ def judge_streams(run: Realisation, marks: Sequence[int], level: float) -> Itera
 
 def judge_trial(
     run: Realisation, population: Floats, level: float, anytime: bool
-) -> Iterator[Verdict]:
+) -> Iterator[Judged]:
     """Intervals for the average effect, each against what the default claims to cover.
 
     That is `population`, the population's effect up to each day, unless there is one participant:
@@ -102,21 +102,21 @@ def judge_trial(
         with suppress(NotEstimable):
             fitted = fit(sample, method, missing=missing)
             kind = IntervalKind(scenario.name, method, scenario.decisions, missing=missing)
-            yield Verdict(kind, *_holds(fitted, truth[-1], level))
+            yield Judged(kind, *_holds(fitted, truth[-1], level))
     if anytime:
         yield from _daily(run, sample, default, truth, level)
 
 
 def _regions(
     fitted: Fit, kind: partial[IntervalKind], truth: Floats, level: float
-) -> Iterator[Verdict]:
+) -> Iterator[Judged]:
     first = fitted.effects[0]
     z = (fitted.coefficients[first] - truth[first]) / np.linalg.norm(fitted.root[:, first])
     for target, which in (("all", np.arange(len(truth))), ("effect", fitted.effects)):
         limit = fitted.reference(which).limit(level)
         volume = abs(fitted.root_of(which).diagonal().prod())
         covered = fitted.wald(which, truth[which]) <= limit
-        yield Verdict(kind(target), covered, limit**0.5 * volume ** (1 / len(which)), z)
+        yield Judged(kind(target), covered, limit**0.5 * volume ** (1 / len(which)), z)
 
 
 def _holds(fitted: Fit, truth: float, level: float) -> tuple[bool, float]:
@@ -127,7 +127,7 @@ def _holds(fitted: Fit, truth: float, level: float) -> tuple[bool, float]:
 
 def _daily(
     run: Realisation, sample: Sample, default: Regression, truth: Floats, level: float
-) -> Iterator[Verdict]:
+) -> Iterator[Judged]:
     """Refits each midnight on what had arrived. To cover, every look must hold that day's truth."""
     scenario, available = run.scenario, run.decided.available
     made, known = (
@@ -151,4 +151,4 @@ def _daily(
             kind = IntervalKind(
                 scenario.name, method, scenario.decisions, looks="daily", missing="weighted"
             )
-            yield Verdict(kind, all(held for held, _ in looks), looks[-1][1])
+            yield Judged(kind, all(held for held, _ in looks), looks[-1][1])
