@@ -87,10 +87,13 @@ def draw_potential(scenario: Scenario, seed: Seed) -> tuple[Potential, "Environm
     )
     leaves = _happens(habits, scenario.treatment_dropout, size)
     remaining = stays.sum(axis=1)[participant] - decision
+    lowest, highest = (scenario.sampler != "fixed" and scenario.limits) or _NEVER_CERTAIN
+    probability, dose, outcome, reward = (np.full(size, np.nan) for _ in range(4))
     return Potential(participant, moments, context, x, arrival, means, leaves), Environment(
-        x.T[: None if scenario.use_context else 1],
-        float(scenario.spec.design.sign),
-        *(scenario.sampler != "fixed" and scenario.limits) or _NEVER_CERTAIN,
+        x=x.T[: None if scenario.use_context else 1],
+        sign=float(scenario.spec.design.sign),
+        lowest=lowest,
+        highest=highest,
         decision=decision,
         coin=coins.random(size),
         outcomes=outcomes,
@@ -100,7 +103,10 @@ def draw_potential(scenario: Scenario, seed: Seed) -> tuple[Potential, "Environm
         **dict(scenario.outcome_scale),
         available=~_happens(coins, 1 - scenario.availability, size),
         action=np.zeros(size, np.int8),
-        **{name: np.full(size, np.nan) for name in ("probability", "dose", "outcome", "reward")},
+        probability=probability,
+        dose=dose,
+        outcome=outcome,
+        reward=reward,
     )
 
 
