@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 
 import numpy as np
+import pyarrow.compute as pc
 
 from jitai_dash.core.errors import InputError
 from jitai_dash.core.text import fold
@@ -54,7 +55,7 @@ def no_header(name: str) -> InputError:
 def tidy(
     part: Part, header: Sequence[str], columns: Sequence[Text], expected: Collection[str] = ()
 ) -> Table:
-    """Without stray spaces, empty rows, unnamed empty columns, row names and question texts.
+    """Without stray spaces, empty rows, unnamed empty columns, row names and further headers.
 
     Columns that share a name are numbered, unless it is one that the study reads (`expected`).
     """
@@ -78,7 +79,11 @@ def tidy(
         seen.add(fold(name))
         named[name] = trimmed
         used |= lengths > 0
-    table = Table(named, (part,))
+    table, again = Table(named, (part,)), used.copy()
+    for name, column in named.items():  # the header once more, where files were joined
+        if again.any():
+            again &= arrow.flags(pc.is_in(column, arrow.text([name, f"\ufeff{name}"])))
+    used &= ~again
     for row, cells in enumerate(table.head(2)):
         if any(_QUALTRICS.match(f"{name}={cell}") for name, cell in cells.items()):
             used[: row + 1] = False

@@ -199,6 +199,7 @@ def test_what_pythons_csv_writes_comes_back_with_its_lines(rows, separator, end,
         f'{HEADER}\n "A", 1, 1, "0.5", 1, 2\n "A", 2, 1, "0.5", 0, 3\n',
         f"Study,Walking,,,,\nTime,12:00,,,,\n{HEADER}\nA,1,1,.5,1,2\nA,2,1,.5,0,3\n",
         f"{HEADER}\nA,1,1,.5,1,2,,,\nA,2,1,.5,0,3\n",
+        f"{HEADER}\nA,1,1,.5,1,2\n\ufeff{HEADER}\nA,2,1,.5,0,3\n",
         f"sep=|\n{HEADER}\nA,1,1,50%,1,2\nA,2,1,50%,0,3\n".replace(",", "|"),
     ],
 )
