@@ -3,6 +3,7 @@
 import io
 import re
 from collections.abc import Callable, Collection, Sequence
+from functools import reduce
 
 import numpy as np
 import pyarrow as pa
@@ -169,7 +170,8 @@ def _check_quotes(name: str, body: bytes | memoryview, separator: str, above: in
 def _check_widths(part: Part, columns: Sequence[Text], widths: Ints, ended: bool) -> None:
     """A row may leave off its last cells, unless it looks cut short, broken in two, or a note."""
     width, table = len(columns), Table({"": columns[0]}, (part,))
-    short = (widths < width) & ((widths > 1) | arrow.not_blank(arrow.trimmed(columns[0])))
+    used = reduce(np.logical_or, (arrow.not_blank(arrow.trimmed(each)) for each in columns))
+    short = (widths < width) & used
     rows, last = np.flatnonzero(short), np.arange(len(short)) == len(short) - 1
     halves = len(rows) % 2 == 0 and (rows[1::2] == rows[::2] + 1).all()
     halves = halves and (widths[rows[::2]] + widths[rows[1::2]] == width + 1).all()
@@ -178,7 +180,11 @@ def _check_widths(part: Part, columns: Sequence[Text], widths: Ints, ended: bool
     table.refuse("", short & last & (not ended), fewer, _FIX_CUT)
     table.refuse("", short & ((widths == 1) | halves), fewer, _FIX_SHORT)
     # Where all other rows write their empty cells, one that is short has lost some.
-    if len(rows) == 1 and len(short) > layout.SAMPLE and (~arrow.not_blank(columns[-1])).sum() > 1:
+    if (
+        len(rows) == 1
+        and len(short) > layout.SAMPLE
+        and (used > arrow.not_blank(columns[-1])).sum() > 1
+    ):
         table.refuse("", short, fewer, "Correct the line, or export the log again.")
 
 
