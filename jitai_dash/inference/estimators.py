@@ -49,6 +49,22 @@ class Support:
     """For a binary outcome."""
     df: int | None
 
+    def too_little(self) -> NotEstimable | None:
+        """Why the anytime interval cannot start yet, if it cannot."""
+        clusters = None if self.df is None else self.participants
+        for reason, what, needed, found in (
+            ("too_few_rows", "used rows", ANYTIME_ROWS, self.rows),
+            ("too_few_participants", "participants", ANYTIME_PARTICIPANTS, clusters),
+            ("no_events", "events", ANYTIME_EVENTS, self.events),
+        ):
+            if found is not None and found < needed:
+                return NotEstimable(
+                    reason,
+                    f"The anytime interval starts at {needed} {what}, and there are {found}. "
+                    "Wait for more data.",
+                )
+        return None
+
 
 @dataclass(frozen=True, eq=False)
 class Fit:
@@ -95,25 +111,23 @@ class Fit:
 
     def anytime(self, planned_decisions: int) -> "Fit":
         """The same fit with intervals that hold at every look. Refused until there is enough."""
-        least = min(self.support, key=lambda each: each.rows)
-        needs = [
-            ("too_few_rows", "used rows", ANYTIME_ROWS, least.rows),
-            (
-                "too_few_participants",
-                "participants",
-                ANYTIME_PARTICIPANTS,
-                least.df and least.participants,
-            ),
-            ("no_events", "events", ANYTIME_EVENTS, least.events),
-        ]
-        for reason, what, needed, found in needs:
-            if found is not None and found < needed:
-                raise NotEstimable(
-                    reason,
-                    f"The anytime interval starts at {needed} {what}, and there are {found}. "
-                    "Wait for more data.",
-                )
-        return replace(self, planned_decisions=planned_decisions)
+        refusals = [each.too_little() for each in self.support]
+        ready = [place for place, refusal in enumerate(refusals) if refusal is None]
+        if not ready:
+            raise next(filter(None, refusals))
+        # Only an action that was closed at times can lag behind the others.
+        effects = self.effects.reshape(-1, self.moderators)[ready].ravel()
+        kept = np.concatenate([np.arange(self.effects[0]), effects])
+        lagging = zip(self.actions[1:], refusals, strict=True)
+        return replace(
+            self,
+            coefficients=self.coefficients[kept],
+            root=self.root[:, kept],
+            actions=(self.actions[0], *(self.actions[place + 1] for place in ready)),
+            support=tuple(self.support[place] for place in ready),
+            left_out={**self.left_out, **{action: why for action, why in lagging if why}},
+            planned_decisions=planned_decisions,
+        )
 
     def effect_at(self, action: int, values: Floats, label: str, level: float) -> Estimate:
         """The effect of an action (1 is the first after the reference) at some moderator terms."""
@@ -214,7 +228,7 @@ def _fit_jointly(
     if method == "unweighted":
         rule = Clustering("row", corrected=False, df=None)
         spread, pulls = _textbook_root(solved), made.x * solved.residual
-        pulls = np.linalg.solve(solved.bread, np.add.reduceat(pulls, bounds[:-1], axis=1))
+        pulls = np.asarray(np.linalg.solve(solved.bread, np.add.reduceat(pulls, bounds[:-1], 1)))
     else:
         rule, added = clustering(participants, size, method, cluster, size - made.controls), None
         if not complete:
@@ -265,9 +279,10 @@ def _fit_open_actions(
         )
     people = len(sample.bounds) - 1
     cluster = "row" if method == "unweighted" else clustering(people, 1, method, cluster).by
-    # Numbered rows and participants let each comparison's clusters be found among the whole's.
+    # Each comparison's influence is placed among all the clusters, for the joint covariance.
     person = np.repeat(np.arange(people), np.diff(sample.bounds))
-    fits, pulls, spreads = [], [], []
+    fits: list[Fit] = []
+    pulls, spreads = [], []
     for action in actions:
         pair = sample.comparing([action])
         try:

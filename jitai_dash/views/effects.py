@@ -8,7 +8,7 @@ from jitai_dash.core.account import REASONS
 from jitai_dash.core.analysis import ROBUST
 from jitai_dash.core.features import INTERCEPT
 from jitai_dash.core.labels import SCALE_NAMES, action_name, axis_title, feature_name
-from jitai_dash.core.results import Row, plain
+from jitai_dash.core.results import Estimate, Row, plain
 from jitai_dash.core.text import counted, number, percent
 from jitai_dash.inference.band import Band
 from jitai_dash.inference.effects import Effects, JointTest
@@ -47,13 +47,9 @@ def headline(result: Effects) -> Iterator[Text]:
     if result.moderators:
         yield Text(" ".join(_moderation(result)), "lead")
     else:
-        unconfirmed = running and (
-            not result.anytime
-            or any(
-                a.excludes_zero != b.excludes_zero
-                for a, b in zip(result.estimates, result.anytime, strict=True)
-            )
-        )
+        confirmed = {each.action for each in result.anytime if each.excludes_zero}
+        clear = {each.action for each in result.estimates if each.excludes_zero}
+        unconfirmed = running and not clear <= confirmed
         proviso = ", if this is the one planned look at the data" * unconfirmed
         yield Text(
             " ".join(words.verdicts(result.estimates, design, result.outcome, level, proviso)),
@@ -76,10 +72,16 @@ def headline(result: Effects) -> Iterator[Text]:
     )
 
 
+def _twins(result: Effects) -> dict[tuple[str, str], Estimate]:
+    """The anytime intervals that stand beside the planned ones, by action and term."""
+    beside = not result.finished and result.method != "anytime"
+    return {(each.action, each.term): each for each in result.anytime if beside}
+
+
 def _anytime_reading(result: Effects) -> str:
     if not result.anytime:
         return "There are too few data for it yet."
-    if len(result.anytime) == 1:
+    if len(result.estimates) == 1:
         return f"That interval, {words.limits(result.anytime[0])}."
     clear = [
         words.label(each, result.design, bool(result.moderators))
@@ -129,22 +131,19 @@ def _moderation(result: Effects) -> Iterator[str]:
             )
 
 
-def estimates(result: Effects, name: str = "estimates", role: str = "") -> Iterator[Block]:
-    """The chart and the table. `role` is for a result that is neither primary nor exploratory."""
-    wider = () if result.finished or result.method == "anytime" else result.anytime
-    labels = [
-        words.label(each, result.design, bool(result.moderators)) for each in result.estimates
-    ]
-    series = ["For one planned look"] * len(labels) + ["For any number of looks"] * len(wider)
-    title = axis_title(result.outcome, result.estimates[0].scale)
+def estimates(result: Effects) -> Iterator[Block]:
+    """The chart, and then the table."""
+    twins = _twins(result)
+    drawn = [*result.estimates, *twins.values()]
+    labels = [words.label(each, result.design, bool(result.moderators)) for each in drawn]
+    series = ["For one planned look"] * len(result.estimates) + ["Anytime"] * len(twins)
+    title = axis_title(result.outcome, drawn[0].scale)
     yield Figure(
-        name,
+        "effects",
         f"Estimates with their {percent(result.level)} intervals. The dashed line is no effect.",
-        lambda: charts.effects.forest(
-            [*result.estimates, *wider], labels * (1 + bool(wider)), series, title
-        ),
+        lambda: charts.effects.forest(drawn, labels, series, title),
     )
-    yield table(result, name, role)
+    yield table(result, "estimates")
     if result.moderators:
         levels = [
             f"{name} is {first}"
@@ -160,7 +159,8 @@ def estimates(result: Effects, name: str = "estimates", role: str = "") -> Itera
 
 
 def table(result: Effects, name: str, role: str = "") -> Table:
-    wider = () if result.finished or result.method == "anytime" or role else result.anytime
+    """The estimates. `role` is for a result that is neither primary nor exploratory."""
+    twins = {} if role else _twins(result)
     rows = [
         {
             "Term": words.label(each, result.design, bool(result.moderators)),
@@ -169,14 +169,16 @@ def table(result: Effects, name: str, role: str = "") -> Table:
         }
         for each in result.estimates
     ]
-    for row, each in zip(rows, wider, strict=False):
-        row["Anytime interval"] = str(each).partition(" ")[2]
+    for row, each in zip(rows, result.estimates, strict=True):
+        if twin := twins.get((each.action, each.term)):
+            row["Anytime interval"] = str(twin).partition(" ")[2]
+    method = result.fit.method
     kind = role or ("primary" if result.primary else "exploratory")
     return Table(
         name,
         f"{role.capitalize() or standing(result)}: the effect on {result.outcome} against "
         f"{words.spoken(result.design, result.reference)}, as a "
-        f"{SCALE_NAMES[result.estimates[0].scale]}. {ABOUT[result.method].name} ({result.method}). "
+        f"{SCALE_NAMES[result.estimates[0].scale]}. {ABOUT[method].name} ({method}). "
         f"Controls: {', '.join(result.controls) or 'none'}.",
         rows,
         words.exact(result.estimates, result.analysis, kind, rows_used=result.rows_used),

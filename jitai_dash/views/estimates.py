@@ -132,6 +132,11 @@ def verdicts(
         sentences.append(
             f"For {which} the {percent(level)} interval allows that there is no effect."
         )
+    if clear:
+        expected = (1 - level) * len(estimates)
+        sentences.append(
+            f"Among {len(estimates)}, chance alone would single out about {expected:.1g}."
+        )
     return sentences
 
 

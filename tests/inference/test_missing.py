@@ -179,3 +179,14 @@ def test_the_tipping_point_is_the_difference_that_is_really_made(outcome_type):
     filled = np.where(gap, np.where(treated, 0, low - point.shift - high), outcome)
     ratio = np.log(filled[treated].mean() / filled[~treated].mean())
     assert ratio == pytest.approx(effect.upper - effect.estimate, abs=1e-4)
+
+
+def test_an_action_that_closed_early_does_not_hold_up_the_others_anytime_interval():
+    study = study_of(closed_from(columns(8, 20, 60, 3), 3))
+    result = study.effects()
+    assert [[each.action for each in found] for found in (result.estimates, result.anytime)] == [
+        ["1", "2"],
+        ["1"],
+    ]
+    assert study.anytime_band().estimates == result.anytime
+    assert "starts at 100 used rows" in repr(study.effects(method="anytime"))

@@ -5,11 +5,13 @@ Needs NumPy, pandas and SciPy. Writes recomputed.csv, and fails if that differs 
 
 import sys
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import special, stats
 
+Array = Any
 here = Path(__file__).parent
 logged = pd.read_csv(here / "rows.csv")
 terms = pd.read_csv(here / "terms.csv", keep_default_na=False)
@@ -18,7 +20,7 @@ method, level, cluster = (reported[name].iloc[0] for name in ("method", "level",
 q = int((terms["role"] == "moderator").sum())
 
 
-def ridge(Z, y, weight, link):
+def ridge(Z: Array, y: Array, weight: Array, link: str) -> tuple[Array, Array, Array]:
     """A regression with the penalty ½‖b‖², but not on the intercept: means, slopes, information."""
     penalty, b = np.diag([0.0] + [1.0] * (Z.shape[1] - 1)), np.zeros(Z.shape[1])
     b[0] = np.log(np.average(y, weights=weight)) if link == "log" else 0
@@ -34,7 +36,7 @@ def ridge(Z, y, weight, link):
     sys.exit("A model for the missing outcomes did not converge.")
 
 
-def pseudo_outcomes(y, action, P, features):
+def pseudo_outcomes(y: Array, action: Array, P: Array, features: Array) -> tuple[Array, list[Any]]:
     """m + R (Y - m) / e, and for each model its rows, ∂Ỹ/∂b, its scores and its information."""
     Z = features.copy()
     Z[:, 1:] = (Z[:, 1:] - Z[:, 1:].mean(axis=0)) / Z[:, 1:].std(axis=0)
@@ -52,7 +54,7 @@ def pseudo_outcomes(y, action, P, features):
     return y, models
 
 
-def analyse(rows, action):
+def analyse(rows: pd.DataFrame, action: Array) -> Array:
     """The effects of actions 1, 2, ... against action 0, their errors and degrees of freedom."""
     features, P = rows[terms["column"]].to_numpy(dtype=float), rows["probability"].to_numpy()
     y, models = pseudo_outcomes(rows["outcome"].to_numpy(dtype=float), action, P, features)
