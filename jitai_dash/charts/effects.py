@@ -1,6 +1,7 @@
 """Charts of treatment effects. The views give them their words."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import altair as alt
 import numpy as np
@@ -28,14 +29,13 @@ def forest(
     return intervals.forest(_frame(estimates, label=labels, series=series)[:_MOST_DRAWN], title)
 
 
-def ranked_forest(
-    estimates: Sequence[Estimate], labels: Sequence[str], title: str
-) -> alt.LayerChart:
+def ranked_forest(estimates: Sequence[Estimate], title: str) -> alt.LayerChart:
     """Intervals sorted by estimate; of very many, evenly spaced ranks.
 
     One that is many times as wide as the usual is cut short, so that it cannot flatten the rest.
     """
-    frame = _frame(estimates, label=labels).sort_values("estimate", ascending=False)
+    frame = _frame(estimates, label=[each.term for each in estimates])
+    frame = frame.sort_values("estimate", ascending=False)
     frame = frame.iloc[np.unique(np.linspace(0, len(frame) - 1, _MOST_DRAWN).round().astype(int))]
     reach, middle = 2.5 * (frame["upper"] - frame["lower"]).median(), frame["estimate"]
     low, high = middle.quantile(0.05) - reach, middle.quantile(0.95) + reach
@@ -53,19 +53,21 @@ def anytime_chart(looks: Sequence[Look], series: Sequence[str], title: str) -> a
     later = frame[frame["x"] >= min(frame["x"].max() / 5, frame["x"].quantile(0.9))]
     low, high = min(later["lower"].min(), 0), max(later["upper"].max(), 0)
     limits = low - 0.15 * (high - low), high + 0.15 * (high - low)
-    frame[["lower", "upper"]] = frame[["lower", "upper"]].clip(
-        low - 1e3 * (high - low), high + 1e3 * (high - low)
-    )
-    return intervals.band(frame, "Decisions analysed so far", title, y_domain=limits)
+    frame[["lower", "upper"]] = frame[["lower", "upper"]].clip(1e3 * limits[0], 1e3 * limits[1])
+    return intervals.band(frame, "Decisions analysed so far", _upright(title), y_domain=limits)
 
 
-def curve_chart(
-    estimates: Sequence[Estimate],
-    x: Sequence[float],
-    series: Sequence[str],
-    titles: tuple[str, str],
+def curve(
+    points: Sequence[Estimate], x: Sequence[float], series: Sequence[str], along: str, title: str
 ) -> alt.LayerChart:
-    return intervals.band(_frame(estimates, x=x, series=series), *titles)
+    """Effects along a moderator, as lines inside bands."""
+    return intervals.band(_frame(points, x=x, series=series), along, _upright(title))
+
+
+def _upright(title: str) -> Any:
+    """An axis title on two lines, with the scale on the second, so that it fits the height."""
+    what, bracket, scale = title.rpartition("(")
+    return [what, bracket + scale]
 
 
 def region_chart(edge: Floats, across: str, up: str) -> alt.LayerChart:

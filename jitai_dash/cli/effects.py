@@ -63,9 +63,10 @@ def effects(
 ) -> None:
     """Estimate the treatment effects, with intervals that are valid on adaptive data."""
     from jitai_dash.api.store import Store
-    from jitai_dash.views import effects as view
-    from jitai_dash.views import explorations
-    from jitai_dash.views.blocks import Details
+    from jitai_dash.inference.sensitivity import Sensitivity
+    from jitai_dash.inference.variation import Variation
+    from jitai_dash.views.effects import effects as view
+    from jitai_dash.views.explorations import explored
 
     study = Store(store).study(name, revision=revision)
     result = study.effects(
@@ -78,22 +79,16 @@ def effects(
         cluster=cluster,
         missing=missing,
     )
-    asked, variations = result.analysis, {}
+    asked = result.analysis
+    more: dict[str, Variation | Sensitivity] = {}
     if curve:
-        variations["curve"] = study.effect_curve(curve, analysis=asked)
+        more["curve"] = study.effect_curve(curve, analysis=asked)
     if subgroups:
-        variations["subgroups"] = study.subgroup_effects(subgroups, analysis=asked)
+        more["subgroups"] = study.subgroup_effects(subgroups, analysis=asked)
     if participants:
-        variations["by_participant"] = study.participant_effects(analysis=asked)
-    checked = {"sensitivity": study.sensitivity(analysis=asked)} if sensitivity else {}
-    blocks = [
-        *view.effects(result),
-        *chain.from_iterable(map(explorations.variation, variations.values())),
-    ]
-    blocks += [Details("Sensitivity", list(explorations.sensitivity(c))) for c in checked.values()]
-    show(
-        study,
-        {**result.to_dict(), "revision": study.revision, **variations, **checked},
-        blocks,
-        as_json,
-    )
+        more["by_participant"] = study.participant_effects(analysis=asked)
+    if sensitivity:
+        more["sensitivity"] = study.sensitivity(analysis=asked)
+    content = {key: each.to_dict() for key, each in more.items()} if as_json else {}
+    blocks = chain(view(result), *map(explored, more.values()))
+    show(study, result.to_dict() | {"revision": study.revision} | content, blocks, as_json)

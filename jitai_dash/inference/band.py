@@ -1,7 +1,7 @@
 """The anytime interval over the course of a trial."""
 
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
 
 import numpy as np
@@ -13,7 +13,7 @@ from jitai_dash.core.errors import NotEstimable
 from jitai_dash.core.log import Log
 from jitai_dash.core.results import Estimate, Row, plain
 from jitai_dash.inference.effects import Effects, Estimator
-from jitai_dash.inference.estimators import ANYTIME_ROWS
+from jitai_dash.inference.estimators import ANYTIME_ROWS, RegressionFit
 from jitai_dash.inference.result import AnalysisResult
 from jitai_dash.inference.sample import due_rows
 
@@ -36,12 +36,8 @@ class Look:
 class Band(AnalysisResult):
     """An analysis's average effect with its anytime interval, refitted as the rows came in."""
 
-    level: float
-    outcome: str
     estimates: tuple[Estimate, ...]
     """At the last row."""
-    fixed: tuple[Estimate, ...]
-    """The same estimates, with the intervals for one planned look."""
     looks: tuple[Look, ...]
 
     def rows(self) -> list[Row]:
@@ -61,31 +57,21 @@ def anytime_band(log: Log, last: Effects) -> Band:
     clock = _clock(log)[rows]
     zone = last.design.time_zone if _timed(log) else None
 
-    def looks(found: tuple[Estimate, ...], used: int, until: float) -> list[Look]:
+    def looks(fitted: RegressionFit, used: int, until: float) -> list[Look]:
         time = local_time(until, zone) if zone else None
+        found = model.anytime(fitted).estimates(level)
         return [Look(e.action, used, time, e.estimate, e.lower, e.upper) for e in found]
 
-    made = looks(estimates, last.rows_used, clock.max())
+    made = looks(last.fit, last.rows_used, clock.max())
     for until in _moments(clock):
         # Each look narrows the rows of the one after it.
         earlier = np.flatnonzero(clock <= until)
         rows, clock = rows[earlier], clock[earlier]
         with suppress(NotEstimable):
             sample = model.sample(due_rows(model.log, rows))
-            made += looks(
-                model.anytime(model.fit(sample)).estimates(level), sample.rows_used, until
-            )
+            made += looks(model.fit(sample), sample.rows_used, until)
     made.sort(key=lambda look: (log.spec.design.actions.index(look.action), look.rows_used))
-    fixed = replace(last.fit, planned_decisions=None).estimates(level)
-    return Band(
-        level,
-        last.outcome,
-        estimates,
-        fixed,
-        tuple(made),
-        analysis=last.analysis,
-        design=last.design,
-    )
+    return Band(estimates, tuple(made), analysis=last.analysis, design=last.design)
 
 
 def _timed(log: Log) -> bool:

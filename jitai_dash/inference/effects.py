@@ -1,5 +1,6 @@
 """The effects of a study's actions under one analysis."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from importlib import import_module
@@ -14,7 +15,7 @@ from jitai_dash.core.errors import NotEstimable
 from jitai_dash.core.log import Log, per_log
 from jitai_dash.core.results import INTERNAL, Estimate, Row, plain
 from jitai_dash.core.section import Names, OutcomeType
-from jitai_dash.inference.estimators import WEIGHTS, Fit, fit, weights_missing
+from jitai_dash.inference.estimators import WEIGHTS, RegressionFit, fit, weights_missing
 from jitai_dash.inference.intervals import ellipse
 from jitai_dash.inference.resolving import analysed_log, estimator, is_primary
 from jitai_dash.inference.result import AnalysisResult
@@ -40,11 +41,11 @@ class Estimator:
         rows = self.rows() if rows is None else rows
         return draw(self.log, rows, self.analysis.moderators, self.analysis.controls)
 
-    def fit(self, sample: Sample) -> Fit:
+    def fit(self, sample: Sample) -> RegressionFit:
         fitted = fit(sample, self.method, self.analysis.cluster, missing=self.analysis.missing)
         return self.anytime(fitted) if self.analysis.method == "anytime" else fitted
 
-    def anytime(self, fitted: Fit) -> Fit:
+    def anytime(self, fitted: RegressionFit) -> RegressionFit:
         return fitted.anytime(self.log.spec.design.planned_decisions)
 
 
@@ -81,10 +82,8 @@ class Effects(AnalysisResult):
     """Each action's effect against the reference, by term."""
 
     method: Method
-    level: float
     primary: bool
     """Whether this is the study file's analysis. Any other is exploratory."""
-    outcome: str
     outcome_type: OutcomeType
     reference: str
     moderators: Names
@@ -110,7 +109,7 @@ class Effects(AnalysisResult):
     pooled: bool = field(metadata=INTERNAL)
     """Whether a learner may have pooled the participants."""
     finished: bool = field(default=False, kw_only=True, metadata=INTERNAL)
-    fit: Fit = field(metadata=INTERNAL)
+    fit: RegressionFit = field(metadata=INTERNAL)
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -118,6 +117,7 @@ class Effects(AnalysisResult):
         return tuple(import_module("jitai_dash.views.effects").notes(self))
 
     def to_dict(self) -> Row:
+        """What `effects --json` prints."""
         return super().to_dict() | {"notes": list(self.notes)}
 
     def rows(self) -> list[Row]:
@@ -126,12 +126,9 @@ class Effects(AnalysisResult):
     def region(self, first: int, second: int) -> Floats:
         """The edge of the joint region for two coefficients, as rows of (first, second)."""
         pair = np.array([first, second])
-        if first == second:
-            raise NotEstimable("no_region", "A joint region needs two different coefficients.")
         if not testable(self.fit, pair):
-            raise NotEstimable(
-                "no_region", "A joint region needs more participants, and one planned look."
-            )
+            needs = "two different coefficients, enough participants, and one planned look"
+            raise NotEstimable("no_region", f"A joint region needs {needs}.")
         limit = self.fit.reference(pair).limit(self.level)
         return ellipse(self.fit.coefficients[pair], self.fit.root_of(pair), limit)
 
@@ -146,17 +143,16 @@ def estimate_effects(log: Log, analysis: Analysis) -> Effects:
         with suppress(NotEstimable):
             anytime = model.anytime(fitted).estimates(analysis.level)
     weight = WEIGHTS[model.method](sample) * sample.observed
-    total, method, cluster = weight.sum(), analysis.method or model.method, fitted.clustering.by
+    total = weight.sum()
+    largest, effective = weight.max() * sample.rows_used / total, total**2 / (weight @ weight)
     return Effects(
-        method=method,
-        level=analysis.level,
+        method=analysis.method or model.method,
         primary=is_primary(log, analysis),
-        outcome=model.log.spec.columns.outcome_name,
         outcome_type=sample.outcome_type,
         reference=sample.actions[0],
         moderators=analysis.moderators,
         controls=analysis.controls,
-        cluster=cluster,
+        cluster=fitted.clustering.by,
         missing="weighted" if model.weighted else "drop",
         participants=fitted.participants,
         rows_logged=model.flow.rows,
@@ -167,10 +163,8 @@ def estimate_effects(log: Log, analysis: Analysis) -> Effects:
         anytime=anytime,
         actions_left_out={action: str(why) for action, why in fitted.left_out.items()},
         tests=joint_tests(fitted),
-        weights=Weights(
-            float(weight.max() * sample.rows_used / total), float(total**2 / (weight @ weight))
-        ),
-        by_action=_by_action(sample),
+        weights=Weights(float(largest), float(effective)),
+        by_action=tuple(_by_action(sample)),
         reference_levels=dict(sample.reference_levels),
         pooled=fitted.participants > 1 and _may_pool(log),
         design=log.spec.design,
@@ -179,16 +173,11 @@ def estimate_effects(log: Log, analysis: Analysis) -> Effects:
     )
 
 
-def _by_action(sample: Sample) -> tuple[ActionSummary, ...]:
-    summaries = []
+def _by_action(sample: Sample) -> Iterator[ActionSummary]:
     outcome = np.where(sample.observed, sample.outcome, 0)
     for code, action in enumerate(sample.actions):
-        rows = sample.observed & (sample.action == code)
-        count = int(np.count_nonzero(rows))
-        summaries.append(
-            ActionSummary(action, count, float(outcome @ rows) / count if count else None)
-        )
-    return tuple(summaries)
+        count = int(np.count_nonzero(rows := sample.observed & (sample.action == code)))
+        yield ActionSummary(action, count, float(outcome @ rows) / count if count else None)
 
 
 @per_log
@@ -201,13 +190,13 @@ def _may_pool(log: Log) -> bool:
     return bool(np.fmax.reduce(chance, initial=0) - np.fmin.reduce(chance, initial=1) > 1e-6)
 
 
-def testable(fitted: Fit, which: Ints) -> bool:
+def testable(fitted: RegressionFit, which: Ints) -> bool:
     """Whether some coefficients have a joint test. Under the anytime interval none has."""
     fixed = fitted.planned_decisions is None
     return fixed and len(which) > 0 and fitted.reference(which).exists and fitted.spans(which)
 
 
-def joint_tests(fitted: Fit) -> tuple[JointTest, ...]:
+def joint_tests(fitted: RegressionFit) -> tuple[JointTest, ...]:
     effects = fitted.effects
     targets: dict[Literal["all", "effect", "moderation"], Ints] = {
         "all": np.arange(0 if fitted.apart else len(fitted.coefficients)),

@@ -67,7 +67,7 @@ class Support:
 
 
 @dataclass(frozen=True, eq=False)
-class Fit:
+class RegressionFit:
     """Coefficients of the controls' terms, then of the effects by action and term."""
 
     coefficients: Floats
@@ -109,7 +109,7 @@ class Fit:
         """Whether each action has a model of its own, whose controls are not kept."""
         return len(self.effects) == len(self.coefficients)
 
-    def anytime(self, planned_decisions: int) -> "Fit":
+    def anytime(self, planned_decisions: int) -> "RegressionFit":
         """The same fit with intervals that hold at every look. Refused until there is enough."""
         refusals = [each.too_little() for each in self.support]
         ready = [place for place, refusal in enumerate(refusals) if refusal is None]
@@ -189,7 +189,7 @@ def fit(
     made: Regressors | None = None,
     *,
     missing: Missing = "weighted",
-) -> Fit:
+) -> RegressionFit:
     """Fits an estimator. Among several actions, one that was never taken is left out.
 
     Args:
@@ -209,7 +209,7 @@ def fit(
 
 def fit_with_influence(
     sample: Sample, method: Regression, cluster: Cluster | None = None
-) -> tuple[Fit, Floats]:
+) -> tuple[RegressionFit, Floats]:
     """Fits all actions in one model, and gives each cluster's influence, as effects by clusters."""
     fitted, basis, spread = _fit_jointly(sample, method, cluster)
     return fitted, basis[fitted.effects] @ spread
@@ -217,7 +217,7 @@ def fit_with_influence(
 
 def _fit_jointly(
     sample: Sample, method: Regression, cluster: Cluster | None, made: Regressors | None = None
-) -> tuple[Fit, Floats, Floats]:
+) -> tuple[RegressionFit, Floats, Floats]:
     """The fit, its regressors' basis, and the clusters' influence in that basis."""
     made = made or design(sample)
     family, weight = family_of(method, sample.outcome_type), WEIGHTS[method](sample)
@@ -248,7 +248,7 @@ def _fit_jointly(
     basis = _centred(made.basis, sample) if method == "wcls" else made.basis
     events = int(np.count_nonzero(sample.outcome > 0)) if sample.outcome_type == "binary" else None
     support = Support(sample.rows_used, participants, events, rule.df)
-    fitted = Fit(
+    fitted = RegressionFit(
         coefficients=basis @ solved.coefficients,
         root=root @ basis.T,
         method=method,
@@ -266,7 +266,7 @@ def _fit_jointly(
 
 def _fit_open_actions(
     sample: Sample, actions: list[int], method: Regression, cluster: Cluster | None
-) -> Fit:
+) -> RegressionFit:
     """Compares each action with the reference only on the rows where both were open.
 
     One model for all would set an action's early rows against the reference's late ones.
@@ -281,7 +281,7 @@ def _fit_open_actions(
     cluster = "row" if method == "unweighted" else clustering(people, 1, method, cluster).by
     # Each comparison's influence is placed among all the clusters, for the joint covariance.
     person = np.repeat(np.arange(people), np.diff(sample.bounds))
-    fits: list[Fit] = []
+    fits: list[RegressionFit] = []
     pulls, spreads = [], []
     for action in actions:
         pair = sample.comparing([action])

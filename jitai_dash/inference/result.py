@@ -12,12 +12,12 @@ from jitai_dash.core.spec import Design
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class AnalysisResult(Result):
-    """A result with the complete analysis that made it, and the findings that bear on it."""
+class WithFindings(Result):
+    """A result that carries the urgent findings that bear on it."""
 
-    analysis: Analysis = field(metadata=INTERNAL)
-    design: Design = field(metadata=INTERNAL)
-    find_urgent: Callable[[], tuple[Finding, ...]] = field(default=tuple, metadata=INTERNAL)
+    find_urgent: Callable[[], tuple[Finding, ...]] = field(
+        default=tuple, compare=False, metadata=INTERNAL
+    )
     """Called only when the findings are read or shown: the checks take longer than a fit."""
 
     @property
@@ -26,8 +26,31 @@ class AnalysisResult(Result):
         return self.find_urgent()
 
     def to_dict(self) -> Row:
+        """What `--json` prints."""
         return super().to_dict() | {"findings": plain(self.findings)}
 
     def __getstate__(self) -> dict[str, Any]:
         """Pickles the findings, and not the study that they come from."""
         return vars(self) | {"find_urgent": partial(tuple, self.findings)}
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class AnalysisResult(WithFindings):
+    """A result with the complete analysis that made it."""
+
+    analysis: Analysis = field(metadata=INTERNAL)
+    design: Design = field(metadata=INTERNAL)
+
+    @property
+    def level(self) -> float:
+        """The confidence level of its intervals."""
+        return self.analysis.level
+
+    @property
+    def outcome(self) -> str:
+        """The name of the outcome's column."""
+        return str(self.analysis.outcome)
+
+    def to_dict(self) -> Row:
+        """What `--json` prints, which starts with the analysis."""
+        return self.analysis.stated | super().to_dict()

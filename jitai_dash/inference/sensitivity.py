@@ -19,7 +19,7 @@ from jitai_dash.inference.intervals import side_of_zero
 from jitai_dash.inference.result import AnalysisResult
 from jitai_dash.inference.sample import Sample
 
-Departure: TypeAlias = Literal[
+CaseKind: TypeAlias = Literal[
     "as_analysed", "without_participant", "without_fallback", "missing_drop", "missing_weighted"
 ]
 
@@ -31,7 +31,7 @@ _REFITTED_ROWS = 3_000_000
 class SensitivityCase:
     """One coefficient under one departure from the analysis."""
 
-    kind: Departure
+    kind: CaseKind
     participant: str | None
     rows_used: int
     estimate: Estimate
@@ -56,7 +56,6 @@ class Tipping:
 class Sensitivity(AnalysisResult):
     """An analysis under departures that should not change its conclusion."""
 
-    level: float
     participants: int
     participants_left_out: int
     """Fewer than all in a large study: those whose influence on some effect is greatest."""
@@ -77,23 +76,23 @@ def sensitivity(
     log: Log, result: Effects, average: Effects, progress: Progress | None = None
 ) -> Sensitivity:
     """Refits a result under each departure. `average` is its analysis with no moderators."""
-    analysis, model = result.analysis, Estimator(log, result.analysis)
+    # The clusters are fixed, or else one participant of two would be left an interval by row.
+    analysis = result.analysis.changed(cluster=result.cluster)
+    model = Estimator(log, analysis)
     rows = model.rows()
     sample = model.sample(rows)
     base = {(each.action, each.term): each for each in result.estimates}
     codes = _most_influential(sample, result.fit.by_participant)
-    cases: list[tuple[Departure, int | None]] = [("without_participant", code) for code in codes]
+    cases: list[tuple[CaseKind, int | None]] = [("without_participant", code) for code in codes]
     if log.fallback[model.flow.used].any():
         cases.append(("without_fallback", None))
     if len(model.flow.eligible) > len(model.flow.used) and model.method in ROBUST:
         cases.append(("missing_drop" if model.weighted else "missing_weighted", None))
 
-    def refit(case: tuple[Departure, int | None]) -> list[SensitivityCase]:
+    def refit(case: tuple[CaseKind, int | None]) -> list[SensitivityCase]:
         kind, code = case
         if kind in ("missing_drop", "missing_weighted"):
-            other = Estimator(
-                log, analysis.changed(missing="drop" if model.weighted else "weighted")
-            )
+            other = Estimator(log, analysis.changed(missing=kind.removeprefix("missing_")))
             kept = other.sample()
         else:
             other = model
@@ -110,22 +109,19 @@ def sensitivity(
             if old is not None
         ]
 
-    # Without one of two participants, the other would get an interval by row.
-    model.analysis = analysis.changed(cluster=result.cluster)
     refits = run_all(refit, cases, progress)
     analysed = [
         SensitivityCase("as_analysed", None, result.rows_used, each, False)
         for each in result.estimates
     ]
     return Sensitivity(
-        level=analysis.level,
         participants=result.participants,
         participants_left_out=len(codes),
         scenarios=(*analysed, *(case for each in refits for case in each)),
         missing_outcomes=len(model.flow.eligible) - len(model.flow.used),
         tipping=_tipping_points(Estimator(log, average.analysis), average),
         not_estimable=sum(len(each) < len(base) for each in refits),
-        analysis=analysis,
+        analysis=result.analysis,
         design=result.design,
     )
 
@@ -187,15 +183,8 @@ def _tipping_point(pair: Sample, model: Estimator, start: Estimate) -> Tipping:
             gap = brentq(lambda gap: effect(gap) - goal, 0, direction * far, xtol=1e-6 * far)
             # The outcome's range may have held some of the filled values back.
             moved = filled(gap) - expected
-            arms = (moved[treated], -moved[~treated])
-            tipped = replace(
-                start,
-                estimate=target,
-                lower=target - margin,
-                upper=target + margin,
-                p_value=None if start.p_value is None else 1 - model.analysis.level,
-            )
-            return Tipping(
-                start.action, len(gaps), float(sum(a.mean() for a in arms if len(a))), tipped
-            )
+            shift = sum(arm.mean() for arm in (moved[treated], -moved[~treated]) if len(arm))
+            tipped = replace(start, estimate=target, lower=target - margin, upper=target + margin)
+            p_value = None if start.p_value is None else 1 - model.analysis.level
+            return Tipping(start.action, len(gaps), float(shift), replace(tipped, p_value=p_value))
     return Tipping(start.action, len(gaps), None, None)

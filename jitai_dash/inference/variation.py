@@ -17,7 +17,7 @@ from jitai_dash.core.results import Estimate, Row, plain
 from jitai_dash.core.text import number
 from jitai_dash.core.work import Progress
 from jitai_dash.inference.effects import Estimator, JointTest, joint_tests
-from jitai_dash.inference.estimators import Fit
+from jitai_dash.inference.estimators import RegressionFit
 from jitai_dash.inference.result import AnalysisResult
 from jitai_dash.inference.sample import Sample, draw
 
@@ -36,8 +36,8 @@ class Variation(AnalysisResult):
     It is always exploratory. Each estimate's `term` names its point, subgroup or participant.
     """
 
+    kind: Literal["curve", "subgroups", "participants"]
     by: str
-    level: float
     estimates: tuple[Estimate, ...]
     values: tuple[float, ...]
     """For a curve the moderator at each estimate; otherwise the rows behind each."""
@@ -47,7 +47,6 @@ class Variation(AnalysisResult):
     """Participants whose own rows could not support an estimate."""
     reasons: dict[str, int] = field(default_factory=dict)
     """How many of them were left out for each reason of `NotEstimable`."""
-    kind: Literal["curve", "subgroups", "participants"] = "subgroups"
 
     def rows(self) -> list[Row]:
         pairs = zip(self.estimates, self.values, strict=True)
@@ -65,8 +64,9 @@ def curve(log: Log, analysis: Analysis, over: str, *, smooth: bool) -> Variation
     fitted = model.fit(_moderated(sample, over, _spline(column, knots)))
     grid = np.linspace(*((low, high) if low < high else (seen.min(), seen.max())), _POINTS)
     points = np.column_stack([np.ones(_POINTS), *_spline(grid, knots)])
-    labels = [f"{x:g}" for x in grid]
-    return replace(_at(model, fitted, over, labels, points, grid.tolist()), kind="curve")
+    found, test = _at(fitted, [f"{x:g}" for x in grid], points, analysis.level)
+    x = tuple(grid.tolist()) * len(fitted.support)
+    return Variation("curve", over, found, x, test, analysis=analysis, design=log.spec.design)
 
 
 def subgroups(log: Log, analysis: Analysis, by: str) -> Variation:
@@ -83,8 +83,9 @@ def subgroups(log: Log, analysis: Analysis, by: str) -> Variation:
     fitted = model.fit(_moderated(sample, by, indicators))
     points = np.eye(len(groups.levels))
     points[:, 0] = 1
-    sizes = np.bincount(groups.codes[sample.observed]).tolist()
-    return _at(model, fitted, by, groups.levels, points, sizes)
+    found, test = _at(fitted, groups.levels, points, analysis.level)
+    sizes = tuple(np.bincount(groups.codes[sample.observed]).tolist()) * len(fitted.support)
+    return Variation("subgroups", by, found, sizes, test, analysis=analysis, design=log.spec.design)
 
 
 def by_participant(log: Log, analysis: Analysis, progress: Progress | None = None) -> Variation:
@@ -112,7 +113,6 @@ def by_participant(log: Log, analysis: Analysis, progress: Progress | None = Non
     return Variation(
         by="participant",
         kind="participants",
-        level=analysis.level,
         estimates=tuple(estimates),
         values=tuple(sizes),
         analysis=analysis,
@@ -143,11 +143,8 @@ def _sample_with(log: Log, analysis: Analysis, name: str) -> tuple[Estimator, Sa
     """The rows that have this column too. The analysis's own moderators stay on as controls."""
     model = Estimator(log, analysis.changed(controls=(*analysis.controls, name)))
     rows = model.rows()
-    return (
-        model,
-        draw(model.log, rows, (), analysis.features),
-        feature_column(model.log, name)[rows],
-    )
+    sample = draw(model.log, rows, (), analysis.features)
+    return model, sample, feature_column(model.log, name)[rows]
 
 
 def _spline(x: Floats, knots: Sequence[float]) -> list[Floats]:
@@ -196,26 +193,12 @@ def _moderated(sample: Sample, name: str, moderators: list[Floats]) -> Sample:
 
 
 def _at(
-    model: Estimator,
-    fitted: Fit,
-    by: str,
-    labels: Sequence[str],
-    points: Floats,
-    values: list[float],
-) -> Variation:
-    actions, analysis = range(1, len(fitted.actions)), model.analysis
+    fitted: RegressionFit, labels: Sequence[str], points: Floats, level: float
+) -> tuple[tuple[Estimate, ...], JointTest | None]:
+    """Each action's effect at some values of the moderators' terms, and the test of moderation."""
     estimates = tuple(
-        fitted.effect_at(action, point, label, analysis.level)
-        for action in actions
+        fitted.effect_at(action, point, label, level)
+        for action in range(1, len(fitted.actions))
         for label, point in zip(labels, points, strict=True)
     )
-    test = next((test for test in joint_tests(fitted) if test.target == "moderation"), None)
-    return Variation(
-        by,
-        analysis.level,
-        estimates,
-        tuple(values) * len(actions),
-        test,
-        analysis=analysis,
-        design=model.log.spec.design,
-    )
+    return estimates, next((t for t in joint_tests(fitted) if t.target == "moderation"), None)

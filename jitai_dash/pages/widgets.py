@@ -20,7 +20,8 @@ from jitai_dash.views import blocks
 Rows: TypeAlias = Sequence[Mapping[str, Any]]
 
 TERMS = {
-    "As a ratio": "The outcome with treatment, divided by the outcome without. 1 is no effect.",
+    "As a ratio of means": "The outcome with treatment, divided by that without. 1 is no effect.",
+    "Anytime interval": "Wider, so that it holds however often you look at the data.",
     "Std. error": "How far the estimate would typically move if the trial were run again.",
     "p": "How often chance alone would give a result at least this far from zero.",
     "df": "Degrees of freedom. With few participants they are few, and the interval is wider.",

@@ -14,7 +14,7 @@ from jitai_dash.core.analysis import Missing, Regression, default_method
 from jitai_dash.core.arrays import Floats
 from jitai_dash.core.errors import NotEstimable
 from jitai_dash.inference.design import design
-from jitai_dash.inference.estimators import Fit, fit
+from jitai_dash.inference.estimators import RegressionFit, fit
 from jitai_dash.inference.sample import Sample
 from jitai_dash.simulation.engine import Realisation
 from jitai_dash.simulation.population import running_effect
@@ -108,7 +108,7 @@ def judge_trial(
 
 
 def _regions(
-    fitted: Fit, kind: partial[IntervalKind], truth: Floats, level: float
+    fitted: RegressionFit, kind: partial[IntervalKind], truth: Floats, level: float
 ) -> Iterator[Judged]:
     first = fitted.effects[0]
     z = (fitted.coefficients[first] - truth[first]) / np.linalg.norm(fitted.root[:, first])
@@ -119,7 +119,7 @@ def _regions(
         yield Judged(kind(target), covered, limit**0.5 * volume ** (1 / len(which)), z)
 
 
-def _holds(fitted: Fit, truth: float, level: float) -> tuple[bool, float]:
+def _holds(fitted: RegressionFit, truth: float, level: float) -> tuple[bool, float]:
     """Whether the interval holds the truth, and its half-width."""
     found = fitted.estimates(level)[0]
     return found.lower <= truth <= found.upper, (found.upper - found.lower) / 2

@@ -1,6 +1,7 @@
 """Treatment effects, and their course over the trial, in words, tables and charts."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import astuple
 from typing import TYPE_CHECKING
 
 from jitai_dash import charts
@@ -42,23 +43,14 @@ def standing(result: Effects) -> str:
 
 def headline(result: Effects) -> Iterator[Text]:
     """The answer in plain words, what it is while the trial runs, and the rows behind it."""
-    design, level = result.design, result.level
-    running = result.method in ROBUST and not result.finished
-    if result.moderators:
-        yield Text(" ".join(_moderation(result)), "lead")
-    else:
-        confirmed = {each.action for each in result.anytime if each.excludes_zero}
-        clear = {each.action for each in result.estimates if each.excludes_zero}
-        unconfirmed = running and not clear <= confirmed
-        proviso = ", if this is the one planned look at the data" * unconfirmed
-        yield Text(
-            " ".join(words.verdicts(result.estimates, design, result.outcome, level, proviso)),
-            "lead",
-        )
+    design, running = result.design, result.method in ROBUST and not result.finished
+    confirmed = {each.action for each in result.anytime if each.excludes_zero}
+    unconfirmed = any(e.excludes_zero and e.action not in confirmed for e in result.estimates)
+    proviso = ", if this is the one planned look at the data" * (running and unconfirmed)
+    average = words.verdicts(result.estimates, design, result.outcome, result.level, proviso)
+    yield Text(" ".join(_moderation(result) if result.moderators else average), "lead")
     if running:
-        yield Text(
-            f"If you look more than once, go by the anytime interval. {_anytime_reading(result)}"
-        )
+        yield Text(f"If you look more than once, go by the anytime interval. {_anytime(result)}")
     for action, why in result.actions_left_out.items():
         yield Text(f"The effect of {words.spoken(design, action)} has no estimate. {why}")
     weighted = result.rows_weighted_for
@@ -78,21 +70,14 @@ def _twins(result: Effects) -> dict[tuple[str, str], Estimate]:
     return {(each.action, each.term): each for each in result.anytime if beside}
 
 
-def _anytime_reading(result: Effects) -> str:
+def _anytime(result: Effects) -> str:
     if not result.anytime:
         return "There are too few data for it yet."
     if len(result.estimates) == 1:
         return f"That interval, {words.limits(result.anytime[0])}."
-    clear = [
-        words.label(each, result.design, bool(result.moderators))
-        for each in result.anytime
-        if each.excludes_zero
-    ]
-    return (
-        f"It excludes zero for: {'; '.join(clear)}."
-        if clear
-        else "It includes zero for every term."
-    )
+    named = zip(words.labels(result.anytime, result.design), result.anytime, strict=True)
+    clear = "; ".join(label for label, each in named if each.excludes_zero)
+    return f"It excludes zero for: {clear}." if clear else "It includes zero for every term."
 
 
 def _moderation(result: Effects) -> Iterator[str]:
@@ -104,27 +89,16 @@ def _moderation(result: Effects) -> Iterator[str]:
     }
     yield from (words.evidence(test, claims[k], level) for k, test in tests.items() if k in claims)
     if untested := [claim for target, claim in claims.items() if target not in tests]:
-        why = (
-            "The anytime interval gives"
-            if result.method == "anytime"
-            else "So few participants give"
-        )
-        yield f"{why} no joint test {' or '.join(untested)}."
+        why = "that holds at any look" if result.method == "anytime" else "on so few participants"
+        yield f"There is no joint test {' or '.join(untested)} {why}."
     if "moderation" in tests and tests["moderation"].p_value >= 1 - level:
         return
     for each in result.estimates:
         if each.term != INTERCEPT and each.excludes_zero:
-            known = (
-                f"{c}={first}"
-                for c, first in result.reference_levels.items()
-                if each.term.startswith(f"{c}=")
-            )
-            versus = None if ":" in each.term else next(known, None)
-            where = (
-                f"where {each.term}, against {versus}"
-                if versus
-                else f"for each unit of {feature_name(each.term)}"
-            )
+            column = each.term.partition("=")[0]
+            where = f"for each unit of {feature_name(each.term)}"
+            if column in result.reference_levels and ":" not in each.term:
+                where = f"where {each.term}, against {column}={result.reference_levels[column]}"
             yield (
                 f"We estimate that the effect of {words.spoken(result.design, each.action)} on "
                 f"{result.outcome}, as a {SCALE_NAMES[each.scale]}, changes by {each} {where}."
@@ -135,7 +109,7 @@ def estimates(result: Effects) -> Iterator[Block]:
     """The chart, and then the table."""
     twins = _twins(result)
     drawn = [*result.estimates, *twins.values()]
-    labels = [words.label(each, result.design, bool(result.moderators)) for each in drawn]
+    labels = words.labels(drawn, result.design)
     series = ["For one planned look"] * len(result.estimates) + ["Anytime"] * len(twins)
     title = axis_title(result.outcome, drawn[0].scale)
     yield Figure(
@@ -161,17 +135,11 @@ def estimates(result: Effects) -> Iterator[Block]:
 def table(result: Effects, name: str, role: str = "") -> Table:
     """The estimates. `role` is for a result that is neither primary nor exploratory."""
     twins = {} if role else _twins(result)
+    named = zip(words.labels(result.estimates, result.design), result.estimates, strict=True)
     rows = [
-        {
-            "Term": words.label(each, result.design, bool(result.moderators)),
-            **words.cells(each, result.level),
-            "df": each.df,
-        }
-        for each in result.estimates
+        {"Term": term, **words.cells(e, result.level, twins.get((e.action, e.term))), "df": e.df}
+        for term, e in named
     ]
-    for row, each in zip(rows, result.estimates, strict=True):
-        if twin := twins.get((each.action, each.term)):
-            row["Anytime interval"] = str(twin).partition(" ")[2]
     method = result.fit.method
     kind = role or ("primary" if result.primary else "exploratory")
     return Table(
@@ -208,10 +176,10 @@ def notes(result: Effects) -> Iterator[str]:
     if result.fit.apart:
         yield "Some action was closed at times, so each is compared only where it had a chance."
     yield "An effect is an average under the policy that actually ran."
-    if result.pooled:
+    if result.pooled and result.cluster == "participant":
         yield (
-            "A learner that pools participants makes them dependent, which this interval does "
-            "not model."
+            "A learner that pools participants makes them dependent. In simulated trials with "
+            "one, the default 95% interval still covered the effect in 93% to 98%."
         )
 
 
@@ -225,12 +193,8 @@ def details(study: "Study", result: Effects) -> Iterator[Block]:
         "note",
     )
     rows = [
-        {
-            "Action": action_name(design, each.action),
-            "Used rows": each.rows_used,
-            "Mean outcome": each.mean_outcome,
-        }
-        for each in result.by_action
+        {"Action": action_name(design, action), "Used rows": used, "Mean outcome": mean}
+        for action, used, mean in map(astuple, result.by_action)
     ]
     caption = (
         f"How often each action was taken, and {result.outcome} after it. These plain means are "
@@ -245,6 +209,7 @@ def details(study: "Study", result: Effects) -> Iterator[Block]:
 
 def _comparison(study: "Study", result: Effects) -> Iterator[Block]:
     other = study.effects(result.analysis, method="adaptive")
+    yield Text("For comparison", "heading")
     yield table(other, "comparison", "comparison")
     apart = other.estimates[0].scale != result.estimates[0].scale
     scales = " Its scale is not the main estimate's, so their numbers cannot be compared."
@@ -277,16 +242,14 @@ def joint_tests(tests: Sequence[JointTest]) -> Table:
 def coefficient_names(result: Effects) -> list[str]:
     """In the order of the fit's coefficients: the controls, then the effects."""
     controls = result.fit.terms[: result.fit.effects[0]]
-    own = (words.label(each, result.design, bool(result.moderators)) for each in result.estimates)
+    own = words.labels(result.estimates, result.design)
     return [*(f"Control: {feature_name(term)}" for term in controls), *own]
 
 
 def region(result: Effects, across: str, up: str) -> Figure:
     names = coefficient_names(result)
     edge = result.region(names.index(across), names.index(up))
-    caption = (
-        f"The pairs of values that the data allow, jointly, at the {percent(result.level)} level."
-    )
+    caption = f"The pairs of values that the data allow together, at {percent(result.level)}."
     return Figure("joint-region", caption, lambda: charts.effects.region_chart(edge, across, up))
 
 
@@ -310,16 +273,11 @@ def course(result: Band) -> Iterator[Block]:
         f"which holds at any look. The earliest intervals may run off the chart.{some}",
         lambda: charts.effects.anytime_chart(looks, series, title),
     )
-    rows = [
-        {"Term": words.label(e, design, False), **words.cells(e, level)} for e in result.estimates
-    ]
-    exact = words.exact(result.estimates, result.analysis, "monitoring", method="anytime")
-    yield Table(
-        "anytime",
-        f"The average effect now, as a {SCALE_NAMES[result.estimates[0].scale]}.",
-        rows,
-        exact,
-    )
+    named = zip(words.labels(result.estimates, design), result.estimates, strict=True)
+    rows = [{"Term": term, **words.cells(each, level)} for term, each in named]
+    more = {"method": "anytime", "rows_used": result.looks[-1].rows_used}
+    exact = words.exact(result.estimates, result.analysis, "monitoring", **more)
+    yield Table("anytime", f"{title}, on average, as it stands now.", rows, exact)
 
 
 def so_far(study: "Study") -> Iterator[Block]:

@@ -57,12 +57,16 @@ def spoken(design: Design, action: str) -> str:
     return f"“{name}”" if name == action else name
 
 
-def label(estimate: Estimate, design: Design, moderated: bool) -> str:
-    """A coefficient's name. It names the action only where there are several."""
-    term = "effect with moderators at zero" if moderated else "average effect"
-    if estimate.term != INTERCEPT:
-        term = f"change with {feature_name(estimate.term)}"
-    return f"{estimate.action}: {term}" if len(design.actions) > 2 else term[0].upper() + term[1:]
+def labels(estimates: Sequence[Estimate], design: Design) -> list[str]:
+    """Coefficients' names, with the action where there are several."""
+    moderated = any(each.term != INTERCEPT for each in estimates)
+    plain = "effect with moderators at zero" if moderated else "average effect"
+    terms = (
+        plain if e.term == INTERCEPT else f"change with {feature_name(e.term)}" for e in estimates
+    )
+    if len(design.actions) > 2:
+        return [f"{each.action}: {term}" for each, term in zip(estimates, terms, strict=True)]
+    return [term[0].upper() + term[1:] for term in terms]
 
 
 def ratio(estimate: Estimate) -> tuple[float, float, float] | None:
@@ -76,10 +80,14 @@ def p_text(p_value: float) -> str:
     return "< 0.001" if p_value < 0.001 else f"{p_value:.3f}"
 
 
-def cells(estimate: Estimate, level: float) -> Row:
-    """An estimate as the cells of a table's row."""
-    kind = "anytime interval" if estimate.p_value is None else "interval"
-    row: Row = {f"Estimate ({percent(level)} {kind})": str(estimate)}
+def _interval_name(estimate: Estimate, level: float) -> str:
+    return f"{percent(level)} {'anytime ' * (estimate.p_value is None)}interval"
+
+
+def cells(estimate: Estimate, level: float, anytime: Estimate | None = None) -> Row:
+    """An estimate as the cells of a table's row, perhaps beside its anytime interval."""
+    row: Row = {f"Estimate ({_interval_name(estimate, level)})": str(estimate)}
+    row["Anytime interval"] = anytime and str(anytime).partition(" ")[2]
     if ends := ratio(estimate):
         row[_RATIO_HEADINGS[estimate.scale]] = interval(*ends)
     return row | {
@@ -151,11 +159,11 @@ def _verdict(estimate: Estimate, design: Design, outcome: str, level: float, pro
         size = number(abs(estimate.estimate), estimate.upper - estimate.lower)
         way = "higher" if estimate.estimate > 0 else "lower"
         change = f"{subject} is {size} {way} after {action} than"
-    kind = "anytime interval" if estimate.p_value is None else "interval"
-    reading = f": that is evidence of an effect{proviso}"
+    found = f": that is evidence of an effect{proviso}"
+    reading = found if estimate.excludes_zero else ", so there may be no effect"
     return (
-        f"We estimate that, on average, {change} after {reference}. The {percent(level)} {kind}, "
-        f"{limits(estimate)}{reading if estimate.excludes_zero else ', so there may be no effect'}."
+        f"We estimate that, on average, {change} after {reference}. The "
+        f"{_interval_name(estimate, level)}, {limits(estimate)}{reading}."
     )
 
 

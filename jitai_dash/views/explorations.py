@@ -1,10 +1,9 @@
 """Curves, subgroups, participants' own effects and sensitivity analyses, in words and charts."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 
 from jitai_dash import charts
-from jitai_dash.core.features import INTERCEPT
 from jitai_dash.core.labels import SCALE_NAMES, action_name, axis_title, feature_name
 from jitai_dash.core.results import Estimate
 from jitai_dash.core.text import counted, number, percent
@@ -13,7 +12,7 @@ from jitai_dash.inference.variation import MIN_ROWS_AN_ACTION, Variation
 from jitai_dash.views import estimates as words
 from jitai_dash.views import shows
 from jitai_dash.views.blocks import Block, Details, Figure, Table, Text
-from jitai_dash.views.findings import urgent
+from jitai_dash.views.findings import Naming, urgent
 
 _DEPARTURES = {
     "as_analysed": "As analysed",
@@ -33,35 +32,33 @@ _WHY_NOT = {
 
 @shows(Variation)
 @shows(Sensitivity)
-def exploration(
-    result: Variation | Sensitivity, names: Callable[[str], str] = str
-) -> Iterator[Block]:
-    yield from urgent(result.findings, names)
-    yield from (
-        variation(result, names) if isinstance(result, Variation) else sensitivity(result, names)
-    )
+def exploration(result: Variation | Sensitivity, names: Naming = str) -> list[Block]:
+    return [*urgent(result.findings, names), *explored(result, names)]
 
 
-def variation(
-    result: Variation, names: Callable[[str], str] = str, action: str | None = None
-) -> Iterator[Block]:
-    """`action` is whose effects a chart of participants draws; by default the first's."""
+def explored(result: Variation | Sensitivity, names: Naming = str) -> list[Block]:
+    """An exploration under its heading, for where the findings have been given already."""
+    if isinstance(result, Variation):
+        return [*variation(result, names)]
+    return [Text("Sensitivity", "heading"), *sensitivity(result, names)]
+
+
+def variation(result: Variation, names: Naming = str, action: str = "") -> Iterator[Block]:
+    """A curve, subgroups or participants. Of participants, the chart has one action's effects."""
     by, design, level = feature_name(result.by), result.design, result.level
     estimates, scale = result.estimates, result.estimates[0].scale
-    name, title = f"{result.kind} of {by}", axis_title(result.analysis.outcome, scale)
+    name, title = f"{result.kind} of {by}", axis_title(result.outcome, scale)
     yield Text(f"By {by} (exploratory)", "heading")
     if result.test:
         yield Text(words.evidence(result.test, f"that the effect varies with {by}", level))
     if result.kind == "curve":
         actions, some = words.drawn_actions(estimates)
-        drawn, x = zip(
-            *(p for p in zip(estimates, result.values, strict=True) if p[0].action in actions),
-            strict=True,
-        )
+        drawn = [each for each in estimates if each.action in actions]
+        x = result.values[: len(drawn)]  # Every action has the same points.
         series = [action_name(design, each.action) for each in drawn]
         caption = f"The band is a {percent(level)} interval at each point, not for the whole line."
         yield Figure(
-            name, caption + some, lambda: charts.effects.curve_chart(drawn, x, series, (by, title))
+            name, caption + some, lambda: charts.effects.curve(drawn, x, series, by, title)
         )
     elif result.kind == "subgroups":
         labels = [f"{by}: {each.term}" for each in estimates]
@@ -76,9 +73,7 @@ def variation(
             "Each interval uses that participant's rows alone. A very wide one runs off the chart, "
             "and of very many, evenly spaced ranks are drawn; the table has all."
         )
-        yield Figure(
-            name, caption, lambda: charts.effects.ranked_forest(own, [e.term for e in own], title)
-        )
+        yield Figure(name, caption, lambda: charts.effects.ranked_forest(own, title))
     sizes = [None if result.kind == "curve" else int(value) for value in result.values]
     rows = [
         {
@@ -91,7 +86,7 @@ def variation(
     ]
     exact = words.exact(estimates, result.analysis, "exploratory")
     exact = [row | {"rows_used": size} for row, size in zip(exact, sizes, strict=True)]
-    caption = f"The effect on {result.analysis.outcome}, as a {SCALE_NAMES[scale]}."
+    caption = f"The effect on {result.outcome}, as a {SCALE_NAMES[scale]}."
     table = Table(name, caption, rows, exact)
     yield Details("Points of the curve", [table]) if result.kind == "curve" else table
 
@@ -112,18 +107,17 @@ def _participants(result: Variation, own: list[Estimate]) -> str:
     )
 
 
-def sensitivity(result: Sensitivity, names: Callable[[str], str] = str) -> Iterator[Block]:
+def sensitivity(result: Sensitivity, names: Naming = str) -> Iterator[Block]:
     yield Text(" ".join(_conclusions(result)))
     cases, estimates, changes = zip(*sensitivity_cases(result, names), strict=True)
-    moderated = any(each.term != INTERCEPT for each in estimates)
-    terms = [words.label(each, result.design, moderated) for each in estimates]
+    terms = words.labels(estimates, result.design)
     labels = [
         f"{term}, {case[0].lower()}{case[1:]}" if len(set(terms)) > 1 else case
         for term, case in zip(terms, cases, strict=True)
     ]
     readings = ["changes" if changed else "holds" for changed in changes]
     series = [f"Conclusion {reading}" for reading in readings]
-    title = axis_title(result.analysis.outcome, estimates[0].scale)
+    title = axis_title(result.outcome, estimates[0].scale)
     yield Figure(
         "sensitivity",
         "Of the participants left out in turn, the two who move the estimate furthest are shown.",
@@ -146,7 +140,7 @@ def sensitivity(result: Sensitivity, names: Callable[[str], str] = str) -> Itera
 
 
 def sensitivity_cases(
-    result: Sensitivity, names: Callable[[str], str] = str
+    result: Sensitivity, names: Naming = str
 ) -> Iterator[tuple[str, Estimate, bool]]:
     """Each coefficient's departures, with whether they change the conclusion.
 
@@ -161,11 +155,8 @@ def sensitivity_cases(
                 yield _DEPARTURES[case.kind], case.estimate, case.changes_conclusion
         omitted = sorted((c for c in cases if c.participant), key=lambda c: c.estimate.estimate)
         for end, case in zip(("lowest", "highest"), omitted[:1] + omitted[-1:], strict=False):
-            yield (
-                f"Without {names(case.participant or '')} ({end})",
-                case.estimate,
-                case.changes_conclusion,
-            )
+            who = names(case.participant or "")
+            yield f"Without {who} ({end})", case.estimate, case.changes_conclusion
         for point in () if result.analysis.moderators else result.tipping:
             if point.action == action and point.shift is not None and point.estimate:
                 yield f"Missing outcomes shifted by {number(point.shift)}", point.estimate, True
@@ -180,14 +171,9 @@ def _conclusions(result: Sensitivity) -> Iterator[str]:
         yield f"Leaving out each of the {left_out:,} {who} in turn changes {changes}."
     if result.not_estimable:
         yield f"In {counted(result.not_estimable, 'scenario')} some effect has no estimate."
-    ran = {case.kind for case in result.scenarios}
-    for kind, what in (
-        ("missing_drop", "Dropping the rows that lack an outcome"),
-        ("missing_weighted", "Weighting for the missing outcomes"),
-    ):
-        if kind in ran:
-            tips = any(case.kind == kind for case in changed)
-            yield f"{what} changes {'a' if tips else 'no'} conclusion."
+    for kind in {case.kind for case in result.scenarios} & {"missing_drop", "missing_weighted"}:
+        tips = any(case.kind == kind for case in changed)
+        yield f"With {_DEPARTURES[kind].lower()}, {'a' if tips else 'no'} conclusion changes."
     for point in result.tipping:
         effect = (
             f"the conclusion on the average effect of {words.spoken(result.design, point.action)}"

@@ -61,22 +61,15 @@ def pick_analysis(visit: Visit) -> Analysis:
 
 
 def _pick_more(visit: Visit, page: Controls[Analysis], study: Study) -> None:
-    roles, planned = study.spec.columns, study.spec.effects
-    outcomes = [
-        planned.outcome or roles.outcome_name,
-        roles.outcome_name,
-        *roles.secondary_outcomes,
-    ]
-    about = "Secondary outcomes are named on the Data page."
-    page.select(
-        "outcome", "Outcome", list(dict.fromkeys(outcomes)), clears=["outcome_type"], help=about
-    )
+    roles, about = study.spec.columns, "Secondary outcomes are named on the Data page."
+    named = [study.analysis().outcome, roles.outcome_name, *roles.secondary_outcomes]
+    page.select("outcome", "Outcome", [*dict.fromkeys(named)], clears=["outcome_type"], help=about)
     # The type that goes unsaid depends on the outcome.
-    usual = study.analysis(Analysis.of(outcome=page.chosen.get("outcome")))
-    about = "Binary and count outcomes give ratios; continuous ones give differences."
-    visit.controls(Analysis, base=usual).select(
-        "outcome_type", "Outcome type", CHOICES["outcome_type"], help=about
+    typed = visit.controls(
+        Analysis, study.analysis(Analysis.of(outcome=page.chosen.get("outcome")))
     )
+    about = "Binary and count outcomes give ratios; continuous ones give differences."
+    typed.select("outcome_type", "Outcome type", CHOICES["outcome_type"], help=about)
     page.select(
         "missing",
         "Missing outcomes",

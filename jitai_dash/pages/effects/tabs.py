@@ -41,9 +41,9 @@ def show(visit: Visit, result: Effects) -> None:
 
 
 def _details(page: Page, study: Study, result: Effects) -> Iterable[Block]:
-    yield from effects.details(study, result)
     caption = "Each row that is left out is counted under the first reason that applies."
     yield Table("rows", caption, effects.flow_rows(result.rows_used, result.excluded))
+    yield from effects.details(study, result)
 
 
 def _anytime(page: Page, study: Study, result: Effects) -> Iterable[Block]:
@@ -81,7 +81,7 @@ def _participants(page: Page, study: Study, result: Effects) -> Iterable[Block]:
     with widgets.progress(work) as progress:
         found = study.participant_effects(progress, analysis=result.analysis)
     actions = list(dict.fromkeys(each.action for each in found.estimates))
-    action = page.select("action", "Action", actions, width=320) if len(actions) > 1 else None
+    action = page.select("action", "Action", actions, width=320) if len(actions) > 1 else ""
     return explorations.variation(found, action=action)
 
 

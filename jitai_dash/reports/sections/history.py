@@ -11,7 +11,7 @@ from jitai_dash.core.text import percent
 from jitai_dash.reports.request import Request
 from jitai_dash.reports.sections import provenance
 from jitai_dash.views.blocks import Block, Table, Text
-from jitai_dash.views.estimates import label
+from jitai_dash.views.estimates import labels
 
 PRIMARY = "primary"
 METHODS = 2
@@ -68,9 +68,7 @@ def changes(request: Request) -> Iterator[Block]:
     rows: dict[object, Row] = {}
     for when, kept in (("Then", last.content), ("Now", now)):
         estimates = [Estimate(**each) for each in kept["estimates"]]
-        moderated = len({each.term for each in estimates}) > 1
-        for each in estimates:
-            term = label(each, request.study.spec.design, moderated)
+        for each, term in zip(estimates, labels(estimates, request.study.spec.design), strict=True):
             blank = {"Term": term, "Scale": SCALE_NAMES[each.scale], "Then": None, "Now": None}
             rows.setdefault((each.action, term, each.scale), blank)[when] = str(each)
     caption = (

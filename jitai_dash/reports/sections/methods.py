@@ -112,9 +112,8 @@ def _main(request: Request) -> str:
 
 def _missing(result: Effects) -> str:
     if not result.rows_weighted_for:
-        return "Decision points without an outcome were left out." * (
-            "missing_outcome" in result.excluded
-        )
+        lacking = "missing_outcome" in result.excluded
+        return "Decision points without an outcome were left out." * lacking
     model = "least squares" if result.fit.method == "wcls" else "Poisson"
     return (
         f"The {counted(result.rows_weighted_for, 'outcome')} missing before a participant's last "
