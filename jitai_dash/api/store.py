@@ -182,6 +182,9 @@ class Store:
             simulated: True for a simulated study, and only for one.
             idempotency_key: A post that repeats one changes nothing.
             by: Who is recorded.
+
+        Example:
+            >>> store.feed("pilot", b'{"participant": "P1", "decision": 1, "outcome": 3}')
         """
         limits.check("The post", len(body), limits.FEED_BYTES, "bytes")
         return self._posts.submit(feed.Post(name, simulated, body, idempotency_key, by))
@@ -198,7 +201,21 @@ class Store:
         replace: bool = True,
         by: str = "",
     ) -> LoadResult | None:
-        """Stores a simulated trial with its truth. With no rows, the study waits for the feed."""
+        """Stores a simulated trial with its truth. With no rows, the study waits for the feed.
+
+        Args:
+            name: The study.
+            frame: Its log.
+            spec: Its study file.
+            truth: The scenario that made it.
+            demo: Open it to visitors who have no token.
+            blinded: Blind it from the start.
+            replace: Take the place of a simulated study of that name.
+            by: Who is recorded.
+
+        Example:
+            >>> store.save_simulated("rehearsal", frame, "study.toml", {"effect": 0.1})
+        """
         stated = Spec.read(spec)
         delivery = Delivery(files.read(frame, stated))
         with self._database.write(create=True) as connection:
@@ -239,7 +256,20 @@ class Store:
         *,
         by: str = "",
     ) -> int:
-        """Records what someone said about a finding, with the evidence that it rested on."""
+        """Records what someone said about a finding, with the evidence that it rested on.
+
+        Args:
+            name: The study.
+            code: The finding's.
+            participant: Whom it is about, or None for the whole study.
+            status: "acknowledged" or "resolved".
+            text: What was said or done.
+            evidence: The finding's, so that only what comes later reopens it.
+            by: Who is recorded.
+
+        Example:
+            >>> store.add_note("walking", "silent_participant", "P07", "resolved", "Phoned", {})
+        """
         with self._writing(name, by) as history:
             return edits.add_note(history, code, participant, status, text, evidence)
 
@@ -281,13 +311,15 @@ class Store:
             name: The study.
             path: A file that ends in .csv or .parquet.
             revision: The log as it stood then.
-            overwrite: Replace a file that was loaded, a store, or a file of another kind.
+            overwrite: Replace a file that is not an earlier export.
+
+        Example:
+            >>> store.export("walking", "walking.parquet", revision=3)
         """
         target = self._database.outside(path)
         kind = export.format_of(target)
         if not overwrite:
-            with self._reading(name) as history:
-                export.check_not_loaded(history, target)
+            export.check_replaceable(target)
         data, rows = self._exported(name, kind, revision)
         write_private(target, data, overwrite=overwrite)
         return rows
@@ -319,7 +351,16 @@ class Store:
     ) -> Document:
         """Keeps a "run" or a "report", in place of any with that title. It makes no revision.
 
-        `participants` are those whom it names, so that their withdrawal can remove it.
+        Args:
+            name: The study.
+            kind: "run" or "report".
+            title: Its name.
+            content: Anything that JSON can hold.
+            revision: That of the data that it was made from.
+            participants: Those whom it names, so that their withdrawal can remove it.
+
+        Example:
+            >>> store.save_document("walking", "run", "Cautious", {"penalty": 0.5}, revision=1)
         """
         with self._writing(name) as history:
             title = history.withdrawn.text(title)
@@ -347,7 +388,18 @@ class Store:
         blinded: bool = False,
         simulated: bool = False,
     ) -> str:
-        """Makes a token and gives its secret, which is not kept and cannot be shown again."""
+        """Makes a token and gives its secret, which is not kept and cannot be shown again.
+
+        Args:
+            label: Its name, which goes on record with each change that it makes.
+            role: "editor", "viewer" or "feed".
+            study: The only study that a viewer or a feed may use.
+            blinded: Limit a viewer to the blinded view.
+            simulated: Let a feed write to simulated studies, and no others.
+
+        Example:
+            >>> secret = store.create_token("phones", "feed", study="pilot")
+        """
         with self._database.write("tokens", create=study is None) as connection:
             if study is not None:
                 catalog.entry(connection, study)

@@ -129,13 +129,6 @@ class Log:
         source = self.columns
         return replace(self, columns=LazyColumns(source, lambda name: source[name][rows]), **taken)
 
-    def memo(self, key: Hashable, compute: Callable[[], T]) -> T:
-        """Something derived from this log alone, computed once."""
-        if key not in self._memo:
-            self._memo[key] = compute()
-        value: T = self._memo[key]
-        return value
-
     @property
     def participants(self) -> tuple[str, ...]:
         return self.participant.levels

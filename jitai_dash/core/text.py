@@ -17,7 +17,7 @@ def as_logged(typed: str) -> str:
 
 def likeness(participant: str) -> str:
     """What is left of an id when a spreadsheet or a typist has been at it: 007 and 7.0 give 7."""
-    return participant.casefold().removesuffix(".0").lstrip("0")
+    return re.sub(r"(?<![0-9])0+(?=[0-9])", "", participant.casefold().removesuffix(".0"))
 
 
 def natural_key(text: str) -> tuple[list[str | tuple[int, str]], str]:

@@ -87,7 +87,7 @@ def trimmed(cells: Text) -> Text:
     """Without spaces at either end, and with one encoding for each accented letter."""
     lowest = _bytes(cells).min(initial=127)  # negative beyond ASCII
     if lowest < 0:
-        cells = pc.utf8_normalize(cells, "NFC")
+        cells = pc.utf8_normalize(pc.replace_substring(cells, "\u2060", ""), "NFC")
     return pc.utf8_trim_whitespace(cells) if lowest <= ord(" ") else cells
 
 

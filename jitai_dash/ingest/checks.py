@@ -75,19 +75,25 @@ def check_key(reader: Reader) -> None:
     twice[reader.repeated_hour()[0]] = True
     remedy = "Write these times with their offset, or " + _NAME_KEY
     reader.table.refuse(time, twice, "came twice when the clocks went back, so is no key", remedy)
-    if len(reader.key) - len(np.unique(reader.key)) < SHARED // 2:
+    remedy = Advice(
+        "Under [columns], name what tells them apart as decision, or set key = false to keep "
+        "every row.",
+        "key",
+    )
+    several, days = reader.spec.design.decisions_per_day or 1, reader.table.cells(time)
+    alone = several > 1 and not reader.roles.decision and len(days)
+    if alone and arrow.matches(days, "^[0-9]{4}-[0-9]{2}-[0-9]{2}$").all():
+        raise NoKey(
+            f'"{time}" is no key: it holds dates, with {several} decisions a day. ' + remedy
+        )
+    if np.count_nonzero(np.diff(np.sort(reader.key)) == 0) < SHARED // 2:
         return
     merged = merge_file(reader)
     shared = int(arrow.among(reader.key, merged.key[merged.conflicting]).sum())
     if shared >= max(SHARED, len(reader.key) / 10):
         raise NoKey(
             f'"{time}" is no key: {shared:,} rows of {reader.table.name} share their time with a '
-            "different row of the same participant. "
-            + Advice(
-                "Under [columns], name what tells them apart as decision, or set key = false to "
-                "keep every row.",
-                "key",
-            )
+            "different row of the same participant. " + remedy
         )
 
 

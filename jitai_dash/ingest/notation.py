@@ -29,6 +29,7 @@ FIX_DECIMAL = Advice('Set decimal = "." or "," under [file] in the study file.',
 _FIX_ORDER = Advice(
     'Set date_order = "day_first" or "month_first" under [file] in the study file.', "date_order"
 )
+_BOXES = 20
 _SPACES = " '\u00a0\u202f"
 _OVER_TWELVE = "(1[3-9]|[23][0-9])"
 _PROOF = {"day_first": f"^{_OVER_TWELVE}[-/.]", "month_first": f"^[0-9]+[-/.] ?{_OVER_TWELVE}"}
@@ -74,13 +75,15 @@ class Notation:
             if marks in (".", ",", "both") or (marks == "1,2" and name in numeric)
         }
         # Only columns that the study reads say how the file writes numbers.
-        votes = {own[name] for name in roles.used_columns(spec, list(shown)) if name in own}
+        used = roles.used_columns(spec, list(shown))
+        votes = {own[name] for name in used if name in own}
         marks = {}
         for name, example in shown.items():
             if spec.file.decimal or name in own or len(votes) == 1:
                 marks[name] = spec.file.decimal or own.get(name) or min(votes)
             elif example == "1,2":
-                marks[name] = "," if self.separator == ";" and not votes else "."
+                doubt = _foreign(self.separator) and name in used and not votes
+                marks[name] = "," if self.separator == ";" and not votes else ASK if doubt else "."
             else:
                 doubt = example == "1,234" or (example == "1.234" and self.separator == ";")
                 marks[name] = ASK if doubt or (votes and example == "1.234") else "."
@@ -225,11 +228,11 @@ def _marks(column: Text, separator: str | None) -> Marks | None:
 
 
 def _ticked(column: Text) -> bool:
-    """Whether every cell could be the numbers of two ticked boxes, the lower one first."""
+    """Whether every cell could be the numbers of two ticked boxes."""
     if not arrow.matches(column, "^[0-9]{1,2},[1-9][0-9]?$").all():
         return False
     pairs = [[*map(int, cell.split(","))] for cell in arrow.distinct(column).levels]
-    return all(0 < first < second for first, second in pairs)
+    return all(first != second and max(first, second) <= _BOXES for first, second in pairs)
 
 
 def _with_points(column: Text, mark: str, points_group: bool) -> Text:

@@ -64,11 +64,24 @@ class Arrivals:
 
     @cached_property
     def corrections(self) -> Bools:
-        """The cells of each key's latest correction. A blank is one only if it clears a value."""
-        keys, revision = self.keys, self.revision
-        valued_since = -keys.most(np.where(self.known, -revision, -self.loads.revision))
-        clears = (revision > valued_since) & (revision > self.loads.first_rules)
-        fixes = self.loads.corrects(self.file) & self.claims.given[self.row] & (self.known | clears)
+        """The cells of each key's latest correction.
+
+        People correct with whole rows, so a cell is one only if it departs from what came before.
+        """
+        keys, revision, never = self.keys, self.revision, self.loads.revision + 1
+
+        def since(among: Bools) -> Ints:
+            return -keys.most(np.where(among, -revision, -never))
+
+        first_code = self.code[-keys.most(np.where(self.known, -keys.place, 1 - len(revision)))]
+        valued = revision > since(self.known)
+        departs = (self.code != first_code) | (
+            revision > since(self.known & (self.code != first_code))
+        )
+        fills = self.known & (revision > revision[keys.starts][keys.run])
+        fixes = self.loads.corrects(self.file) & self.claims.given[self.row]
+        fixes &= self.known | (revision > self.loads.first_rules)
+        fixes &= revision >= since(fixes & np.where(valued, departs, fills))
         fixes &= revision == keys.most(revision * fixes)
         latest: Bools = fixes & (self.known | ~keys.any(fixes & self.known))
         return latest
@@ -92,7 +105,8 @@ class Arrivals:
         stands = np.where(corrected, self.corrections, stands)
         last = keys.last(stands)
         # A value keeps its first spelling, so that a file that was only saved anew changes nothing.
-        source = np.where(corrected | (last < 0), last, self.first_with_value(self.known)[last])
+        same = self.first_with_value(self.known)
+        source = np.where(corrected | (last < 0), last, same[last])
         lost = self.known & (self.revision == self.loads.revision) & ~stands
         lost &= self.code != self.code[last]
         passed = {"corrected": lost & corrected}
@@ -101,6 +115,7 @@ class Arrivals:
             passed[reason], lost = lost & ~kept, lost & kept
         sources = np.empty(len(self.claims.key), dtype=np.int64)
         sources[self.row] = np.where(source < 0, -1, self.row[source])
+        stands = np.bincount(same[stands], minlength=len(same))[same] > 0
         return Verdict(sources, self._rows(stands), {k: self._rows(v) for k, v in passed.items()})
 
     def _of_latest_kind(self, among: Bools) -> Bools:

@@ -17,9 +17,12 @@ from jitai_dash.ingest.arrow import Text
 from jitai_dash.ingest.assemble import excluded_by
 from jitai_dash.ingest.merge import Merged
 from jitai_dash.store.database import StoreError
-from jitai_dash.store.revisions import History
 
 Format: TypeAlias = Literal["csv", "parquet"]
+
+_CSV_START = BOM_UTF8 + b'"'
+_SIGNATURE = b"exported by jitai-dash"
+_FOOTER_END = 1_000_000
 
 
 def format_of(path: Path) -> Format:
@@ -29,14 +32,19 @@ def format_of(path: Path) -> Format:
     return formats[path.suffix.lower()]
 
 
-def check_not_loaded(history: History, path: Path) -> None:
-    """An export looks like the file that it was loaded from, but is not that raw record."""
-    loads = history.select("summary", "kind = 'load'") if path.exists() else []
-    if any(f" {path.name}{end}" in summary for (summary,) in loads for end in ":,"):
-        raise StoreError(
-            f"{path} has the name of a file that was loaded, and would be lost. Choose another "
-            "name, or add --overwrite (in Python, overwrite=True) to replace it."
-        )
+def check_replaceable(path: Path) -> None:
+    """Refuses a file that is not an earlier export: a raw log looks like one, and has no copy."""
+    if not path.is_file() or not path.stat().st_size:
+        return
+    with path.open("rb") as file:
+        start = file.read(len(_CSV_START))
+        file.seek(max(path.stat().st_size - _FOOTER_END, 0))
+        if start == _CSV_START or _SIGNATURE in file.read():
+            return
+    raise StoreError(
+        f"{path} is not an earlier export, and would be lost. Choose another name, or add "
+        "--overwrite (in Python, overwrite=True) to replace it."
+    )
 
 
 def exclusion_cell(reason: str) -> str:
@@ -66,7 +74,7 @@ def _parquet(columns: Mapping[str, Text], named: Columns) -> bytes:
     words = (named.participant, named.policy, named.action, named.time, *named.categories)
     typed = {name: column if name in words else _typed(column) for name, column in columns.items()}
     sink = pa.BufferOutputStream()
-    write_table(pa.table(typed), sink, compression="zstd")
+    write_table(pa.table(typed, metadata={b"origin": _SIGNATURE}), sink, compression="zstd")
     return bytes(sink.getvalue())
 
 

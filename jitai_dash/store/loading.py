@@ -31,7 +31,9 @@ _VERBS = {
 class Loader:
     """Call `load` once, and then `write` unless it is a dry run."""
 
-    def __init__(self, history: History, spec: Spec | None = None) -> None:
+    def __init__(self, history: History, spec: Spec | None = None, compare: bool = True) -> None:
+        """A blinded dry run does not `compare`, or guesses would tell each row's arm."""
+        self.compare = compare
         self.history, self.study, self.ledger = history, history.study, Ledger(history)
         self.before = history.spec if self.study.revision else spec or Spec()
         self.spec = spec or self.before
@@ -85,7 +87,7 @@ class Loader:
         changed = self.new_spec or rereading.indexing(spec) != ledger.entry.keyed_by
         if replacing:
             rereading.check_exclusions(self.history, spec)
-        if not ledger.headers.names or (changed and replacing):
+        if not (self.compare and ledger.headers.names) or (changed and replacing):
             self.stored = Versions.none()
         elif not changed:
             near = np.concatenate([each.incoming.reader.buckets for each in batch])
@@ -116,6 +118,9 @@ class Loader:
                 found = replace(found, after=after, added=0, updated=0, removed=0)
             revision = self.loads.revision + (not repeated)
             result = receipt(self.ledger, self.headers, checked, found, revision)
+        if not self.compare:
+            told = "The study is blinded, so this preview counts every row as new."
+            result = replace(result, notices=(told, *result.notices))
         if not repeated:
             self._keep(checked, found)
         return result
@@ -169,7 +174,7 @@ def load(
     history: History, spec: Spec | None, delivery: Delivery, dry_run: bool = False
 ) -> LoadResult:
     """Loads some files, under a new study file if one is given."""
-    loader = Loader(history, spec)
+    loader = Loader(history, spec, compare=not (dry_run and history.blinded))
     [result] = loader.load([delivery])
     if isinstance(result, JitaiError):
         raise result

@@ -104,6 +104,14 @@ def receipt(
     if checked.other:
         passed = counted(checked.other, "row")
         said.append(f"Passed over {passed} with no availability, action, probability or outcome.")
+    if checked.delivery.mode == "replace" and (ledger.loads.corrections >= ledger.since).any():
+        said.append(
+            "Earlier corrections no longer apply. Load them again if these files need them."
+        )
+    if not headers and (twice := len(reader.table) - found.added) and not checked.delivery.posted:
+        said.append(
+            f"{counted(twice, 'row')} had the key of another and agreed with it, so count once."
+        )
     if found.removed:
         said.append(f"{counted(found.removed, 'earlier row')} left the log. Undo restores them.")
     return LoadResult(

@@ -49,6 +49,16 @@ def withdraw(history: History, typed: str) -> Withdrawal:
     again = history.withdrawn.has(participant, headers[0])
     aliases = _aliases(participant, ids)
     theirs = _rows_of(aliases, ids)
+    alike = [
+        n
+        for n in ids[headers[0]].levels
+        if n != participant and likeness(n) == likeness(participant)
+    ]
+    if alike and not again and not theirs.any():
+        raise StoreError(
+            f'"{study.name}" has no rows of "{participant}", but has "{alike[0]}". If that is the '
+            "same person, withdraw the id as it is spelled there."
+        )
     if log.entry.next_row and not log.entry.keyed_by:
         rereading.reindex(log, rereading.reread(log, history.spec, history.spec))
     for header, values in aliases.items():
@@ -71,8 +81,7 @@ def withdraw(history: History, typed: str) -> Withdrawal:
         return Withdrawal(study.name, study.revision, 0, runs, (), ("They had already withdrawn.",))
     notices = [
         f'The study also has "{other}", whose rows stay. If that is the same person, withdraw it.'
-        for other in others
-        if likeness(other) == likeness(participant)
+        for other in alike
     ]
     if not theirs.any():
         notices.append(

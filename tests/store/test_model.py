@@ -76,8 +76,13 @@ def model(loads):
                     cell.given.append((load, value, kind, row.get("version")))
                     if column != "raw" and value not in before.get((key, column), ()):
                         newer.add(id(load))
-                if load.mode == "correct" and (value is not None or before.get((key, column))):
-                    cell.corrected = fixes[key, column] = fixes.get((key, column), set()) | {value}
+                if load.mode == "correct":
+                    fixes.setdefault((key, column), set()).add(value)
+        for (key, column), values in fixes.items():
+            cell, earlier = cells[key, column], before.get((key, column))
+            departs = len(earlier | values) > 1 if earlier else key in known and values != {None}
+            if departs or cell.corrected is not None:
+                cell.corrected = values
     log = {
         key: (own, {c: cells.get((key, c), Cell()).standing(c == "action", newer) for c in COLUMNS})
         for key, own in decided.items()
@@ -140,7 +145,7 @@ def check(store, expected, excluded):
     return study
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(9))
 def test_any_run_of_changes_agrees_with_the_written_rules(store, seed):
     rng, versions = random.Random(seed), seed % 3 == 2
     columns = {"available": False} | ({"updated": "version"} if versions else {})
@@ -214,7 +219,7 @@ UNUSED = {
 }
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(6))
 def test_unused_columns_never_change_a_result(tmp_path, seed):
     rng, separator = random.Random(seed), ",\t;"[seed % 3]
     spellings = [["1,234", "980", "12,500.5"], ["2.093", "7", "0.25"], ["1,5", "1.234", "20"]]

@@ -292,3 +292,50 @@ def test_rows_of_another_repeating_form_are_not_decisions(load, log):
     )
     assert (result.added, result.conflicting, len(log())) == (1, 0, 1)
     assert "Passed over 2 rows" in result.notices[0]
+
+
+def test_a_whole_row_corrects_only_the_cells_that_it_changes(load, log):
+    load("A,1,1,5")
+    load("A,1,0,5", mode="correct")
+    load("A,1,1,7")
+    assert (log().action.tolist(), log().outcome.tolist()) == ([0], [7])
+
+
+def test_a_conflict_that_comes_again_gains_no_side(load, log):
+    for _ in range(2):
+        load("A,1,1,5,x", "A,1,0,5,y", more=",n")
+    assert sorted(zip(log().action, log().column("n").labels(), strict=True)) == [
+        (0, "y"),
+        (1, "x"),
+    ]
+
+
+def test_ticked_boxes_as_context_do_not_multiply_the_outcome(load, log):
+    header, rows = (
+        f"{HEADER},ticks".replace(",", "\t"),
+        ("A\t1\t1\t2.093\t3,1", "A\t2\t1\t3.104\t0,2"),
+    )
+    with pytest.raises(InputError, match="decimal"):
+        load(*rows, header=header, stated=spec(columns={"context": ["ticks"]}))
+    load(*rows, header=header, stated=spec(columns={"context": ["ticks"]}, file={"decimal": "."}))
+    assert (log().outcome.tolist(), log().column("ticks").present()) == (
+        [2.093, 3.104],
+        ("0,2", "3,1"),
+    )
+
+
+def test_a_date_is_no_key_for_several_decisions_a_day(load):
+    stated, header = spec(design={"decisions_per_day": 2}), "participant,time,action,outcome"
+    with pytest.raises(InputError, match="2 decisions a day"):
+        load("A,2026-01-01,1,5", header=header, stated=stated)
+    assert "count once" in load(*["A,2026-01-01,1,5"] * 2, header=header).notices[0]
+
+
+@pytest.mark.parametrize("ending", ["csv", "parquet"])
+def test_an_export_replaces_an_earlier_one_and_no_raw_log(load, store, tmp_path, ending):
+    load("A,1,1,5")
+    assert [store.export("trial", tmp_path / f"out.{ending}") for _ in range(2)] == [1, 1]
+    raw = pd.DataFrame([["A", 1, 1, 5]], columns=HEADER.split(","))
+    getattr(raw, f"to_{ending}")(tmp_path / f"raw.{ending}", index=False)
+    with pytest.raises(JitaiError, match="would be lost"):
+        store.export("trial", tmp_path / f"raw.{ending}")

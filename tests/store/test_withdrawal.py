@@ -146,3 +146,19 @@ def test_neither_an_undo_nor_a_feature_gets_round_the_blind(store):
     with pytest.raises(JitaiError, match='"note" do not fit') as refusal:
         store.set_spec("trial", keyed_by("participant") | {"effects": {"controls": ["note"]}})
     assert ("secret" in str(refusal.value), refusal.value.problems) == (False, ())
+
+
+def test_a_blinded_dry_run_tells_nothing_of_a_guess(store):
+    store.load("trial", plain("A,1,1,1,"), keyed_by("participant"))
+    store.set_blinded("trial")
+    right, wrong = (
+        store.load("trial", plain(row), dry_run=True) for row in ("A,1,1,1,", "A,1,0,0,")
+    )
+    assert right.to_dict() == wrong.to_dict()
+
+
+@pytest.mark.parametrize("typed", ["p001", "P01"])
+def test_a_mistyped_withdrawal_is_not_taken_for_one_that_comes_early(store, typed):
+    store.load("trial", plain("P001,1,1,5,"), keyed_by("participant"))
+    with pytest.raises(JitaiError, match='but has "P001"'):
+        store.withdraw("trial", typed)
