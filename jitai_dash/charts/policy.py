@@ -18,7 +18,7 @@ from jitai_dash.charts.theme import (
     SHAPES,
     rules,
 )
-from jitai_dash.core.labels import action_name
+from jitai_dash.core.labels import action_name, feature_name
 from jitai_dash.core.learner import Limits
 from jitai_dash.core.section import Names
 from jitai_dash.core.spec import Design
@@ -55,12 +55,10 @@ def curves_chart(compare: Mapping[str, Curves], column: str | None) -> alt.Layer
     styles = lines.drop_duplicates("series")
     names, hues = list(styles["series"]), [curves.actions.index(a) - 1 for a in styles["action"]]
     colour = _styled(alt.Color, names, PALETTE, hues if several else None)
-    text = isinstance(lines["value"].iloc[0], str)
-    x = alt.X("value:Q", title=column, scale=alt.Scale(zero=False, nice=False, padding=8))
+    text, title = isinstance(lines["value"].iloc[0], str), column and feature_name(column)
+    x = alt.X("value:Q", title=title, scale=alt.Scale(zero=False, nice=False, padding=8))
     if text:
-        x = alt.X(
-            "value:N", title=column, sort=None, axis=alt.Axis(labelAngle=0, labelOverlap=True)
-        )
+        x = alt.X("value:N", title=title, sort=None, axis=alt.Axis(labelAngle=0, labelOverlap=True))
     base = alt.Chart(lines).encode(x=x, tooltip=_tips("series:N", "value:N"))
     y, plain = _probability("probability", curves.actions), colour.legend(None)
     if text:

@@ -116,7 +116,7 @@ def final_policies(refit: Refit) -> Policies:
         not_in_reward=tuple(
             ":".join(names)
             for names in model.policy.products
-            if set(map(fold, names)) not in modelled
+            if not any(set(map(fold, names)) <= seen for seen in modelled)
         ),
         policies=tuple(
             Policy(name, size, tuple(mu), mu_terms, tuple(theta), theta_terms, certified)

@@ -37,7 +37,7 @@ def settings_for(spec: Spec, keywords: Mapping[str, Any] | None = None) -> Learn
     except ValidationError as error:
         first = error.errors()[0]
         why = first["msg"].removeprefix("Value error, ").replace("Input", "it", 1)
-        raise SpecError(f"The {first['loc'][0]} cannot be {first['input']!r}: {why}.") from None
+        raise SpecError(f"{first['loc'][0]} cannot be {first['input']!r}: {why}.") from None
     _check(settings, len(spec.design.actions))
     if [*map(fold, settings.policy_features)] != [*map(fold, planned.policy_features)]:
         settings = settings.without("initial_policy")  # It was written for other terms.

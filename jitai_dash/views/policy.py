@@ -6,10 +6,9 @@ from typing import TYPE_CHECKING
 
 from jitai_dash import charts
 from jitai_dash.core.account import REASONS
-from jitai_dash.core.labels import action_name
+from jitai_dash.core.labels import action_name, feature_name
 from jitai_dash.core.learner import NO_LIMITS, LearnerSettings
 from jitai_dash.core.results import Row
-from jitai_dash.core.section import Names
 from jitai_dash.core.spec import Design
 from jitai_dash.core.text import counted, number, percent
 from jitai_dash.learner.curves import Curves
@@ -21,6 +20,7 @@ from jitai_dash.learner.training import NOT_SELECTED
 from jitai_dash.study import Study
 from jitai_dash.views import shows
 from jitai_dash.views.blocks import Block, Figure, Table, Text, interval_rows
+from jitai_dash.views.estimates import listed, spoken
 
 if TYPE_CHECKING:
     from jitai_dash.charts.theme import Chart
@@ -60,10 +60,6 @@ def sentences(parts: Mapping[str, object]) -> str:
     return " ".join(filter(parts.get, parts))
 
 
-def _named(actions: Names, action: str) -> str:
-    return action_name(Design(actions=actions), action)
-
-
 def summary(curves: Curves, names: Callable[[str], str] = str) -> str:
     """What a policy does, and the column that moves it most."""
     chance, ran, chosen = curves.treatment, curves.settings.deployed, curves.settings.participants
@@ -78,7 +74,11 @@ def summary(curves: Curves, names: Callable[[str], str] = str) -> str:
         subject = (
             f"The policy of {who} now gives" if ran else f"An offline refit for {who} would give"
         )
-    what = "a treatment" if len(curves.actions) > 2 else _named(curves.actions, curves.actions[1])
+    what = (
+        "a treatment"
+        if len(curves.actions) > 2
+        else spoken(Design(actions=curves.actions), curves.actions[1])
+    )
     text = f"{subject} {what} at {chance.mean:.0%} of available decisions"
     if chance.low is not None and f"{chance.low:.0%}" != f"{chance.high:.0%}":
         text += f", mostly with a chance of {chance.low:.0%} to {chance.high:.0%}"
@@ -91,14 +91,19 @@ def _steepest(curves: Curves) -> str:
         return "The context plays no part, as the policy has no features."
     if not slope.rising + slope.falling:
         return "The chance hardly changes with the context."
-    of = f" of {_named(curves.actions, slope.action)}" if len(curves.actions) > 2 else ""
+    of = (
+        f" of {spoken(Design(actions=curves.actions), slope.action)}"
+        if len(curves.actions) > 2
+        else ""
+    )
+    column = feature_name(slope.column)
     first, second = (
         at if isinstance(at, str) else f"{at:,.0f}" if abs(at) >= 100 else f"{at:.3g}"
         for at in slope.values
     )
     if curves.learners == 1:
         return (
-            f"The chance{of} is {slope.probabilities[0]:.0%} when {slope.column} is {first}, and "
+            f"The chance{of} is {slope.probabilities[0]:.0%} when {column} is {first}, and "
             f"{slope.probabilities[1]:.0%} when it is {second}."
         )
     sides = [(slope.rising, "rises", slope.rise), (slope.falling, "falls", slope.fall)]
@@ -109,8 +114,7 @@ def _steepest(curves: Curves) -> str:
     ]
     if flat := curves.learners - slope.rising - slope.falling:
         moves.append(f"hardly moves for {flat:,}")
-    listed = " and ".join(filter(None, [", ".join(moves[:-1]), moves[-1]]))
-    return f"As {slope.column} goes from {first} to {second}, the chance{of} {listed}."
+    return f"As {column} goes from {first} to {second}, the chance{of} {listed(moves)}."
 
 
 @shows(Curves)
@@ -124,7 +128,7 @@ def curve_figure(
 ) -> Figure:
     """The policy along one column. `compare` names several policies to draw instead."""
     caption = {
-        f"The policy along {column}.": column,
+        f"The policy along {feature_name(column or '')}.": column,
         "Other features are at typical values.": curves.others_held,
         "At each value: the median over participants, and the middle 80%.": curves.learners > 1,
         "Grey dashes are the limits.": curves.settings.limits != NO_LIMITS,
@@ -240,6 +244,8 @@ def parameter_table(result: Policies, parameter: ParameterName) -> Table:
             "Term": part + term,
             "Median" if many else "Learner's value": number(one.value, 1),
         }
+        if parameter == "mu" and not baseline and result.outcome_sd != 1:
+            row["The same in the outcome's units"] = number(one.value * result.outcome_sd)
         if many:
             row["Middle 80% of participants"] = f"{number(one.low, 1)} to {number(one.high, 1)}"
             exact.append(
@@ -251,8 +257,6 @@ def parameter_table(result: Policies, parameter: ParameterName) -> Table:
             for whole in interval_rows(own, analysis="policy", level=result.level):
                 row[f"Estimate ({percent(result.level or 0)} interval)"] = str(own[0])
                 exact[-1] |= whole
-        if parameter == "mu" and not baseline and result.outcome_sd != 1:
-            row["In the outcome's units"] = number(one.value * result.outcome_sd)
         shown.append(row)
     scaled = parameter == "mu" and result.settings.scaling == "standard"
     caption = {
@@ -340,7 +344,10 @@ def propensities_view(result: Propensities, beside: Propensities | None = None) 
     text = f"The logged probabilities ran from {least:.3g} to {most:.3g}."
     if result.fixed:
         chances = zip(result.actions, result.fixed, strict=True)
-        fixed = "; ".join(f"{_named(result.actions, action)}, {p:.3g}" for action, p in chances)
+        fixed = "; ".join(
+            f"{action_name(Design(actions=result.actions), action)}, {p:.3g}"
+            for action, p in chances
+        )
         text = f"The design fixed the probabilities at every available decision: {fixed}."
     yield Figure(
         "propensities", sentences(caption), lambda: charts.policy.propensity_chart(result, beside)

@@ -86,14 +86,17 @@ def test_the_critic_is_also_given_in_the_outcomes_units():
         block for block in view(result) if isinstance(block, Table) and block.name == "mu"
     )
     difference = rows.groupby("action").outcome.mean().diff()[1]
-    assert float(critic.rows[1]["In the outcome's units"]) == pytest.approx(difference, abs=2e-3)
+    assert float(critic.rows[1]["The same in the outcome's units"]) == pytest.approx(
+        difference, abs=2e-3
+    )
     assert f"one SD of outcome is {rows.outcome.std(ddof=0):.3f}" in repr(result)
     assert "SDs of the outcome" not in repr(study(rows, scale="none").policy())
 
 
 def test_a_policy_feature_that_the_critic_lacks_is_warned_of():
-    made = study(reward_features=["place:u", "u"])
-    assert "Warning" not in repr(made.policy(policy_features=["U", "u:place"]))
+    made = study()
+    seen = made.policy(reward_features=["place:u"], policy_features=["U", "u:place"])
+    assert seen.not_in_reward == ()
     warning = next(iter(view(made.what_if(policy_features=["u", "place"]))))
     assert warning.style == "warning"
     assert "not in the reward features: place." in warning.text

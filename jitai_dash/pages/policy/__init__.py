@@ -6,7 +6,7 @@ import streamlit as st
 
 from jitai_dash.core.section import Section
 from jitai_dash.pages import widgets
-from jitai_dash.pages.health_banner import show_urgent
+from jitai_dash.pages.health import show_urgent
 from jitai_dash.pages.policy.parts import draw_in_pairs, headline, pick_column
 from jitai_dash.pages.session import Visit
 from jitai_dash.study import Study

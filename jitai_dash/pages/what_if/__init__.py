@@ -3,7 +3,7 @@
 import streamlit as st
 
 from jitai_dash.pages import widgets
-from jitai_dash.pages.health_banner import show_urgent
+from jitai_dash.pages.health import show_urgent
 from jitai_dash.pages.policy.parts import headline
 from jitai_dash.pages.session import Visit
 from jitai_dash.pages.what_if import runs, tabs
