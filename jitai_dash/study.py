@@ -452,8 +452,10 @@ class Study:
             >>> study.policy(pooling="study", intervals=True).to_frame()
         """
         if intervals:
-            return self._of_refit(locals(), with_intervals, level, progress=progress)
-        return self._of_refit(locals(), final_policies)
+            found = self._of_refit(locals(), with_intervals, level, progress=progress)
+        else:
+            found = self._of_refit(locals(), final_policies)
+        return replace(found, find_urgent=lambda: self.urgent_findings("policy"))
 
     def policy_summary(
         self,
@@ -588,7 +590,8 @@ class Study:
         current = None
         with suppress(JitaiError):
             current = self._of_refit({}, treatment_chance)
-        return self._of_refit(locals(), rerun, current, self.revision)
+        found = self._of_refit(locals(), rerun, current, self.revision)
+        return replace(found, find_urgent=lambda: self.urgent_findings("policy"))
 
     def policy_gain(
         self,

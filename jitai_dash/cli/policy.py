@@ -71,14 +71,14 @@ def policy(
 
 
 def _blocks(study: "Study", changes: dict[str, Any], *results: "Result") -> Iterator["Block"]:
-    """What the policy does, and then each result's view."""
+    """Any warnings, what the policy does, and then each result's view."""
     from jitai_dash.views import view
     from jitai_dash.views.blocks import Text
 
+    blocks = [block for result in results for block in view(result)]
     if study.policy(**changes).learned:
-        yield Text(study.policy_summary(**changes), "lead")
-    for result in results:
-        yield from view(result)
+        blocks.insert(0, Text(study.policy_summary(**changes), "lead"))
+    yield from sorted(blocks, key=lambda block: getattr(block, "style", None) != "warning")
 
 
 @commands.command()

@@ -7,9 +7,10 @@ from numpy.typing import ArrayLike
 
 from jitai_dash.core.arrays import Floats
 from jitai_dash.core.learner import LearnerSettings
-from jitai_dash.core.results import Estimate, Result, Row
+from jitai_dash.core.results import Estimate, Row
 from jitai_dash.core.section import Names
 from jitai_dash.core.text import fold
+from jitai_dash.inference.result import WithFindings
 from jitai_dash.learner.model import ParameterName, parameter_names
 from jitai_dash.learner.refit import Refit
 from jitai_dash.learner.training import left_out
@@ -50,7 +51,7 @@ class Coefficient:
 
 
 @dataclass(frozen=True)
-class Policies(Result):
+class Policies(WithFindings):
     """Each learner's policy and critic, and the rows that they rest on."""
 
     settings: LearnerSettings

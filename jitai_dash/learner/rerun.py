@@ -3,8 +3,9 @@
 from dataclasses import asdict, dataclass, field
 
 from jitai_dash.core.learner import LearnerSettings
-from jitai_dash.core.results import INTERNAL, Result, Row
+from jitai_dash.core.results import INTERNAL, Row
 from jitai_dash.core.section import Names
+from jitai_dash.inference.result import WithFindings
 from jitai_dash.learner.gain import Gain
 from jitai_dash.learner.model import parameter_label
 from jitai_dash.learner.policies import Coefficient, Policies, final_policies
@@ -12,7 +13,7 @@ from jitai_dash.learner.refit import Refit, TreatmentChance
 
 
 @dataclass(frozen=True)
-class Rerun(Result):
+class Rerun(WithFindings):
     """A policy under other settings, beside the current one and what the trial logged."""
 
     revision: int

@@ -21,6 +21,7 @@ from jitai_dash.study import Study
 from jitai_dash.views import shows
 from jitai_dash.views.blocks import Block, Figure, Table, Text, interval_rows
 from jitai_dash.views.estimates import listed, spoken
+from jitai_dash.views.findings import urgent
 
 if TYPE_CHECKING:
     from jitai_dash.charts.theme import Chart
@@ -169,6 +170,7 @@ def basis(result: Policies) -> Iterator[Text]:
 
 @shows(Policies)
 def policies_view(result: Policies, names: Callable[[str], str] = str) -> Iterator[Block]:
+    yield from urgent(result.findings, names)
     yield from basis(result)
     yield from parameters(result)
     yield learners_table(result, names)
@@ -244,8 +246,10 @@ def parameter_table(result: Policies, parameter: ParameterName) -> Table:
             "Term": part + term,
             "Median" if many else "Learner's value": number(one.value, 1),
         }
-        if parameter == "mu" and not baseline and result.outcome_sd != 1:
-            row["The same in the outcome's units"] = number(one.value * result.outcome_sd)
+        if parameter == "mu" and result.outcome_sd != 1:
+            row["The same in the outcome's units"] = (
+                None if baseline else one.value * result.outcome_sd
+            )
         if many:
             row["Middle 80% of participants"] = f"{number(one.low, 1)} to {number(one.high, 1)}"
             exact.append(

@@ -18,6 +18,7 @@ from jitai_dash.learner.refit import TreatmentChance
 from jitai_dash.learner.rerun import Rerun
 from jitai_dash.views import shows
 from jitai_dash.views.blocks import Block, Details, Figure, Metric, Metrics, Table, Text
+from jitai_dash.views.findings import urgent
 from jitai_dash.views.policy import (
     MOST_LINES,
     axis_title,
@@ -39,7 +40,8 @@ _RERUNS = {
 
 
 @shows(Rerun)
-def rerun_view(run: Rerun) -> Iterator[Block]:
+def rerun_view(run: Rerun, names: Callable[[str], str] = str) -> Iterator[Block]:
+    yield from urgent(run.findings, names)
     yield from basis(run.policies)
     yield chances_table(run)
     yield from theta_blocks(run)

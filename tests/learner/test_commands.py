@@ -1,11 +1,12 @@
 """The `policy`, `what-if` and `runs` commands."""
 
+import pandas as pd
 import pytest
 
 from jitai_dash import ActorCritic, JitaiError, SpecError
 from jitai_dash.api.runs import save_run, saved_runs
 from tests.learner.studies import frame
-from tests.support import run, run_json
+from tests.support import case, run, run_json
 
 
 def test_what_if_on_the_command_line(store, tmp_path):
@@ -57,3 +58,17 @@ def test_an_export_replaces_no_other_kind_of_file_unasked(store, tmp_path):
     assert log.read_text() == "a,b\n1,2\n"
     run(store.path, "what-if", "trial", "--export", log, "--overwrite")
     assert len(ActorCritic.from_policy(log).theta) == 2
+
+
+def test_an_urgent_finding_stands_beside_the_policy(store):
+    rows = pd.read_csv(case("smoking") / "log.csv")
+    store.load("sound", rows, case("smoking") / "study.toml")
+    chance = store.study("sound").spec.columns.probability
+    rows.loc[200:, chance] -= 0.05
+    store.load("off", rows, case("smoking") / "study.toml")
+    assert run_json(store.path, "policy", "sound")["findings"] == []
+    for command in ("policy", "what-if"):
+        found = run_json(store.path, command, "off")["findings"]
+        assert "policy_mismatch" in [finding["code"] for finding in found]
+        text = run(store.path, command, "off")
+        assert text.index("Urgent and unresolved") < text.index("of available decisions")

@@ -108,8 +108,8 @@ def noise(visit: Visit, controls: Controls[WhatIfState], changes: Changes) -> No
         study = visit.study_at(None if revision == visit.study.revision else revision)
         with widgets.progress(_TESTS) as progress:
             test = partial(study.policy_test, progress=progress, **changes)
-            kept[key] = [test("learning")] + (
-                [test("personalisation", feature=feature)] if columns else []
+            kept[key] = [test(question="learning")] + (
+                [test(question="personalisation", feature=feature)] if columns else []
             )
     for column, result in zip(st.columns(2, gap="large"), kept[key], strict=False):
         with column:
