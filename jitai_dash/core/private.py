@@ -123,6 +123,5 @@ def _kind(path: Path) -> bytes:
             if "xl/workbook.xml" not in archive.namelist():
                 return b"zip " + archive.namelist()[0].encode()
             with archive.open("xl/workbook.xml") as workbook:
-                return b"workbook " + re.findall(rb'<sheet name="[^"]*', workbook.read(2**16))[0]
-    opening: bytes = _OPENING.findall(start.lower())[0]
-    return opening
+                return bytes(re.findall(rb'<sheet name="[^"]*', workbook.read(2**16))[0])
+    return bytes(_OPENING.findall(start.lower())[0])

@@ -263,7 +263,7 @@ def _roles(table: Table, columns: Mapping[str, _Column]) -> dict[str, str | Name
     answers = {"0", "1", *(action.levels if action else ())}
     pick("delivered", lambda each: bool(each.levels) and set(each.levels) <= answers)
     participant = pick("participant", _repeats)
-    found["probability"] = action and _chances(free, action)
+    found["probability"] = _chances(free, action) if action else None
     if not found["probability"]:
         pick("probability", lambda each: each.chance)
     pick("updated", lambda each: each.named_for("updated")[1] and each.is_time)

@@ -9,7 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 from jitai_dash import Store
-from tests.browser.support import next_revision, settle, throttle
+from tests.browser.support import choose, next_revision, settle, throttle
 from tests.dashboard import feeding, serving
 from tests.support import case
 
@@ -158,8 +158,7 @@ def test_new_rows_change_neither_an_upload_nor_what_undo_takes_back(page, store,
         click_twice(page, CONFIRM)
         confirmed(page, "1 updated")
         [mine] = [each for each in store.history(name) if each.by == "the secret link"]
-        page.get_by_role("combobox", name="Undo a change").fill(f"Revision {mine.revision}:")
-        page.get_by_role("option", name=f"Revision {mine.revision}:").click()
+        choose(page, "Undo a change", f"Revision {mine.revision}: {mine.summary}")
         next_revision(page)
         click_twice(page, "Undo")
         confirmed(page, f"revision {mine.revision}")

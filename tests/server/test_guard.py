@@ -17,7 +17,7 @@ HOME = "127.0.0.1:8501"
 ELSEWHERE = "192.0.2.7"
 SOCKET = "/_stcore/stream"
 UPLOAD = "/_stcore/upload_file/session/file"
-DOORS = [("GET", "/"), ("GET", "/static/js/index.js"), ("PUT", UPLOAD), ("WS", SOCKET)]
+REQUESTS = [("GET", "/"), ("GET", "/static/js/index.js"), ("PUT", UPLOAD), ("WS", SOCKET)]
 
 
 class Site:
@@ -71,7 +71,7 @@ def site(tmp_path_factory):
     return Site(tmp_path_factory.mktemp("guard") / "studies.duckdb")
 
 
-@pytest.mark.parametrize(("method", "path"), DOORS)
+@pytest.mark.parametrize(("method", "path"), REQUESTS)
 @pytest.mark.parametrize(
     "stranger",
     [
@@ -91,7 +91,7 @@ def test_only_a_token_admits_anyone_who_is_not_local(site, method, path, strange
     assert site.ask(method, path, site.tokens["editor"], **stranger) == 200
 
 
-@pytest.mark.parametrize(("method", "path"), [*DOORS, ("POST", "/api/studies/a/decisions")])
+@pytest.mark.parametrize(("method", "path"), [*REQUESTS, ("POST", "/api/studies/a/decisions")])
 @pytest.mark.parametrize("origin", ["https://other.example", "http://127.0.0.1:9999", "null"])
 def test_another_web_page_is_refused_even_with_the_cookie(site, method, path, origin):
     assert site.ask(method, path, site.gate.secret, origin=origin) == 403
@@ -100,7 +100,7 @@ def test_another_web_page_is_refused_even_with_the_cookie(site, method, path, or
 
 def test_what_each_role_can_reach(site):
     keys = {"guest": None, "owner": site.gate.secret, **site.tokens}
-    found = {role: [site.ask(*door, key) for door in DOORS] for role, key in keys.items()}
+    found = {role: [site.ask(*request, key) for request in REQUESTS] for role, key in keys.items()}
     assert found == {
         "guest": [200, 200, 403, 200],
         "owner": [200, 200, 200, 200],

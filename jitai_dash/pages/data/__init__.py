@@ -9,11 +9,11 @@ from jitai_dash.pages.session import Visit
 
 def show(visit: Visit) -> None:
     st.title("Data")
-    page, editor, visible = visit.controls(DataState), visit.can_edit, not visit.blinded
+    editor, visible = visit.can_edit, not visit.blinded
     with st.container():
         if not editor:
             st.caption("Only an editor can upload or change data.")
-        starting = editor and upload.show(visit, page)
+        starting = editor and upload.show(visit)
     if starting or visit.name is None:
         return
     tabs = {
@@ -23,5 +23,6 @@ def show(visit: Visit) -> None:
         "exclusions": ("Exclusions", records.show_exclusions, visible),
         "manage": ("Manage", manage.show, editor),
     }
-    with page.tabs("tab", {tab: title for tab, (title, _, shown) in tabs.items() if shown}) as tab:
-        tabs[tab][1](visit, page)
+    titles = {tab: title for tab, (title, _, offered) in tabs.items() if offered}
+    with visit.controls(DataState).tabs("tab", titles) as tab:
+        tabs[tab][1](visit)

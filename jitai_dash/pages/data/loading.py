@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import streamlit as st
 
 from jitai_dash.api.store import LoadResult, Mode, Upload
-from jitai_dash.core.errors import JitaiError
+from jitai_dash.core.errors import InputError, JitaiError, SpecError
 from jitai_dash.core.log import Log
 from jitai_dash.core.spec import Spec
 from jitai_dash.core.text import counted
@@ -30,26 +30,35 @@ _WHO = {
 
 @dataclass
 class Loading:
-    """Its methods take the mode None for the first load of a new study."""
+    """Some uploaded files, and where the form's answers so far would put them."""
 
     visit: Visit
     form: Form
     logs: list[Upload]
     files: Hashable
     """Differs for each choice of files."""
+    name: str = ""
+    spec: Spec | None = None
+    mode: Mode | None = None
+    """None for the first load of a new study."""
     remedies: dict[str, str] = field(default_factory=dict)
 
     @property
     def stored(self) -> Log:
         """The open study's log, for its roles and ids, which an editor may know while blinded."""
-        return self.visit.store.study(self.visit.info.name).snapshot.log
+        return self.visit.store.snapshots.study(self.visit.info).snapshot.log
 
     def kept(self, what: str, settings: object, compute: Callable[[], T]) -> T:
         """Every answer reruns the page, and reading the files again each time would be slow."""
         if not self._has(what, settings):
             with st.spinner("Reading…"):
-                self._kept[what] = (self.files, settings), compute()
+                try:
+                    self._kept[what] = (self.files, settings), compute()
+                except (InputError, SpecError) as refusal:  # it must outlast a redraw too
+                    self._kept[what] = (self.files, settings), refusal
         value: T = self._kept[what][1]
+        if isinstance(value, JitaiError):
+            raise value.with_traceback(None)
         return value
 
     def forget(self) -> None:
@@ -62,27 +71,27 @@ class Loading:
     def _has(self, what: str, settings: object) -> bool:
         return what in self._kept and self._kept[what][0] == (self.files, settings)
 
-    def preview(self, name: str, spec: Spec | None, mode: Mode | None) -> LoadResult | None:
+    def preview(self) -> LoadResult | None:
         """What a load would do. None until a large file's check has been asked for."""
-        settings = (name, spec or self.visit.study_file(), mode)
+        settings = (self.name, self.spec or self.visit.study_file(), self.mode)
         large = sum(len(log.data) for log in self.logs) > _CHECKED_AT_ONCE
         if large and not self._has("preview", settings) and not st.button("Check the file"):
             return None
-        return self.kept("preview", settings, lambda: self._load(name, spec, mode, dry_run=True))
+        return self.kept("preview", settings, lambda: self._load(dry_run=True))
 
-    def confirm(self, result: LoadResult, name: str, spec: Spec | None, mode: Mode | None) -> None:
+    def confirm(self, result: LoadResult) -> None:
         """Shows a preview, asks about the rows that it holds back, and offers to load."""
 
         def load() -> str:
             admit = [each for each in who if who[each] == "other"]
-            summary = self._load(name, spec, mode, admit).summary
+            summary = self._load(admit).summary
             for each in filter(lambda each: who[each] == "same", who):
-                self.visit.store.withdraw(name, each, by=self.visit.access.holder)
-            if mode is None:
-                self.visit.open("data", name)
+                self.visit.store.withdraw(self.name, each, by=self.visit.access.holder)
+            if self.mode is None:
+                self.visit.open("data", self.name)
             return summary
 
-        self._show(result, mode)
+        self._show(result)
         who = {
             each: st.radio(
                 widgets.escape(f'Who is "{each}", with {counted(rows, "row")}?'),
@@ -94,31 +103,26 @@ class Loading:
         }
         with st.spinner("Loading…"), st.container(horizontal=True):
             self.form.button("Confirm and load", load, type="primary", icon=":material/check:")
-            if spec:
-                widgets.download("Download the study file", spec.to_toml, f"{name}.toml", key="new")
+            if self.spec:
+                widgets.download(
+                    "Download the study file", self.spec.to_toml, f"{self.name}.toml", key="new"
+                )
 
     def load_parameters(self) -> str:
         visit = self.visit
         updates = visit.store.load_parameters(visit.info.name, self.logs, by=visit.access.holder)
         return f"Stored {counted(updates, 'new or changed update')}."
 
-    def _load(
-        self,
-        name: str,
-        spec: Spec | None,
-        mode: Mode | None,
-        admit: Sequence[str] = (),
-        dry_run: bool = False,
-    ) -> LoadResult:
+    def _load(self, admit: Sequence[str] = (), dry_run: bool = False) -> LoadResult:
         store, by = self.visit.store, self.visit.access.holder
-        if mode is None and any(info.name == name for info in store.studies()):
-            raise JitaiError(f'There is a study "{name}" already. Choose another short name.')
-        mode = mode or "merge"
-        return store.load(name, self.logs, spec, mode=mode, dry_run=dry_run, admit=admit, by=by)
+        if self.mode is None and any(info.name == self.name for info in store.studies()):
+            raise JitaiError(f'There is a study "{self.name}" already. Choose another short name.')
+        files, mode = (self.name, self.logs, self.spec), self.mode or "merge"
+        return store.load(*files, mode=mode, dry_run=dry_run, admit=admit, by=by)
 
-    def _show(self, result: LoadResult, mode: Mode | None) -> None:
+    def _show(self, result: LoadResult) -> None:
         counts = {"Rows read": result.rows_read, "Participants": result.participants}
-        if mode:
+        if self.mode:
             counts |= {"New": result.added, "Updated": result.updated}
             counts |= {"Unchanged": result.unchanged}
         widgets.metrics(Metric(label, f"{count:,}") for label, count in counts.items())
@@ -127,6 +131,6 @@ class Loading:
         names = {"what became of them": "What would become of them", "rows": "Rows"}
         rows = [{names[name]: cell for name, cell in row.items()} for row in result.rows()]
         widgets.table(rows, "preview", reworded(result.probability, self.remedies))
-        if not (mode and self.visit.blinded):
+        if not (self.mode and self.visit.blinded):
             with st.expander("The first rows, as they were read"):
                 st.dataframe(result.preview, hide_index=True, placeholder="")

@@ -9,11 +9,10 @@ import streamlit as st
 from jitai_dash.core.errors import JitaiError
 from jitai_dash.core.text import as_logged, counted
 from jitai_dash.pages import widgets
-from jitai_dash.pages.data.state import Page
 from jitai_dash.pages.session import Visit
 
 
-def show(visit: Visit, _: Page) -> None:
+def show(visit: Visit) -> None:
     for part in (_blinding, _finishing, _export, _withdrawal, _deletion):
         with st.container():
             part(visit)
@@ -71,7 +70,7 @@ def _export(visit: Visit) -> None:
 def _withdrawal(visit: Visit) -> None:
     def withdraw() -> str:
         store, name = visit.store, visit.info.name
-        ids = store.study(name).snapshot.log.participants
+        ids = store.snapshots.study(visit.info).snapshot.log.participants
         if not sure:
             raise JitaiError("Nothing was erased. Tick “I understand that this cannot be undone”.")
         if not absent and {typed, as_logged(typed)}.isdisjoint(ids):

@@ -75,14 +75,14 @@ def _learner(ask: Questions, context: list[str]) -> None:
 
 def _design(ask: Questions) -> None:
     design, usual = ask.answers["design"], ask.stated.design
-    with st.container(horizontal=True):
+    with st.container(horizontal=True, vertical_alignment="bottom"):
         design["decisions_per_day"] = ask.number("Decisions a day", 1)
         design["days_per_participant"] = ask.number("Days a participant", 1)
         low = ask.number("Lowest probability allowed", 0.0, 1.0, step=0.05, format="%g")
         high = ask.number("Highest probability allowed", 0.0, 1.0, step=0.05, format="%g")
     if (low, high) != (None, None):
         design["limits"] = [low or 0.0, 1.0 if high is None else high]
-    with st.container(horizontal=True):
+    with st.container(horizontal=True, vertical_alignment="bottom"):
         about, key = "Of times that state none, and for counting days.", ask.key("zone")
         design["time_zone"] = st.selectbox(
             "Time zone", _zones(), None, key=key, help=about, placeholder=usual.time_zone

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from textwrap import shorten
 from typing import Any, Literal, TypeVar
 
 import streamlit as st
@@ -51,10 +52,9 @@ class Questions:
             help=about,
             placeholder="Choose a column",
         )
-        if values := dict.fromkeys(
-            filter(None, (row.get(answer or "") for row in self.first_rows))
-        ):
-            st.caption(escape(f"{', '.join(list(values)[:4]):.45}, …"))
+        values = dict.fromkeys(filter(None, (row.get(answer or "") for row in self.first_rows)))
+        if values:
+            st.caption(escape(shorten(", ".join([*list(values)[:4], "…"]), 30, placeholder=" …")))
         return self.needed(label, answer)
 
     def several(
@@ -63,7 +63,7 @@ class Questions:
         more = {"key": self.key(label, proposed), "placeholder": "None", **more}
         return st.multiselect(label, offered, proposed, help=about, select_all=False, **more)
 
-    def one_of(self, label: str, about: str, options: Mapping[T, str], proposed: T | None) -> Any:
+    def one_of(self, label: str, about: str, options: Mapping[Any, str], proposed: object) -> Any:
         index = list(options).index(proposed) if proposed is not None else None
         key = self.key(label, (proposed, len(options)))
         return self.needed(label, st.radio(label, options, index, options.get, key, about))

@@ -6,7 +6,7 @@ from jitai_dash.core.errors import JitaiError
 from jitai_dash.core.snapshot import Change
 from jitai_dash.core.text import counted
 from jitai_dash.pages import exclusions, widgets
-from jitai_dash.pages.data.state import Page
+from jitai_dash.pages.data.state import DataState
 from jitai_dash.pages.session import Visit
 from jitai_dash.views.effects import flow_rows
 from jitai_dash.views.participants import span
@@ -14,7 +14,7 @@ from jitai_dash.views.participants import span
 _CHANGES_LISTED = 1000
 
 
-def show_rows(visit: Visit, _: Page) -> None:
+def show_rows(visit: Visit) -> None:
     study = visit.study
     account = study.account()
     st.markdown(
@@ -28,9 +28,9 @@ def show_rows(visit: Visit, _: Page) -> None:
         st.info(f"Outcomes that are waiting for their decision to arrive: {waiting:,}.")
 
 
-def show_history(visit: Visit, page: Page) -> None:
+def show_history(visit: Visit) -> None:
     st.markdown("Every change makes a revision, and nothing is overwritten.")
-    changes = list(visit.changes())
+    page, changes = visit.controls(DataState), list(visit.changes())
     if visit.can_edit and changes[0].revision > 1:  # posts must not push a load out of reach
         changes = visit.store.history(visit.info.name)
     with st.container():
@@ -71,8 +71,8 @@ def _offer_undo(visit: Visit, undoable: dict[int, Change]) -> None:
         form.submit("Undo", undo, icon=":material/undo:")
 
 
-def show_exclusions(visit: Visit, page: Page) -> None:
-    study = visit.study
+def show_exclusions(visit: Visit) -> None:
+    study, page = visit.study, visit.controls(DataState)
     st.markdown(
         "Excluded rows stay in the store. Every result and report leaves them out, and counts them."
     )

@@ -1,10 +1,8 @@
 """What the Data page's address holds. Files and drafts stay in the browser's tab."""
 
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from pydantic import BaseModel
-
-from jitai_dash.pages.controls import Controls
 
 
 class DataState(BaseModel, frozen=True):
@@ -12,6 +10,3 @@ class DataState(BaseModel, frozen=True):
     tab: str | None = None
     posts: bool = False
     participant: str | None = None
-
-
-Page: TypeAlias = Controls[DataState]

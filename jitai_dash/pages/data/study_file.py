@@ -9,11 +9,10 @@ from jitai_dash.core.spec import Spec
 from jitai_dash.pages import widgets
 from jitai_dash.pages.data import settings
 from jitai_dash.pages.data.questions import Questions
-from jitai_dash.pages.data.state import Page
 from jitai_dash.pages.session import Visit
 
 
-def show(visit: Visit, _: Page) -> None:
+def show(visit: Visit) -> None:
     stated = visit.study_file()
     st.markdown(
         "The study file says which column plays which role, how the trial was designed, and which "

@@ -16,7 +16,7 @@ from jitai_dash.pages import widgets
 from jitai_dash.pages.data import plan, remedies, roles, settings
 from jitai_dash.pages.data.loading import Loading
 from jitai_dash.pages.data.questions import Questions
-from jitai_dash.pages.data.state import Page
+from jitai_dash.pages.data.state import DataState
 from jitai_dash.pages.session import Visit
 
 _PURPOSES = {
@@ -35,9 +35,9 @@ _KEYLESS: dict[Mode, str] = {
 }
 
 
-def show(visit: Visit, page: Page) -> bool:
+def show(visit: Visit) -> bool:
     """Draws the upload form, and says whether it is making a new study."""
-    form, above = visit.form("upload"), st.container()
+    page, form, above = visit.controls(DataState), visit.form("upload"), st.container()
     chosen = st.file_uploader(
         "Upload a table with a row for each update of the policy"
         if page.state.purpose == "parameters"
@@ -54,9 +54,8 @@ def show(visit: Visit, page: Page) -> bool:
     if visit.name and not visit.info.simulated:
         other = bool(logs) and _of_another_trial(loading)
         with above:
-            looks = {"look": "segments", "label_visibility": "collapsed"}
-            default = "new" if other else "add"
-            purpose = page.select("purpose", "Purpose", _PURPOSES, default=default, **looks)
+            more = {"default": "new" if other else "add", "label_visibility": "collapsed"}
+            purpose = page.select("purpose", "Purpose", _PURPOSES, look="segments", **more)
         if other and not page.state.purpose:
             st.info("This file lacks the open study's key columns, so it starts a new study.")
     if not logs:
@@ -70,13 +69,13 @@ def show(visit: Visit, page: Page) -> bool:
             st.markdown("The Policy page draws these as the deployed policy, beside its own refit.")
             form.button("Confirm and load", loading.load_parameters, type="primary")
         elif purpose == "add":
-            _add_to_study(loading, page, given)
+            _add_to_study(loading, given)
         else:
             _start_study(loading, given)
     except JitaiError as error:
         _explain(error, loading)
         if purpose == "add" and isinstance(error, MissingColumn):
-            _offer_new_study(page)
+            _offer_new_study(visit)
     return purpose == "new"
 
 
@@ -101,9 +100,9 @@ def _of_another_trial(loading: Loading) -> bool:
     return False
 
 
-def _offer_new_study(page: Page) -> None:
+def _offer_new_study(visit: Visit) -> None:
     if st.button("Start a new study with this file", icon=":material/add:"):
-        page.set(purpose="new")
+        visit.controls(DataState).set(purpose="new")
 
 
 def _start_study(loading: Loading, spec: Spec | None) -> None:
@@ -129,7 +128,8 @@ def _start_study(loading: Loading, spec: Spec | None) -> None:
     key = form.key(f"title {spec.title}")
     title = right.text_input("Title", spec.title, key=key, help="Heads the reports.").strip()
     spec = spec.model_copy(update={"title": title}) if title != spec.title else spec
-    if result := loading.preview(name, spec, None):
+    loading.name, loading.spec = name, spec
+    if result := loading.preview():
         if not position_columns(result.log.spec.columns):
             st.warning(
                 "Nothing tells these rows apart, so a later file cannot be matched with them: it "
@@ -137,10 +137,10 @@ def _start_study(loading: Loading, spec: Spec | None) -> None:
                 "that, choose a “Decision” or a “Time” that differs on each of a person's rows.",
                 icon=":material/key_off:",
             )
-        loading.confirm(result, name, spec, None)
+        loading.confirm(result)
 
 
-def _add_to_study(loading: Loading, page: Page, spec: Spec | None) -> None:
+def _add_to_study(loading: Loading, spec: Spec | None) -> None:
     visit, stored = loading.visit, loading.stored
     ask = Questions(loading.form, visit.study_file())
     keyed = bool(position_columns(stored.spec.columns)) or spec is not None
@@ -158,12 +158,13 @@ def _add_to_study(loading: Loading, page: Page, spec: Spec | None) -> None:
         spec = None if ask.spec().to_toml() == ask.stated.to_toml() else ask.spec()
     if spec:
         st.info("This load will also change the study file.")
-    if mode and (result := loading.preview(visit.info.name, spec, mode)):
+    loading.name, loading.spec, loading.mode = visit.info.name, spec, mode
+    if mode and (result := loading.preview()):
         known = set(stored.participants)
-        if known and len(result.log) and known.isdisjoint(result.log.participants):
+        if known and result.participants > 1 and known.isdisjoint(result.log.participants):
             st.warning("None of these participants is in the study yet. Is this another trial?")
-            _offer_new_study(page)
-        loading.confirm(result, visit.info.name, spec, mode)
+            _offer_new_study(visit)
+        loading.confirm(result)
 
 
 def _explain(error: JitaiError, loading: Loading) -> None:
