@@ -112,10 +112,6 @@ def urgent_findings(trial: Trial, notes: Sequence[Note], affects: Results) -> tu
     return check_health(trial, notes, checks=checks).unresolved
 
 
-def bearing_on(health: Health, results: Results) -> list[Finding]:
-    return [finding for finding in health.unresolved if results in CHECKS[finding.code].affects]
-
-
 @per_log
 def _untimed_answer(log: Log, check: Check, withdrawals: bool) -> Answer:
     return _answer(check, Trial(log, withdrawals=withdrawals))

@@ -8,7 +8,7 @@ from jitai_dash.core.arrays import Bools, Floats, Ints
 from jitai_dash.core.calibration import only_taken
 from jitai_dash.core.log import Log
 from jitai_dash.monitoring.randomisation import limited
-from jitai_dash.monitoring.runs import ENOUGH_RUNS, Runs, chance_of_run
+from jitai_dash.monitoring.runs import ENOUGH_RUNS, RunLengths, chance_of_run
 from jitai_dash.monitoring.trial import CannotCheck, Signal, Trial
 
 _EQUAL = 1e-12
@@ -47,7 +47,7 @@ def _stuck_ids(trial: Trial, own: Bools) -> Iterator[Signal]:
     if policy is None:
         raise CannotCheck("no_policy_ids")
     rows = np.flatnonzero(own & (policy.codes >= 0))
-    runs = Runs.of(trial.log, rows, policy.codes[rows].astype(np.float64))
+    runs = RunLengths.of(trial.log, rows, policy.codes[rows].astype(np.float64))
     # An id that only switches between two values names a policy, and not its version.
     if np.count_nonzero(runs.completed) < ENOUGH_RUNS or len(policy[rows].present()) < 3:
         raise CannotCheck("ids_static")
@@ -65,7 +65,7 @@ def _stuck_probabilities(trial: Trial, own: Bools) -> Iterator[Signal]:
     log, thresholds = trial.log, trial.thresholds
     rows, chances = _varying_chances(trial, own)
     step = _steps(log, rows, chances)
-    runs = Runs.of(log, rows, chances[:, 0], step > _EQUAL)
+    runs = RunLengths.of(log, rows, chances[:, 0], step > _EQUAL)
     on_limit = np.logical_or(*_on_limits(trial, chances))
     free = ~np.logical_or.reduceat(on_limit, runs.start)
     if np.count_nonzero(runs.completed) < ENOUGH_RUNS:
@@ -88,13 +88,13 @@ def _stuck_probabilities(trial: Trial, own: Bools) -> Iterator[Signal]:
             yield _freeze(runs, run, what="probability", usual=usual, value=value)
 
 
-def _multiple(trial: Trial, runs: Runs, among: Bools) -> float:
+def _multiple(trial: Trial, runs: RunLengths, among: Bools) -> float:
     """How many usual runs long a freeze must be: fewer where updates keep to a schedule."""
     regular = runs.usual(among) <= 1.5 * runs.usual(among, 0.5)
     return trial.thresholds.scheduled_multiple if regular else trial.thresholds.stuck_multiple
 
 
-def _freeze(runs: Runs, run: int, **facts: object) -> Signal:
+def _freeze(runs: RunLengths, run: int, **facts: object) -> Signal:
     ongoing = runs.ongoing[run]
     return Signal(
         int(runs.participant[run]),
@@ -125,7 +125,7 @@ def _rounding_unit(chances: Floats) -> float:
     return 0.0
 
 
-def _is_resting(runs: Runs, run: int, step: Floats, unit: float) -> bool:
+def _is_resting(runs: RunLengths, run: int, step: Floats, unit: float) -> bool:
     """A learner that creeps by a unit of rounding at a time can rest on one value for long."""
     recent = np.arange(max(run - _RECENT_RUNS, 0), run)
     recent = recent[runs.participant[recent] == runs.participant[run]]

@@ -14,7 +14,7 @@ ENOUGH_RUNS = 5
 
 
 @dataclass(frozen=True, eq=False)
-class Runs:
+class RunLengths:
     """Run r covers `rows[start[r] : start[r] + length[r]]`."""
 
     rows: Ints
@@ -24,7 +24,7 @@ class Runs:
     participant: Ints
 
     @classmethod
-    def of(cls, log: Log, rows: Ints, values: Floats, moved: Bools | None = None) -> "Runs":
+    def of(cls, log: Log, rows: Ints, values: Floats, moved: Bools | None = None) -> "RunLengths":
         """`values` are those of `rows`; `moved` says where each differs from the one before."""
         codes = log.participant.codes[rows]
         start = np.flatnonzero(changes(codes) | (changes(values) if moved is None else moved))

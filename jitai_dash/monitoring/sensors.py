@@ -8,7 +8,7 @@ import numpy as np
 from jitai_dash.core.arrays import Bools, Categories, Floats, Ints, is_missing
 from jitai_dash.core.features import HISTORY, context
 from jitai_dash.core.log import Log, per_log
-from jitai_dash.monitoring.runs import ENOUGH_RUNS, Runs, chance_of_run
+from jitai_dash.monitoring.runs import ENOUGH_RUNS, RunLengths, chance_of_run
 from jitai_dash.monitoring.trial import CannotCheck, Signal, Trial
 
 _LOW_CODES = (-(2**31), -99999, -32768, -9999, -1024, -999, -888, -777, -99, -88, -77, -9)
@@ -36,11 +36,11 @@ def _is_constant(trial: Trial) -> bool:
 
 
 @per_log
-def _outcome_runs(log: Log) -> Runs:
+def _outcome_runs(log: Log) -> RunLengths:
     rows = np.flatnonzero(Trial(log).trusted & ~np.isnan(log.outcome))
     if len(rows) == 0:
         raise CannotCheck("no_outcomes")
-    return Runs.of(log, rows, log.outcome[rows])
+    return RunLengths.of(log, rows, log.outcome[rows])
 
 
 def flat_outcome(trial: Trial) -> Iterator[Signal]:
@@ -70,7 +70,7 @@ def flat_outcome(trial: Trial) -> Iterator[Signal]:
         yield Signal(participant, np.concatenate([runs.rows_of(each[0]) for each in own]), facts)
 
 
-def _flat_from_the_start(runs: Runs, long: Ints, repeats: int, alpha: float) -> Bools:
+def _flat_from_the_start(runs: RunLengths, long: Ints, repeats: int, alpha: float) -> Bools:
     """A tracker that was never worn leaves no history, so the others' frequency stands in."""
     flat = np.zeros(len(long), dtype=bool)
     for value in np.unique(runs.value[long[runs.first[long]]]):
@@ -143,7 +143,7 @@ def _stuck_column(log: Log, name: str) -> list[Signal]:
     thresholds, blank = trial.thresholds, is_missing(column)
     rows = np.flatnonzero(trial.available | (trial.trusted & ~blank))
     values = column.codes if isinstance(column, Categories) else column
-    runs = Runs.of(trial.log, rows, np.where(blank, np.inf, values)[rows])
+    runs = RunLengths.of(trial.log, rows, np.where(blank, np.inf, values)[rows])
     if runs.length.max(initial=0) < thresholds.context_run or runs.completed.sum() < ENOUGH_RUNS:
         return []
     usual = runs.usual(runs.completed)

@@ -16,7 +16,7 @@ from jitai_dash.core.days import DAY, local_dates, local_time, study_days
 from jitai_dash.core.findings import Severity
 from jitai_dash.core.log import Log, per_log
 from jitai_dash.core.thresholds import Monitoring
-from jitai_dash.monitoring.runs import Runs
+from jitai_dash.monitoring.runs import RunLengths
 
 T = TypeVar("T")
 
@@ -147,7 +147,7 @@ class Trial:
         log = self.log
         if log.day is None or log.time is None or len(log) == 0:
             return np.arange(0)
-        runs = Runs.of(log, np.arange(len(log)), np.floor(np.nan_to_num(log.day, nan=-1e9)))
+        runs = RunLengths.of(log, np.arange(len(log)), np.floor(np.nan_to_num(log.day, nan=-1e9)))
         ends = runs.start + runs.length - 1
         long = log.time[ends] - log.time[runs.start] > 2.1 * DAY
         if not long.any():

@@ -46,7 +46,7 @@ def offer_exclusion(visit: Visit, participant: str, finding: Finding | None = No
             asked = Exclusion(
                 participant, reason, None if whole else first, None if whole else last
             )
-            visit.store.exclude(visit.study.name, asked)
+            visit.store.exclude(visit.study.name, asked, by=visit.access.holder)
             return f"Excluded {span(asked)} of participant {participant}."
 
         form.submit("Exclude these decisions", partial(exclude, False), type="primary")
@@ -57,7 +57,7 @@ def show_exclusions(visit: Visit, participant: str) -> None:
     """A participant's exclusions, each with a button that lifts it."""
 
     def lift(exclusion: Exclusion) -> str:
-        visit.store.undo(visit.study.name, exclusion.revision)
+        visit.store.undo(visit.study.name, exclusion.revision, by=visit.access.holder)
         return f"Included {span(exclusion)} of participant {participant} again."
 
     for each in visit.study.snapshot.exclusions:

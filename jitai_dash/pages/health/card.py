@@ -72,9 +72,8 @@ def _offer_note(visit: Visit, finding: Finding, group: Sequence[Finding]) -> Non
             if not text.strip():
                 raise SpecError("Write what was found or done.")
             for each in chosen:
-                visit.store.add_note(
-                    visit.study.name, each.code, each.participant, status, text, each.evidence
-                )
+                about = (visit.study.name, each.code, each.participant)
+                visit.store.add_note(*about, status, text, each.evidence, by=visit.access.holder)
             return f"{counted(len(chosen), 'finding')} {status}, for {whose(chosen)}."
 
         with st.container(horizontal=True):

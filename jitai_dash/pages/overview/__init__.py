@@ -9,7 +9,6 @@ from jitai_dash.core.findings import by_code
 from jitai_dash.core.section import Section
 from jitai_dash.core.snapshot import Change
 from jitai_dash.core.text import counted
-from jitai_dash.monitoring.checks import bearing_on
 from jitai_dash.monitoring.findings import Health
 from jitai_dash.pages import widgets
 from jitai_dash.pages.health.badges import badges
@@ -43,7 +42,7 @@ def show(visit: Visit) -> None:
     completeness, dose = study.completeness(), study.dose()
     widgets.draw([conduct.headline(enrolment, completeness, dose, study.spec.monitoring)])
     with st.container(border=True), widgets.panel():
-        _effect(visit, health)
+        _effect(visit)
     blocks = [
         *conduct.enrolment(enrolment),
         *conduct.completeness(completeness),
@@ -78,7 +77,7 @@ def _attention(visit: Visit, health: Health) -> None:
             visit.link("health", f"{sum(map(len, rest)):,} more to watch", check=rest[0][0].code)
 
 
-def _effect(visit: Visit, health: Health) -> None:
+def _effect(visit: Visit) -> None:
     study, design = visit.study, visit.study.spec.design
     words, picture = st.columns([2, 3], gap="medium")
     if study.ended:
@@ -90,7 +89,7 @@ def _effect(visit: Visit, health: Health) -> None:
         )
         words.subheader("Is there an effect yet?", anchor=False, help=about)
     *sentences, chart = so_far(study)
-    doubted = bearing_on(health, "effects")
+    doubted = study.urgent_findings("effects")
     with words:
         if not study.ended:
             estimates = study.anytime_band().estimates
