@@ -994,6 +994,5 @@ class Study:
             clock = time.time() // _TICK_SECONDS * _TICK_SECONDS
             if self.simulated:  # played live, it runs ahead of the clock
                 clock = max(clock, Trial(self.log).newest or clock)
-        withdrawals = any(change.kind == "withdrawal" for change in snapshot.changes)
-        trial = Trial(self.log, clock, running, withdrawals)
+        trial = Trial(self.log, clock, running, snapshot.changes)
         return self._cached(("trial", clock, running), lambda: trial, blind_safe=True)

@@ -48,11 +48,14 @@ def _lines(frame: pd.DataFrame, names: dict[str, str], x: alt.X, y: alt.Y, shown
     tidy = frame[["x", *drawn]].rename(columns=drawn).melt("x", var_name="series")
     series = list(drawn.values())
     line = alt.Chart(tidy, height=HEIGHT).mark_line(strokeWidth=2, point=len(frame) < 2)
+    colour, dash = colours("series", series), dashes("series", series)
+    if len(series) > 1:  # These charts stand three abreast, where a legend in a row is cut.
+        colour["legend"]["columns"] = dash["legend"]["columns"] = 1
     chart: alt.Chart = line.encode(
         x=x,
         y=y,
-        color=colours("series", series),
-        strokeDash=dashes("series", series),
+        color=colour,
+        strokeDash=dash,
         tooltip=["series:N", alt.Tooltip("value:Q", format=shown)],
     )
     return chart

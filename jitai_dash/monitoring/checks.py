@@ -8,7 +8,7 @@ from jitai_dash.core.errors import JitaiError
 from jitai_dash.core.finding_text import HEADINGS, NOT_CHECKED
 from jitai_dash.core.findings import SEVERITIES, Finding, Severity
 from jitai_dash.core.log import Log, per_log
-from jitai_dash.core.snapshot import Note
+from jitai_dash.core.snapshot import Change, Note
 from jitai_dash.monitoring import (
     balance,
     mismatch,
@@ -87,14 +87,14 @@ def check_health(
     checks: Iterable[Check] = _CHECKS,
 ) -> Health:
     """Runs the checks. Blinded, the result holds nothing that can depend on the effect."""
-    found, not_checked, passed = [], [], []
+    found, not_checked, passed, withdrawals = [], [], [], trial.withdrawals
     for check in checks:
         if blinded and not check.blind_safe:
             answer: Answer = NotChecked(check.code, NOT_CHECKED["blinded"], check.title)
         elif check.timed:
             answer = _answer(check, trial)
         else:
-            answer = _untimed_answer(trial.log, check, trial.withdrawals)
+            answer = _untimed_answer(trial.log, check, withdrawals)
         if isinstance(answer, NotChecked):
             not_checked.append(answer)
         elif shown := [a for a in answer if not (blinded and a[0].kind == "missing_by_action")]:
@@ -113,8 +113,8 @@ def urgent_findings(trial: Trial, notes: Sequence[Note], affects: Results) -> tu
 
 
 @per_log
-def _untimed_answer(log: Log, check: Check, withdrawals: bool) -> Answer:
-    return _answer(check, Trial(log, withdrawals=withdrawals))
+def _untimed_answer(log: Log, check: Check, withdrawals: tuple[Change, ...]) -> Answer:
+    return _answer(check, Trial(log, changes=withdrawals))
 
 
 def _answer(check: Check, trial: Trial) -> Answer:

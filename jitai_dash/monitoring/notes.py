@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from datetime import datetime
 from typing import Any
 
 import numpy as np
@@ -87,11 +88,16 @@ def _end_of(trial: Trial, rows: Ints) -> dict[str, float]:
 
 
 def _after(trial: Trial, rows: Ints, note: Note) -> Ints:
-    """Those of some rows that a note's writer had not seen judged.
-
-    A note that does not say how far the check had come covers the rows up to its own date.
-    """
-    judged = note.evidence.get("judged", {"time": note.written.timestamp()})
+    """Those of some rows that a note's writer had not seen judged."""
+    judged = note.evidence.get("judged") or _loaded_by(trial, note.written)
     if "decision" in judged:
         return np.asarray(rows[trial.log.decision[rows] > judged["decision"]])
     return rows[:0] if trial.times is None else rows[trial.times[rows] > judged["time"]]
+
+
+def _loaded_by(trial: Trial, written: datetime) -> dict[str, float]:
+    """Where the log ended then, for a note that does not record it: by the rows loaded so far."""
+    whole_history = trial.changes and trial.changes[0].revision == 1
+    rows = sum(each.added for each in trial.changes if each.made <= written and not each.undone)
+    end = _end_of(trial, trial.log.study_order[: rows if whole_history and rows else None])
+    return {"time": min(end["time"], written.timestamp())} if "time" in end else end

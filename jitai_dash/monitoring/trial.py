@@ -15,6 +15,7 @@ from jitai_dash.core.calibration import randomised
 from jitai_dash.core.days import DAY, local_dates, local_time, study_days
 from jitai_dash.core.findings import Severity
 from jitai_dash.core.log import Log, per_log
+from jitai_dash.core.snapshot import Change
 from jitai_dash.core.thresholds import Monitoring
 from jitai_dash.monitoring.runs import RunLengths
 
@@ -72,8 +73,13 @@ class Trial:
     clock: float | None = None
     """The present, in Unix seconds; None to judge the log as of its newest row."""
     running: bool = False
-    withdrawals: bool = False
-    """Someone has been removed, whose outcomes a pooled learner had seen."""
+    changes: tuple[Change, ...] = ()
+    """The study's history, as its snapshot has it."""
+
+    @property
+    def withdrawals(self) -> tuple[Change, ...]:
+        """Each removed someone, whose outcomes a pooled learner had seen."""
+        return tuple(change for change in self.changes if change.kind == "withdrawal")
 
     @property
     def thresholds(self) -> Monitoring:

@@ -67,7 +67,8 @@ def completeness(result: Completeness) -> Iterator[Block]:
 @shows(Dose)
 def dose(result: Dose) -> Iterator[Block]:
     """Treatments given, against those that the probabilities lead one to expect."""
-    yield Text(f"{counted(result.treatments, 'treatment')} in all: {_dose(result)}.", "lead")
+    rate = f"{_dose(result)} {'a participant a day' if result.unit == 'day' else 'of decisions'}"
+    yield Text(f"{counted(result.treatments, 'treatment')} in all: {rate}.", "lead")
     if len(result.stretches) > 1:
         caption = "Treatments given to a participant, and expected from their probabilities."
         yield Figure("dose", caption, lambda: charts.health.dose_chart(result))
@@ -100,7 +101,7 @@ def headline(
         "headline",
         [
             Metric(
-                "Participants active" if enrolled.running and newest else "Participants",
+                "Active now" if enrolled.running and newest else "Participants",
                 people,
                 f"Active participants have had a row in the last {waits.silent_days:g} days.",
             ),
@@ -118,7 +119,7 @@ def headline(
                 "could be treated. Only these are randomised.",
             ),
             Metric(
-                "Dose",
+                "Daily dose" if given.unit == "day" else "Treated",
                 _dose(given),
                 "For the average participant. A treatment is any action but the design's first.",
             ),
@@ -134,7 +135,7 @@ def headline(
 
 def _dose(result: Dose) -> str:
     daily = result.unit == "day" and result.mean is not None
-    return f"{result.mean:.1f} a day" if daily else f"{_share(result.mean)} of decisions"
+    return f"{result.mean:.1f}" if daily else _share(result.mean)
 
 
 def _share(share: float | None) -> str:

@@ -2,13 +2,15 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 import numpy as np
+import pandas as pd
 import pytest
 
+from jitai_dash import Store
 from jitai_dash.core.errors import JitaiError
 from jitai_dash.core.results import plain
 from jitai_dash.core.snapshot import Note
 from jitai_dash.monitoring.checks import CHECKS
-from tests.monitoring.logs import columns, only, study_of
+from tests.monitoring.logs import DAY, columns, only, study_of
 
 WRITTEN = datetime(2026, 3, 20, tzinfo=UTC)
 
@@ -72,6 +74,27 @@ def test_a_second_override_reopens_however_strong_the_first_was(lacking):
     assert status_later(table, "miscalibrated", 250) == "resolved"
     table["action"][0, 550:] = 1
     assert status_later(table, "miscalibrated", 250) == "reopened"
+
+
+@pytest.mark.parametrize("lacking", [[], ["time"]])
+def test_a_first_release_note_on_an_old_export_reopens_by_the_rows_loaded_since(
+    store_path, lacking
+):
+    table, store = columns(20, days=120), Store(store_path)
+    names = ["participant", "decision", "time", "action", "outcome"]
+    rows = pd.DataFrame({name: table[name].ravel() for name in names})
+    rows["time"] = pd.to_datetime(rows.time - 900 * DAY, unit="s")
+    rows = rows.drop(columns=lacking)
+
+    def load(last, lost):
+        outcome = rows.outcome.mask((rows.participant == 0) & rows.decision.between(*lost))
+        store.load("trial", rows.assign(outcome=outcome)[rows.decision <= last], {})
+        return only(store.study("trial"), "missing_outcomes")
+
+    note = released(note_on(load(100, (10, 90))))
+    store.add_note("trial", note.code, note.participant, "resolved", "Synced.", note.evidence)
+    assert load(400, (10, 90)).status == "resolved"
+    assert load(600, (541, 600)).status == "reopened"
 
 
 def test_a_new_short_day_reopens_after_the_old_ones_were_filled():

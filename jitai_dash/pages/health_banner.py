@@ -1,5 +1,0 @@
-"""Moving to `pages.health`."""
-
-from jitai_dash.pages.health import show_urgent
-
-__all__ = ["show_urgent"]
