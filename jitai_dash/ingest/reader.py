@@ -237,4 +237,7 @@ class Reader:
                 errors[str(error)] = error
         if errors:
             problems = [problem for error in errors.values() for problem in error.problems]
-            raise InputError("\n".join(list(errors)[:3]), problems)
+            said, first = "\n".join(list(errors)[:3]), next(iter(errors.values())).args[0]
+            if isinstance(first, Advice):
+                said = Advice(said, first.key, first.cause)
+            raise InputError(said, problems)
