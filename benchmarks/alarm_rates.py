@@ -161,7 +161,7 @@ def listed(counts: Mapping[str, int]) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="*", default=["healthy", "faults", "outages", "notes"])
-    parser.add_argument("--trials", type=int, default=200, help="for each line of each table")
+    parser.add_argument("--trials", type=int, default=100, help="for each line of each table")
     parser.add_argument("--seed", type=int, default=0, help="the first trial's")
     options = parser.parse_args()
 

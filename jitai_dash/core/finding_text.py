@@ -155,8 +155,8 @@ _STAY = (
     "at least {margin:g} days longer.",
 )
 _BALANCE = (
-    "The action was {action} at {high_share:.0%} of the decisions where it was {side}, and at "
-    "{low_share:.0%} of the others. The probabilities promised {high_promised:.0%} and "
+    "The action was {action} at {high_share:.0%} of the decisions where that value was {side}, "
+    "and at {low_share:.0%} of the others. The probabilities promised {high_promised:.0%} and "
     "{low_promised:.0%}."
 )
 _TARGETING = (

@@ -94,7 +94,7 @@ def headline(
     enrolled: Enrolment, complete: Completeness, given: Dose, waits: Monitoring
 ) -> Metrics:
     """The trial in five numbers."""
-    people, newest = f"{enrolled.participants:,}", enrolled.newest and calendar_day(enrolled.newest)
+    people, newest = f"{enrolled.participants:,}", enrolled.newest and f"{enrolled.newest:%b %Y}"
     if enrolled.running and enrolled.newest and enrolled.now:
         people, newest = f"{enrolled.active:,} of {people}", _ago(enrolled.newest, enrolled.now)
     return Metrics(

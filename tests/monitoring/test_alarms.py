@@ -44,7 +44,7 @@ def test_targeting_of_one_level_of_a_text_column():
     chance = rows.x.map({"car": 0.4, "home": 0.95, "work": 0.15})
     rows["action"] = (random.random(len(rows)) < chance).astype(int)
     finding = only(example("constant-probability-hides-targeting", rows), "imbalance")
-    assert 'where it was "home"' in finding.message
+    assert 'where that value was "home"' in finding.message
 
 
 def test_targeting_of_one_participant_is_theirs():

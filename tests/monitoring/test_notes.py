@@ -81,7 +81,7 @@ def test_a_first_release_note_on_an_old_export_reopens_by_the_rows_loaded_since(
     store_path, lacking
 ):
     table, store = columns(20, days=120), Store(store_path)
-    names = ["participant", "decision", "time", "action", "outcome"]
+    names = ["participant", "decision", "time", "available", "action", "outcome"]
     rows = pd.DataFrame({name: table[name].ravel() for name in names})
     rows["time"] = pd.to_datetime(rows.time - 900 * DAY, unit="s")
     rows = rows.drop(columns=lacking)

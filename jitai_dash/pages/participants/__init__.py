@@ -52,6 +52,7 @@ def _table(visit: Visit, page: Controls[ParticipantsState], roster: Roster) -> N
     dose = "Treatments in the last {} days of their own time in the study."
     columns = {
         "Id": config.TextColumn(pinned=True),
+        "Open findings": config.TextColumn(width=240),
         "Days": number(width=50, help="From their first row to their last."),
         "Last seen": config.DatetimeColumn(format="D MMM YYYY", width=96),
         **{f"Dose {n} d": number(help=dose.format(n)) for n in (7, 14, 30)},
@@ -65,7 +66,7 @@ def _table(visit: Visit, page: Controls[ParticipantsState], roster: Roster) -> N
         "Click a heading to sort, or a row to open that person.",
         Roster(tuple(people)).rows(),
         column_config=columns,
-        column_order=filled_columns(rows),
+        column_order=[name for name in filled_columns(rows) if name != "Decisions"],
         key=key,
         on_select=open_person,
         selection_mode="single-cell",
