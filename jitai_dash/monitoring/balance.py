@@ -93,10 +93,9 @@ def imbalance(trial: Trial) -> Iterator[Signal]:
     for name, level, column in tested:
         found = list(_of_rows(order, partial(test, name, level, column, alpha)))
         own_test = partial(test, name, level, column, alpha / len(log.participants))
-        for who in (
-            [] if found else _suspects(trial, residuals, _values(column, level, slice(None)))
-        ):
-            found += _of_rows(trial.own(who, trial.randomised), own_test, who)
+        if not found:
+            for who in _suspects(trial, residuals, _values(column, level, slice(None))):
+                found += _of_rows(trial.own(who, trial.randomised), own_test, who)
         signals += found
     # Of a text column's levels, the one with the strongest evidence stands for the column.
     signals.sort(key=lambda each: (each.marks or {})["evidence"])
@@ -140,6 +139,8 @@ def _known_before(log: Log) -> Iterator[tuple[str, str | None, Column]]:
     for name in dict.fromkeys([*context(log), PREVIOUS_OUTCOME]):
         with suppress(JitaiError):  # no analysis can use such a column either
             column = feature_column(log, name)
+            if log.column_name(name) == (log.spec.columns.participant or ""):
+                continue  # Its levels are ids, and each participant's calibration is tested.
             if isinstance(column, Categories):
                 levels = levels_of(name, column)
                 yield from ((name, level, column) for level in levels[len(levels) == 2 :])

@@ -47,6 +47,13 @@ def test_targeting_of_one_level_of_a_text_column():
     assert 'where that value was "home"' in finding.message
 
 
+def test_an_imbalance_never_spells_out_an_id():
+    rows = rows_of("constant-probability-hides-targeting")
+    rows["action"] = (rows.participant < "p4").astype(int)
+    study = Study.from_frame(rows, {"effects": {"controls": ["participant"]}})
+    assert {finding.code for finding in study.check().urgent} == {"miscalibrated"}
+
+
 def test_targeting_of_one_participant_is_theirs():
     table = columns(40, chance=0.5)
     chance = np.where(table["stress"][3] > 0, 0.9, 0.1)
