@@ -38,7 +38,8 @@ def design(sample: Sample) -> Regressors:
     """Builds a sample's regressors. Refuses too few rows, and features that repeat each other."""
     controls, moderators = len(sample.terms), sample.moderators
     size = controls + moderators * (len(sample.actions) - 1)
-    _require_rows(sample, size)
+    require_rows(sample, size)
+    _require_every_action(sample)
     features = sample.features.T
     # Whitening removes the rest of the mean, so that of some of the rows will do.
     centre = features[:, :: 1 + len(sample) // _BLOCK].mean(axis=1, keepdims=True)
@@ -77,13 +78,17 @@ def require_identified(moments: Floats, sample: Sample) -> None:
     )
 
 
-def _require_rows(sample: Sample, coefficients: int) -> None:
+def require_rows(sample: Sample, coefficients: int) -> None:
+    """Refuses a sample with too few outcomes for so many coefficients."""
     if sample.rows_used < coefficients + 3:
         raise NotEstimable(
             "too_few_rows",
             f"{counted(sample.rows_used, 'used row')} cannot support {coefficients} coefficients. "
             "Wait for more data, or use fewer moderators and controls.",
         )
+
+
+def _require_every_action(sample: Sample) -> None:
     for code, action in enumerate(sample.actions):
         if not (sample.observed & (sample.action == code)).any():
             raise NotEstimable(

@@ -87,7 +87,8 @@ def influence(
     )
     spread = np.linalg.eigvalsh(scores @ scores.T)
     # Where one participant alone informs a coefficient, every score for it is zero.
-    suspect = spread[0] <= _SINGULAR * spread[-1]
+    few = len(bounds) - 1 < len(x) + _FEWEST_DF
+    suspect = few or spread[0] <= _SINGULAR * spread[-1]
     if added is not None:
         scores += added
     if suspect or rule.corrected:
@@ -96,7 +97,7 @@ def influence(
         sizes, vectors = np.linalg.eigh(shares.sum(axis=0) - shares)
         alone = sizes < _SINGULAR * sizes[:, -1:]
         _require_shared(vectors.transpose(0, 2, 1)[alone], regressors.controls, "participant")
-        if alone.any() and len(shares) < len(x) + _FEWEST_DF:
+        if few and alone.any():
             raise NotEstimable(
                 "too_few_participants",
                 f"With only {len(shares)} participants, a control rests on a single one of them. "

@@ -16,6 +16,7 @@ from jitai_dash.core.log import Log
 from jitai_dash.core.results import Estimate, Row, plain
 from jitai_dash.core.text import number
 from jitai_dash.core.work import Progress
+from jitai_dash.inference.design import require_rows
 from jitai_dash.inference.effects import Estimator, JointTest, joint_tests
 from jitai_dash.inference.estimators import RegressionFit
 from jitai_dash.inference.result import AnalysisResult
@@ -176,6 +177,7 @@ def _grouped(column: Floats) -> Categories:
 
 def _moderated(sample: Sample, name: str, moderators: list[Floats]) -> Sample:
     """The sample with these moderators, and without any control that they already contain."""
+    require_rows(sample, 2 + 2 * len(moderators))
     intercept, *controls = sample.features.T
     with np.errstate(invalid="ignore", divide="ignore"):
         correlation = np.nan_to_num(np.atleast_2d(np.corrcoef([*moderators, *controls])))

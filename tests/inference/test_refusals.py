@@ -66,6 +66,11 @@ DESIGNS = {
         study_of(columns(0, 4), trait=1.0 * (np.arange(240) < 60)),
         {"controls": ["trait"]},
     ),
+    "an action a participant": (
+        "too_few_participants",
+        study_of(columns(0, 2), action=np.arange(120) // 60),
+        {},
+    ),
     "measured once a person": ("not_proximal", study_of(DATA, outcome=DATA["who"] / 7), {}),
     "a subgroup without outcomes": (
         "collinear",
