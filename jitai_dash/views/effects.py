@@ -173,13 +173,15 @@ def notes(result: Effects) -> Iterator[str]:
         yield f"The interval speaks of {who} only, not of a wider population."
     if result.method == "adaptive" and result.cluster == "row" and result.participants > 1:
         yield "By row, this interval is too narrow if participants' baselines differ."
+    if result.outcome_type == "count" and result.cluster == "participant":
+        yield "If a few participants have most of the counts, the interval is a little too narrow."
     if result.fit.apart:
         yield "Some action was closed at times, so each is compared only where it had a chance."
     yield "An effect is an average under the policy that actually ran."
     if result.pooled and result.cluster == "participant":
         yield (
             "A learner that pools participants makes them dependent. In simulated trials with "
-            "one, the default 95% interval still covered the effect in 93% to 98%."
+            "one, the default 95% interval still covered the effect in 93% to 99%."
         )
 
 

@@ -82,9 +82,9 @@ def test_an_exported_analysis_survives_reload_sharing_and_back(visit, store, bro
 
 def test_a_shared_address_says_what_has_changed_and_what_is_unknown(visit, store, server):
     then = store.study("fed")
-    page = visit("study=fed&controls=stress")
+    page = visit(f"study=fed&seen={then.revision}&controls=stress")
     expect_effect(page, then.effects(controls=["stress"]))
-    address = page.url
+    address = page.url  # As the sidebar's link and a choice of controls make it.
     with feeding(store.path, "fed", ROWS[900:], size=20, seconds=1):
         next_revision(page)
         page.goto(address)
