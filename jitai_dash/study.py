@@ -104,19 +104,26 @@ class Study:
         self._now: Now = None
 
     @classmethod
-    def from_frame(cls, frame: "pd.DataFrame", spec: SpecSource | None = None) -> "Study":
+    def from_frame(
+        cls,
+        frame: "pd.DataFrame",
+        spec: SpecSource | None = None,
+        *,
+        tables: Mapping[str, "pd.DataFrame"] | None = None,
+    ) -> "Study":
         """Makes a study in memory, read by the same rules as a file.
 
         Args:
             frame: The log, with a row for each decision point.
             spec: The study file: its path, or a dictionary with its keys.
+            tables: The study's other tables, by name: "participants", or any of [tables].
 
         Example:
             >>> Study.from_frame(pd.read_csv("log.csv", dtype=str), "study.toml")
         """
         from jitai_dash.ingest.frames import log_from_frame
 
-        return cls(Snapshot(log_from_frame(frame, Spec.read({} if spec is None else spec))))
+        return cls(Snapshot(log_from_frame(frame, Spec.read({} if spec is None else spec), tables)))
 
     @property
     def log(self) -> Log:

@@ -8,12 +8,11 @@ from threading import Lock, RLock
 from typing import TYPE_CHECKING
 
 from jitai_dash.core.errors import JitaiError
-from jitai_dash.ingest.loads import Versions
 from jitai_dash.store import catalog
 from jitai_dash.store.catalog import StudyInfo
 from jitai_dash.store.database import Database
 from jitai_dash.store.revisions import History
-from jitai_dash.store.snapshots import Record
+from jitai_dash.store.snapshots import Reading, Record
 
 if TYPE_CHECKING:
     from jitai_dash.study import Study
@@ -26,7 +25,7 @@ ROWS_HELD = 5_000_000
 class Snapshots:
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._held: OrderedDict[tuple[str, int | None], tuple[Study, Versions]] = OrderedDict()
+        self._held: OrderedDict[tuple[str, int | None], tuple[Study, Reading]] = OrderedDict()
         """By the study's id and the revision, which is None for its latest."""
         self._listed: dict[str, StudyInfo] = {}
         self._listed_at = float("-inf")
@@ -88,12 +87,13 @@ class Snapshots:
             history = History.of(connection, info.name, revision)
             with self._holding:
                 own = [held for key, held in self._held.items() if key[0] == history.study.id]
-            earlier, known = max(own, key=lambda held: held[0].revision, default=(None, None))
-            record = Record(history, known)
-        study = Study(record.snapshot(earlier.snapshot if earlier else None))
+            _, earlier = max(own, key=lambda held: held[0].revision, default=(None, None))
+            record = Record(history, earlier)
+        reading = record.reading()
+        study = Study(reading.snapshot)
         key = history.study.id, None if study.revision == history.study.revision else revision
         with self._holding:
-            self._held[key] = study, record.content.stored
+            self._held[key] = study, reading
             self._held.move_to_end(key)
             while len(self._held) > 1 and (
                 len(self._held) > STUDIES_HELD

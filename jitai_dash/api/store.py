@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, get_args
 
 from jitai_dash.api.snapshots import Snapshots
+from jitai_dash.core.definitions import LOG
 from jitai_dash.core.errors import SpecError, suggest
 from jitai_dash.core.private import write_private
 from jitai_dash.core.snapshot import Change, Exclusion
@@ -18,6 +19,7 @@ from jitai_dash.ingest.files import Sources, Upload
 from jitai_dash.ingest.loads import Mode
 from jitai_dash.store import catalog, documents, edits, export, feed, loading, tokens, withdrawal
 from jitai_dash.store.catalog import StudyInfo, UnknownStudy, WrongKind
+from jitai_dash.store.content import Content
 from jitai_dash.store.database import Database, StoreBusy, StoreError, StoreFull
 from jitai_dash.store.documents import Document
 from jitai_dash.store.export import Format
@@ -25,7 +27,6 @@ from jitai_dash.store.intake import Delivery
 from jitai_dash.store.ledger import Ledger
 from jitai_dash.store.receipt import LoadResult
 from jitai_dash.store.revisions import History
-from jitai_dash.store.snapshots import Content
 from jitai_dash.store.tokens import Token, TokenRole
 from jitai_dash.store.withdrawal import Withdrawal
 
@@ -127,6 +128,7 @@ class Store:
         sources: Sources,
         spec: SpecSource | None = None,
         *,
+        table: str = LOG,
         mode: Mode = "merge",
         dry_run: bool = False,
         admit: Collection[str] = (),
@@ -138,6 +140,7 @@ class Store:
             name: The study. A new name makes one.
             sources: A path, an `Upload` or a data frame, or a list of them.
             spec: The study file, which is remembered: a path or a dictionary.
+            table: "participants", or the name of any other table than the log.
             mode: With "replace" the files become the whole log, and with "correct" they overrule
                 the stored rows that have their keys. A log with no key takes "append" or "replace".
             dry_run: Say what would happen, and store nothing.
@@ -157,7 +160,7 @@ class Store:
         with database.rehearse() if dry_run else database.write(create=True) as connection:
             study = catalog.entry_or_draft(connection, name)
             catalog.check_kind(study, simulated=False)
-            return loading.load(History(connection, study, by=by), stated, delivery, dry_run)
+            return loading.load(History(connection, study, by=by), stated, delivery, table, dry_run)
 
     def load_parameters(self, name: str, sources: Sources, *, by: str = "") -> int:
         """Stores the parameters that the trial's learner logged, and counts the new or changed."""
@@ -170,6 +173,7 @@ class Store:
         name: str,
         body: bytes,
         *,
+        table: str = LOG,
         simulated: bool = False,
         idempotency_key: str | None = None,
         by: str = "",
@@ -179,6 +183,7 @@ class Store:
         Args:
             name: The study.
             body: JSON Lines or CSV, in UTF-8.
+            table: One that the study file lists, if not the log.
             simulated: True for a simulated study, and only for one.
             idempotency_key: A post that repeats one changes nothing.
             by: Who is recorded.
@@ -187,7 +192,7 @@ class Store:
             >>> store.feed("pilot", b'{"participant": "P1", "decision": 1, "outcome": 3}')
         """
         limits.check("The post", len(body), limits.FEED_BYTES, "bytes")
-        return self._posts.submit(feed.Post(name, simulated, body, idempotency_key, by))
+        return self._posts.submit(feed.Post(name, simulated, table, body, idempotency_key, by))
 
     def save_simulated(
         self,
@@ -196,6 +201,7 @@ class Store:
         spec: SpecSource,
         truth: Mapping[str, Any],
         *,
+        tables: Mapping[str, "pd.DataFrame"] | None = None,
         demo: bool = False,
         blinded: bool = False,
         replace: bool = True,
@@ -223,10 +229,13 @@ class Store:
             study = catalog.entry_or_draft(connection, name)
             study.truth, study.demo, study.blinded = dict(truth), demo, blinded
             history = History(connection, study, by=by)
-            if len(frame):
-                return loading.load(history, stated, delivery)
-            edits.set_spec(history, stated)
-        return None
+            result = loading.load(history, stated, delivery) if len(frame) else None
+            if result is None:
+                edits.set_spec(history, stated)
+            for table, rows in (tables or {}).items():
+                other = Delivery(files.read(rows, stated))
+                loading.load(History(connection, study, by=by), None, other, table)
+        return result
 
     def set_spec(self, name: str, spec: SpecSource, *, by: str = "") -> int:
         """Replaces the study file, which must fit the stored rows. A new name makes a study."""
@@ -303,14 +312,16 @@ class Store:
         path: str | PathLike[str],
         revision: int | None = None,
         *,
+        table: str = LOG,
         overwrite: bool = False,
     ) -> int:
-        """Writes the log, and gives the number of its rows.
+        """Writes the log or another table as it was logged, and gives the number of its rows.
 
         Args:
             name: The study.
             path: A file that ends in .csv or .parquet.
             revision: The log as it stood then.
+            table: Its name, if not the log.
             overwrite: Replace a file that is not an earlier export.
 
         Example:
@@ -320,19 +331,27 @@ class Store:
         kind = export.format_of(target)
         if not overwrite:
             export.check_replaceable(target)
-        data, rows = self._exported(name, kind, revision)
+        data, rows = self._exported(name, kind, revision, table)
         write_private(target, data, overwrite=overwrite)
         return rows
 
-    def export_bytes(self, name: str, kind: Format, revision: int | None = None) -> bytes:
+    def export_bytes(
+        self, name: str, kind: Format, revision: int | None = None, *, table: str = LOG
+    ) -> bytes:
         """Gives what `export` writes."""
-        return self._exported(name, kind, revision)[0]
+        return self._exported(name, kind, revision, table)[0]
 
-    def _exported(self, name: str, kind: Format, revision: int | None) -> tuple[bytes, int]:
+    def _exported(
+        self, name: str, kind: Format, revision: int | None, table: str
+    ) -> tuple[bytes, int]:
         with self._reading(name, revision) as history:
             if history.blinded:
                 raise StoreError(f'"{name}" is blinded, and its rows tell the effect. Unblind it.')
-            content, exclusions = Content.read(Ledger(history)), history.exclusions
+            ledger = Ledger(history, table)
+            if table != LOG and (table not in history.spec.table_names or not ledger.headers.names):
+                hint = suggest(table, history.study.tables.keys() & history.spec.table_names)
+                raise StoreError(f'"{name}" has no table "{table}". {hint}')
+            content, exclusions = Content.read(ledger), history.exclusions if table == LOG else ()
         return export.encode(content.merged, exclusions, kind), len(content.merged.key)
 
     def backup(self, path: str | PathLike[str], *, overwrite: bool = False) -> None:

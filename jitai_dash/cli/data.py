@@ -25,6 +25,10 @@ if TYPE_CHECKING:
 
 commands = typer.Typer()
 
+TableName = Annotated[
+    str, typer.Option(metavar="NAME", help='"participants", or any other table than the log.')
+]
+
 
 @commands.command()
 def load(
@@ -34,6 +38,7 @@ def load(
         typer.Argument(metavar="FILE...", help="CSV, Excel, SPSS, Stata, SAS, R, Parquet or JSON."),
     ],
     spec: Annotated[Path | None, typer.Option(help="The study file. It is remembered.")] = None,
+    table: TableName = "log",
     append: Annotated[
         bool, typer.Option("--append", help="Add every row, to a log whose rows have no key.")
     ] = False,
@@ -67,7 +72,7 @@ def load(
 
     chosen: dict[Mode, bool] = {"append": append, "replace": replace, "correct": correct}
     modes = [mode for mode, wanted in chosen.items() if wanted]
-    if len(modes) > 1 or (parameters and (modes or spec or dry_run)):
+    if len(modes) > 1 or (parameters and (modes or spec or dry_run or table != "log")):
         raise typer.BadParameter("Give only one of --append, --replace, --correct, --parameters.")
     try:
         if parameters:
@@ -77,7 +82,7 @@ def load(
             return
         mode = modes[0] if modes else "merge"
         result = Store(store).load(
-            study, files, spec, mode=mode, dry_run=dry_run, admit=admit or (), by=by
+            study, files, spec, table=table, mode=mode, dry_run=dry_run, admit=admit or (), by=by
         )
     except NoKey as error:
         raise NoKey(f"{error} A log with no key takes --replace or --append.") from None
@@ -88,7 +93,7 @@ def load(
 
             write_private(errors, to_csv([*map(vars, error.problems)]), overwrite=overwrite)
         raise
-    for sentence in (result.probability, *result.notices):
+    for sentence in filter(None, (result.probability, *result.notices)):
         notice(sentence)
     if result.conflicting:
         notice("To correct rows, add --correct; to replace the log, --replace.")
@@ -137,13 +142,14 @@ def study_file(
         done(study, Store(store).set_spec(study, new, by=by), "The study file is set.", as_json)
     else:
         spec = Store(store).spec(study)
-        answer(as_json, spec.model_dump(mode="json"), spec.to_toml().rstrip())
+        answer(as_json, spec.model_dump(mode="json", by_alias=True), spec.to_toml().rstrip())
 
 
 @commands.command()
 def export(
     study: StudyName,
     output: Output,
+    table: TableName = "log",
     revision: Revision = None,
     overwrite: Overwrite = False,
     store: StorePath = DEFAULT_STORE,
@@ -152,7 +158,9 @@ def export(
     """Write a study's log as .csv or .parquet, which loads back to the same results."""
     from jitai_dash.api.store import Store
 
-    rows = Store(store).export(study, output, revision, overwrite=overwrite)
+    rows = Store(store).export(study, output, revision, table=table, overwrite=overwrite)
+    if table == "log" and (others := Store(store).spec(study).table_names):
+        notice(f"Export its other tables with --table: {', '.join(others)}.")
     told = f"Wrote {counted(rows, 'row')} to {output}."
     answer(as_json, {"study": study, "file": str(output), "rows": rows}, told)
 

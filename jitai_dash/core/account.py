@@ -11,6 +11,7 @@ from jitai_dash.core.log import Log, per_log
 
 REASONS = {
     "excluded_by_user": "Excluded by an investigator",
+    "excluded_by_rule": "Outside the rule for rows",
     "conflicting_duplicate": "Conflicting duplicate",
     "unavailable": "Unavailable",
     "invalid_action": "Action missing or not in the design",
@@ -76,6 +77,8 @@ def _gaps(log: Log, name: str) -> Bools | None:
 def _before_features(log: Log, need_probability: bool) -> RowFlow:
     applies: dict[str, Bools] = {
         "excluded_by_user": log.excluded,
+        "excluded_by_rule": ~log.conflicting
+        & (log.excluded_by_rule is not None and log.excluded_by_rule),
         "conflicting_duplicate": log.conflicting,
         "unavailable": ~log.available,
         "invalid_action": log.action < 0,

@@ -72,6 +72,10 @@ class LazyColumns(Mapping[str, Column]):
         return len(self._columns)
 
 
+def columns_at(columns: Mapping[str, Column], rows: Rows) -> LazyColumns:
+    return LazyColumns(columns, lambda name: columns[name][rows])
+
+
 def run_bounds(values: NDArray[Any]) -> Ints:
     """Where each run of equal values starts, and then the length: run r is [b[r], b[r + 1])."""
     if len(values) == 0:

@@ -17,7 +17,7 @@ def local_dates(log: Log) -> Floats | None:
     time, zone = log.time, log.spec.design.time_zone
     if time is None:
         return None
-    return np.floor((time + _offsets(time, zone)) / DAY)
+    return np.floor(local_clock(time, zone) / DAY)
 
 
 def has_days(log: Log) -> bool:
@@ -36,6 +36,11 @@ def study_days(log: Log) -> Floats | None:
     np.fmin.at(first, log.participant.codes, dates)
     days: Floats = dates - first[log.participant.codes] + 1
     return days
+
+
+def local_clock(time: Floats, zone: str) -> Floats:
+    """What the zone's clocks showed, in seconds since they showed 1970."""
+    return time + _offsets(time, zone)
 
 
 def local_time(seconds: float, zone: str) -> datetime:

@@ -40,27 +40,32 @@ def columns_of(features: Iterable[str], columns: Iterable[str] = ()) -> Names:
 
 def context(log: Log) -> Names:
     """The columns known before the decision, which are all that a page's pickers offer."""
-    declared = log.spec.columns.context or ()
-    named = columns_of([*declared, *log.spec.named_features], log.columns)
+    declared, derived = log.spec.columns.context or (), log.derived.before if log.derived else ()
+    named = columns_of([*declared, *log.spec.named_features, *derived], log.columns)
     return tuple({fold(name): name for name in reversed(named)}.values())[::-1]
 
 
-def refuse_if_after_decision(spec: Spec, name: str) -> None:
-    """Refuses a feature that the action may have caused, which would bias the effect unseen."""
+def after_decision(spec: Spec, name: str) -> str | None:
+    """What a column is, if its role puts it after the decision."""
     roles = spec.columns
     late = {
         "the action": [roles.action or "action"],
         "an outcome": [roles.outcome_name, *roles.secondary_outcomes, spec.effects.outcome or ""],
+        "a distal outcome": [*spec.participants.distal_outcomes],
         "the record of delivery": [roles.delivered or "delivered"],
     }
     if spec.design.probability_of == "action_taken" and isinstance(roles.probability, str):
         late["the chance of the action taken"] = [roles.probability]
-    for role, names in late.items():
-        if fold(name) in map(fold, names):
-            raise SpecError(
-                f'"{name}" is {role}, so it is not known before the decision and cannot be a '
-                "moderator, control or feature. Use a column that was measured earlier."
-            )
+    return next((role for role, names in late.items() if fold(name) in map(fold, names)), None)
+
+
+def refuse_if_after_decision(spec: Spec, name: str) -> None:
+    """Refuses a feature that the action may have caused, which would bias the effect unseen."""
+    if role := after_decision(spec, name):
+        raise SpecError(
+            f'"{name}" is {role}, so it is not known before the decision and cannot be a '
+            "moderator, control or feature. Use a column that was measured earlier."
+        )
 
 
 def feature_column(log: Log, name: str) -> Column:
@@ -68,7 +73,8 @@ def feature_column(log: Log, name: str) -> Column:
     if name in BUILT_IN:
         return _built_in(log, name)
     refuse_if_after_decision(log.spec, name)
-    return log.column(name)
+    own = log.column_name(name)
+    return log.features[own] if own and log.features else log.column(name)
 
 
 def feature_values(log: Log, features: Iterable[str], rows: Rows) -> dict[str, Column]:

@@ -7,8 +7,9 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import numpy as np
 
-from jitai_dash.core.arrays import Bools, Categories, Column, Floats, Ints, LazyColumns, Rows
+from jitai_dash.core.arrays import Bools, Categories, Column, Floats, Ints, Rows, columns_at
 from jitai_dash.core.errors import SpecError, suggest
+from jitai_dash.core.other_tables import Derived
 from jitai_dash.core.spec import Spec, sum_to_one
 from jitai_dash.core.text import as_logged, fold, natural_key
 
@@ -60,6 +61,15 @@ class Log:
     """The outcome came in a later load than its decision, or was revised."""
     columns: Mapping[str, Column]
     """Every logged column that can be a feature or a secondary outcome, by its own name."""
+    features: Mapping[str, Column] | None = None
+    """`columns` as they were known at each decision, where the study derives any."""
+    excluded_by_rule: Bools | None = None
+    awaited: Bools | None = None
+    """The outcome is derived from data that have not caught up yet."""
+    derived: Derived | None = None
+    """Only a whole log has this."""
+    unusable: str = ""
+    """Why no effect can be estimated, if a derived role cannot be worked out."""
     _memo: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
@@ -126,8 +136,15 @@ class Log:
             for part in fields(self)
             if isinstance(value := getattr(self, part.name), np.ndarray | Categories)
         }
-        source = self.columns
-        return replace(self, columns=LazyColumns(source, lambda name: source[name][rows]), **taken)
+        for name in ("columns", "features"):
+            if (source := getattr(self, name)) is not None:
+                taken[name] = columns_at(source, rows)
+        return replace(self, derived=None, **taken)
+
+    def with_time(self, time: Floats) -> "Log":
+        """The log with these times, and so perhaps in another order."""
+        log = replace(self, time=time)
+        return log._sorted_by(log.participant.codes, log._ordering_time(time))
 
     @property
     def participants(self) -> tuple[str, ...]:
@@ -216,7 +233,7 @@ class Log:
         """
         logged = self.logged_probability
         if logged is None:
-            return np.logical_and(self.has_probabilities, self.probability != 0)
+            return np.where(self.probability == 0, False, self.has_probabilities)
         if logged.ndim == 1:
             return (logged > 0) & (logged < 1)
         possible = ((logged >= 0) & (logged < 1)).all(axis=1) & (self.probability != 0)

@@ -12,7 +12,7 @@ from uuid import uuid4
 import numpy as np
 
 from jitai_dash.core.arrays import Categories, Column, Floats
-from jitai_dash.core.errors import InputError
+from jitai_dash.core.errors import JitaiError
 from jitai_dash.core.log import Log, per_log
 from jitai_dash.core.results import INTERNAL
 from jitai_dash.core.text import fold
@@ -121,8 +121,10 @@ def _digest(log: Log) -> str:
     roles = (log.decision, log.available, log.action, log.excluded, log.conflicting)
     columns: dict[str, Column] = {f"@{i}": role.astype(np.float64) for i, role in enumerate(roles)}
     columns |= {"@participant": log.participant, "@outcome": log.outcome, "@P": log.probability}
+    if log.excluded_by_rule is not None:
+        columns["@rule"] = log.excluded_by_rule.astype(np.float64)
     for name in set(log.columns) - {log.spec.columns.participant, *log.spec.columns.ignore}:
-        with suppress(InputError):  # no analysis can use such a column either
+        with suppress(JitaiError):  # no analysis can use such a column either
             columns[fold(name)] = log.columns[name]
     digest = hashlib.sha256()
     for name, column in sorted(columns.items()):

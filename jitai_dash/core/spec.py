@@ -2,6 +2,7 @@
 
 import tomllib
 from collections.abc import Mapping
+from datetime import date
 from os import PathLike
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeAlias
@@ -17,6 +18,16 @@ from pydantic import (
 )
 
 from jitai_dash.core.analysis import Analysis
+from jitai_dash.core.definitions import (
+    PARTICIPANTS,
+    Definition,
+    Label,
+    Participants,
+    RowRule,
+    TableRoles,
+    Window,
+    check_table_name,
+)
 from jitai_dash.core.errors import SpecError, suggest
 from jitai_dash.core.learner import LearnerSection, LearnerSettings
 from jitai_dash.core.section import Names, OutcomeType, Section
@@ -26,9 +37,6 @@ from jitai_dash.core.thresholds import Monitoring
 Reading: TypeAlias = Literal["treatment", "action_taken"]
 Chance: TypeAlias = Annotated[float, Field(gt=0, lt=1)]
 Share: TypeAlias = Annotated[float, Field(ge=0, le=1)]
-
-ROUNDING = 0.02
-"""How far rounded probabilities of all the actions may be from summing to 1."""
 
 
 def sum_to_one(total: Any, actions: int) -> Any:
@@ -81,6 +89,7 @@ class File(Section):
 
 class Design(Section):
     actions: Names = ("0", "1")
+    action_labels: Names = ()
     probability: Chance | tuple[Annotated[float, Field(ge=0, lt=1)], ...] | None = None
     probability_of: Reading = "treatment"
     limits: tuple[Share, Share] | None = None
@@ -91,6 +100,8 @@ class Design(Section):
     decisions_per_day: PositiveInt | None = None
     days_per_participant: PositiveInt | None = None
     planned_decisions: PositiveInt = 2000
+    planned_participants: PositiveInt | None = None
+    enrolment_ends: date | None = None
     fallback_policies: Names = ()
 
     @field_validator("actions")
@@ -117,7 +128,9 @@ class Design(Section):
         return zone
 
     @model_validator(mode="after")
-    def _probabilities_sum_to_one(self) -> Self:
+    def _one_for_each_action(self) -> Self:
+        if self.action_labels and len(set(self.action_labels)) != len(self.actions):
+            raise ValueError("action_labels must give each action a label of its own")
         chances = self.constant_probabilities
         if chances and (
             len(chances) != len(self.actions) or not sum_to_one(sum(chances), len(chances))
@@ -145,9 +158,37 @@ class Spec(Section):
     columns: Columns = Field(default_factory=Columns)
     file: File = Field(default_factory=File)
     design: Design = Field(default_factory=Design)
+    participants: Participants = Field(default_factory=Participants)
+    tables: dict[str, TableRoles] = Field(default_factory=dict, max_length=100)
+    derive: dict[str, Definition] = Field(default_factory=dict, max_length=200)
+    rows: RowRule = Field(default_factory=RowRule)
+    labels: dict[str, str | Label] = Field(default_factory=dict)
     effects: Analysis = Field(default_factory=Analysis)
     learner: LearnerSection = Field(default_factory=LearnerSettings)
     monitoring: Monitoring = Field(default_factory=Monitoring)
+
+    @field_validator("tables")
+    @classmethod
+    def _named(cls, tables: dict[str, TableRoles]) -> dict[str, TableRoles]:
+        if PARTICIPANTS in map(check_table_name, tables):
+            raise ValueError("describe the participants' table under [participants]")
+        return tables
+
+    @property
+    def table_names(self) -> Names:
+        """The tables other than the log that the study file describes."""
+        return (PARTICIPANTS,) * (self.participants != Participants()) + tuple(self.tables)
+
+    @property
+    def joins(self) -> bool:
+        """Whether the log that is analysed is more than the log that was loaded."""
+        return bool(self.table_names or self.derive or self.rows.keep)
+
+    def label(self, column: str) -> Label:
+        """What [labels] says of a column, or of the one that a role's name stands for."""
+        names = fold(column), fold(self.columns.by_role.get(fold(column), column))
+        found = next((each for key, each in self.labels.items() if fold(key) in names), Label())
+        return Label(name=found) if isinstance(found, str) else found
 
     @classmethod
     def read(cls, source: "SpecSource") -> "Spec":
@@ -176,13 +217,15 @@ class Spec(Section):
     def to_toml(self) -> str:
         return tomli_w.dumps(self._stated())
 
-    def changed(self, section: str, **keys: object) -> "Spec":
-        """A checked copy with some keys of one section replaced."""
+    def changed(self, section: str, /, **keys: object) -> "Spec":
+        """A checked copy with some keys of one section replaced. None removes a key."""
         stated = self._stated()
-        return Spec.read({**stated, section: {**stated.get(section, {}), **keys}})
+        merged = {**stated.get(section, {}), **keys}
+        kept = {key: value for key, value in merged.items() if value is not None}
+        return Spec.read({**stated, section: kept})
 
     def _stated(self) -> dict[str, Any]:
-        stated = self.model_dump(mode="json", exclude_unset=True, exclude_none=True)
+        stated = self.model_dump(mode="json", exclude_unset=True, exclude_none=True, by_alias=True)
         return {key: value for key, value in stated.items() if value != {}}
 
     @property
@@ -202,11 +245,20 @@ SECTIONS: dict[str, type[Section]] = {
 }
 
 
+_ENTRIES: dict[str, type[Section]] = {"tables": TableRoles, "derive": Window, "labels": Label}
+
+
 def _explain(error: ValidationError) -> str:
+    # Of the ways in which an entry could have been meant, the one that was read furthest.
     first = error.errors()[0]
+    if first["loc"][0] in _ENTRIES:
+        first = max(error.errors(), key=lambda each: len(each["loc"]))
     path = [str(part) for part in first["loc"]]
+    if entry := len(path) > 2 and first["type"] == "extra_forbidden" and _ENTRIES.get(path[0]):
+        keys = [field.alias or name for name, field in entry.model_fields.items()]
+        return f'[{path[0]}] {path[1]} has an unknown key, "{path[-1]}". {suggest(path[-1], keys)}'
     section = SECTIONS.get(path[0])
-    where = " ".join([f"[{path[0]}]", *path[1:2]]) if section else path[0]
+    where = " ".join([f"[{path[0]}]", *path[1:2]]) if section or path[0] in _ENTRIES else path[0]
     if first["type"] == "extra_forbidden" and len(path) <= 2:
         key = path[-1]
         homes = [name for name, model in SECTIONS.items() if key in model.model_fields]

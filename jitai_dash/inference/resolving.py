@@ -51,6 +51,8 @@ def estimator(log: Log, analysis: Analysis) -> Regression:
 
 def analysed_log(log: Log, analysis: Analysis) -> Log:
     """The log with the analysis's outcome in the place of its own."""
+    if log.unusable:
+        raise SpecError(log.unusable)
     own, name = log.spec.columns.outcome_name, analysis.outcome
     if name is not None and fold(name) != fold(own):
         return _with_outcome(log, name, analysis.outcome_type)

@@ -108,9 +108,9 @@ def mostly_numbers(cells: Text, values: Floats) -> bool:
     return len(read) > len(words) or len(pc.unique(arrow.take(cells, read))) > variety
 
 
-def missing(cells: Text) -> Bools:
-    texts = arrow.distinct(cells)
-    return np.array([fold(level) in MISSING for level in texts.levels], dtype=bool)[texts.codes]
+def missing(cells: Text, codes: Sequence[str] = ()) -> Bools:
+    texts, gaps = arrow.distinct(cells), MISSING | set(map(fold, codes))
+    return np.array([fold(level) in gaps for level in texts.levels], dtype=bool)[texts.codes]
 
 
 def identifiers(cells: Text) -> Categories:

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from jitai_dash.core.errors import Advice, NoKey, SpecError
+from jitai_dash.core.section import Names
 from jitai_dash.core.spec import Spec
 from jitai_dash.core.text import fold
 from jitai_dash.ingest import arrow, cells, roles
@@ -132,14 +133,20 @@ def check_file(table: Table, spec: Spec, correcting: bool) -> None:
     keyed = bool(roles.position_columns(named))
     key = ("decision" if named.decision else "time",) * (keyed or bool(named.decision))
     roles.require(spec, ("participant", *key), names, table.name)
-    deciding = set(roles.role_columns(named, _DECIDING)).intersection(names)
-    outcomes = set(roles.outcome_columns(named)).intersection(names)
+    deciding = _inputs(spec, roles.role_columns(named, _DECIDING), names)
+    outcomes = _inputs(spec, roles.outcome_columns(named), names)
     if not keyed or not (correcting or (outcomes and not deciding)):
         roles.require(spec, ("available",), names, table.name)
         # Rows on which no one was available need no action.
         available = cells.numbers(table.cells(named.available or ""))
-        if named.action not in names and available.any():
+        if named.action not in names and (available.any()):
             roles.require(spec, ("action",), names, table.name)
+
+
+def _inputs(spec: Spec, columns: Names, names: list[str]) -> list[str]:
+    """The logged columns behind some roles, but for the key, which every row has."""
+    key = roles.key_columns(spec.columns)
+    return [name for name in roles.inputs(spec, columns, names) if name not in key]
 
 
 def decision_points(table: Table, spec: Spec, correcting: bool = False) -> Table:
@@ -150,8 +157,11 @@ def decision_points(table: Table, spec: Spec, correcting: bool = False) -> Table
     named = spec.columns
     if not roles.position_columns(named) or (correcting and named.action not in table.columns):
         return table
+    if "action" in roles.derived_roles(spec):  # a blank may then say that nothing was sent
+        return table
     telling = np.zeros(len(table), dtype=bool)
-    for name in (*roles.role_columns(named, _DECIDING), *roles.outcome_columns(named)):
+    told = (*roles.role_columns(named, _DECIDING), *roles.outcome_columns(named))
+    for name in _inputs(spec, told, list(table.columns)):
         rest = np.flatnonzero(~telling)
         telling[rest] = ~cells.missing(arrow.take(table.cells(name), rest))
         if telling.all():

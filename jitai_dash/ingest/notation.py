@@ -137,7 +137,7 @@ def standardised(
         ]
         columns[name] = rewritten(name, rules, with_points)
     time, date = spec.columns.time, _date_column(table, spec)
-    for name in _dated(table, spec) - ({date} - set(roles.listed(spec.columns.decision))):
+    for name in _dated(table, spec) - ({date} - set(_keys_and_days(spec))):
         columns[name] = year_first(name)
     if time and time in columns and date:
         clock = arrow.matches(columns[time], "^[0-9]{1,2}:[0-9]{2}")
@@ -164,8 +164,16 @@ def _date_column(table: Table, spec: Spec) -> str | None:
     return next((n for n in table.columns if fold(n) == fold(spec.columns.date or "date")), None)
 
 
+def _keys_and_days(spec: Spec) -> tuple[str, ...]:
+    named = spec.columns
+    days = (
+        (*named.dates, *roles.listed(named.days)) if isinstance(named, roles.TableColumns) else ()
+    )
+    return (*roles.listed(named.decision), *days)
+
+
 def _dated(table: Table, spec: Spec) -> set[str]:
-    named = roles.role_columns(spec.columns, ("time", "decision", "updated"))
+    named = roles.role_columns(spec.columns, ("time", "updated")) + _keys_and_days(spec)
     return table.columns.keys() & {*named, _date_column(table, spec)}
 
 

@@ -9,6 +9,8 @@ from jitai_dash.core.errors import Advice
 from jitai_dash.core.log import Log
 from jitai_dash.core.spec import Spec
 from jitai_dash.core.text import counted, fold, likeness
+from jitai_dash.derive import sources
+from jitai_dash.derive.joins import Joins
 from jitai_dash.ingest import cells, roles
 from jitai_dash.ingest.checks import strange_actions
 from jitai_dash.ingest.merge import Merged
@@ -58,7 +60,8 @@ def about_cells(reader: Reader, numeric: Collection[str]) -> Iterator[str]:
             f'"{named.action}" also holds {strange}, so those rows are left out. '
             + Advice("If they are actions, list them under [design] actions.", "actions")
         )
-    if reader.available is not None and (gaps := np.isnan(reader.available) & reader.decided).any():
+    logged = named.available in table.columns and reader.available is not None
+    if logged and (gaps := np.isnan(np.asarray(reader.available)) & reader.decided).any():
         rows = counted(int(gaps.sum()), "row")
         yield f'"{named.available}" is missing on {rows}, counted as unavailable.'
     features = roles.feature_columns(reader.spec, list(table.columns))
@@ -81,6 +84,11 @@ def about_cells(reader: Reader, numeric: Collection[str]) -> Iterator[str]:
                 )
 
 
+def about_values(merged: Merged) -> Iterator[str]:
+    for reason, count in merged.passed_over.items():
+        yield f"Passed over another value in {counted(count, 'row')}: {PASSED_OVER[reason]}."
+
+
 def about_log(merged: Merged, log: Log) -> Iterator[str]:
     named = log.spec.columns
     if merged.disputed:
@@ -89,8 +97,6 @@ def about_log(merged: Merged, log: Log) -> Iterator[str]:
             f"disagree in {quoted(merged.disputed)}. All are kept, and left out of analyses. Load "
             "the right rows as a correction, or replace the log with a corrected export."
         )
-    for reason, count in merged.passed_over.items():
-        yield f"Passed over another value in {counted(count, 'row')}: {PASSED_OVER[reason]}."
     if merged.reader.position and not merged.reader.ordered:
         yield (
             "The log has no time, so decisions that their key does not order are taken in the "
@@ -101,9 +107,11 @@ def about_log(merged: Merged, log: Log) -> Iterator[str]:
             f"Waiting, and not in the log: {counted(waiting, 'outcome')} whose decision has not "
             "come. If it should have, check the id and the decision."
         )
-    if len(log) and named.outcome not in log.columns:
+    inputs = sources.logged_inputs(log.spec, [named.outcome_name])
+    known = set(map(fold, (*roles.with_derived(log.spec, log.columns), *named.by_role, "day")))
+    if len(log) and (lacking := [name for name in inputs if fold(name) not in known]):
         yield (
-            f'There is no column "{named.outcome}", so no decision has an outcome yet. Load the '
+            f'There is no column "{lacking[0]}", so no decision has an outcome yet. Load the '
             "outcomes when they come. "
             + Advice("Or name the right column as outcome under [columns].", "column")
         )
@@ -113,6 +121,29 @@ def about_log(merged: Merged, log: Log) -> Iterator[str]:
             f"{READINGS[other]}. Effects are refused until "
             + Advice(f'probability_of = "{other}" is set under [design].', "probability_of")
         )
+
+
+def about_joins(found: Joins) -> Iterator[str]:
+    """What did not join: ids that are in one table only, and windows with no data."""
+    for each in found.tables:
+        if each.rows is None:
+            yield f'The table "{each.table}" has not been loaded, so what comes from it is pending.'
+        if each.only_in_table:
+            yield f'In "{each.table}" but not in the log: {quoted(each.only_in_table)}.'
+        if each.only_in_log and not each.complete:
+            yield f'In the log but not in "{each.table}": {quoted(each.only_in_log)}.'
+    loaded = all(each.rows is not None for each in found.tables)
+    for column in found.columns:
+        counts = {
+            "has no data in its window": column.missing,
+            "is pending": column.pending * loaded,
+        }
+        told = [f"{what} at {count:,}" for what, count in counts.items() if count]
+        if column.problem:
+            yield column.problem
+        elif told and column.windowed:
+            whole = counted(column.decisions, "decision")
+            yield f'"{column.column}" {" and ".join(told)} of {whole}.'
 
 
 def about_roles(new: Sequence[str], spec: Spec) -> Iterator[str]:

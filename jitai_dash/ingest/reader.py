@@ -1,6 +1,6 @@
 """A text table's columns, each converted by its role. A cell that does not fit is refused."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property, partial
 
 import numpy as np
@@ -9,9 +9,17 @@ from jitai_dash.core.arrays import Bools, Categories, Column, Floats, Ints
 from jitai_dash.core.days import near_clock_change
 from jitai_dash.core.errors import Advice, InputError
 from jitai_dash.core.spec import Spec
+from jitai_dash.derive import sources
 from jitai_dash.ingest import arrow, cells, keys, times
 from jitai_dash.ingest.keys import KeyPart
-from jitai_dash.ingest.roles import EXCLUDED, listed, position_columns
+from jitai_dash.ingest.roles import (
+    EXCLUDED,
+    inputs,
+    key_columns,
+    listed,
+    position_columns,
+    role_columns,
+)
 from jitai_dash.ingest.table import Table
 
 _FIX = Advice(
@@ -40,15 +48,23 @@ _FIRST_UNIX_TIME = 4.7e8
 
 
 class Reader:
-    def __init__(self, table: Table, spec: Spec) -> None:
-        """`spec` has its roles resolved."""
+    def __init__(self, table: Table, spec: Spec, given: Mapping[str, Floats] | None = None) -> None:
+        """`spec` has its roles resolved. `given` are columns that are numbers already."""
+        self.given = given or {}
         self.table, self.spec, self.roles = table, spec, spec.columns
         self._columns: dict[str, Column] = {}
 
     def numbers(self, name: str) -> Floats:
-        values = cells.numbers(self.table.cells(name), self.spec.design.missing)
+        values = self._numbers(name, self.spec.design.missing)
         self.table.refuse(name, np.isinf(values), "is not a finite number", _FIX_NUMBER)
         return values
+
+    def _numbers(self, name: str, missing: Sequence[str]) -> Floats:
+        return (
+            self.given[name]
+            if name in self.given
+            else cells.numbers(self.table.cells(name), missing)
+        )
 
     def column(self, name: str, number: bool = False) -> Column:
         """Numbers or text, whichever the column holds. `number` says that it has held numbers."""
@@ -109,15 +125,17 @@ class Reader:
 
     @cached_property
     def time(self) -> Floats | None:
-        if not self.roles.time:
-            return None
-        values = self._seconds(self.table.cells(self.roles.time))
-        self.table.refuse(self.roles.time, np.isinf(values), "is not a time", _FIX_TIME)
+        zone = self.spec.design.time_zone
+        return self.seconds(self.roles.time, zone) if self.roles.time else None
+
+    def seconds(self, name: str, zone: str) -> Floats:
+        values = self._seconds(self.table.cells(name), zone=zone)
+        self.table.refuse(name, np.isinf(values), "is not a time", _FIX_TIME)
         return values
 
-    def _seconds(self, text: arrow.Text, fold: int = 0) -> Floats:
+    def _seconds(self, text: arrow.Text, fold: int = 0, zone: str | None = None) -> Floats:
         design, order = self.spec.design, self.spec.file.date_order
-        return times.seconds(text, design.time_zone, order, design.missing, fold=fold)
+        return times.seconds(text, zone or design.time_zone, order, design.missing, fold=fold)
 
     def repeated_hour(self) -> tuple[Ints, Floats]:
         """The rows whose time came twice, when the clocks went back, and its second reading."""
@@ -145,7 +163,7 @@ class Reader:
     def day(self) -> Floats | None:
         if not self.roles.day:
             return None
-        values = cells.numbers(self.table.cells(self.roles.day), self.spec.design.missing)
+        values = self._numbers(self.roles.day, self.spec.design.missing)
         remedy = Advice(
             "If it does not count days in study, set day = false under [columns].", "day"
         )
@@ -157,7 +175,7 @@ class Reader:
         """1, 0, or NaN where the log does not say."""
         if not self.roles.available:
             return None
-        values = cells.numbers(self.table.cells(self.roles.available), self._codes_besides((0, 1)))
+        values = self._numbers(self.roles.available, self._codes_besides((0, 1)))
         bad = (values < 0) | (values > 0) & (values != 1)
         self.table.refuse(self.roles.available, bad, "is not yes or no (1 or 0)", _FIX)
         return values
@@ -219,9 +237,13 @@ class Reader:
     @cached_property
     def decided(self) -> Bools:
         """The rows that record a decision. The others only bring an outcome for one."""
-        decided = arrow.flags(self.table.cells(self.roles.action or "").is_valid())
-        for name in listed(self.roles.available) + listed(self.roles.probability):
-            if not decided.all():
+        spec, names = self.spec, list(self.table.columns)
+        logged = sources.logged_inputs(spec, listed(self.roles.action))
+        decided = np.full(len(self.table), not logged)
+        for name in inputs(spec, logged, names):
+            decided |= arrow.flags(self.table.cells(name).is_valid())
+        for name in inputs(spec, role_columns(self.roles, ("available", "probability")), names):
+            if not decided.all() and name not in key_columns(self.roles):
                 decided |= arrow.not_blank(self.table.cells(name))
         return decided
 

@@ -8,6 +8,7 @@ from jitai_dash.core.features import BUILT_IN, columns_of, refuse_if_after_decis
 from jitai_dash.core.section import Names
 from jitai_dash.core.spec import Columns, Spec
 from jitai_dash.core.text import fold
+from jitai_dash.derive import sources
 
 ROLES = (
     "participant",
@@ -27,6 +28,13 @@ EXCLUDED = "excluded_by_user"
 """The column in which an export gives the reason for each row that an investigator left out."""
 WAITING = "waiting_for_decision"
 """The column in which an export marks the outcomes whose decision has not come."""
+
+
+class TableColumns(Columns):
+    """The roles in a table other than the log. All its other columns merge as outcomes do."""
+
+    days: str | None = None
+    dates: Names = ()
 
 
 def listed(role: str | Names | bool | None) -> Names:
@@ -72,17 +80,38 @@ def ignored_columns(roles: Columns) -> Names:
     return (*roles.ignore, *listed(roles.updated), EXCLUDED)
 
 
+def derived_roles(spec: Spec) -> Names:
+    """The roles that a derived column has."""
+    named = {role: listed(getattr(spec.columns, role)) for role in ROLES if spec.derive}
+    return tuple(
+        r for r, names in named.items() if any(sources.derived_name(spec, n) for n in names)
+    )
+
+
+def inputs(spec: Spec, columns: Iterable[str], names: Sequence[str], stop: Names = ()) -> Names:
+    """Those of a log's columns that some columns are, or are derived from."""
+    own = {fold(name): name for name in names}
+    found = map(fold, sources.logged_inputs(spec, columns, stop))
+    return tuple(own[name] for name in found if name in own)
+
+
 def used_columns(spec: Spec, names: Sequence[str]) -> Names:
-    """Those of a log's columns that the study file uses, the outcomes first."""
+    """Those of a table's columns that the study file uses, the outcomes first."""
     named = spec.columns
-    date = [name for name in names if named.date and fold(name) == fold(named.date)]
-    used = (*number_columns(named), *role_columns(named), *feature_columns(spec, names), *date)
-    return tuple(n for n in dict.fromkeys(used) if n in names and n not in ignored_columns(named))
+    used = (*inputs(spec, number_columns(named), names), *fixed_columns(spec, names))
+    used = (
+        tuple(names) if isinstance(named, TableColumns) else used + inputs(spec, spec.derive, names)
+    )
+    return tuple(name for name in dict.fromkeys(used) if name not in ignored_columns(named))
 
 
 def fixed_columns(spec: Spec, names: Sequence[str]) -> Names:
     """The columns that are settled at the decision, so that another value is a conflict."""
-    return tuple(n for n in used_columns(spec, names) if n not in outcome_columns(spec.columns))
+    named = spec.columns
+    used = (*role_columns(named), *named.parameters, *listed(named.date), *sources.kept_by(spec))
+    found = inputs(spec, used + feature_columns(spec, names), names, outcome_columns(named))
+    ignored = names if isinstance(named, TableColumns) else ignored_columns(named)
+    return tuple(name for name in found if name not in ignored)
 
 
 def feature_columns(spec: Spec, names: Sequence[str]) -> Names:
@@ -95,7 +124,18 @@ def feature_columns(spec: Spec, names: Sequence[str]) -> Names:
 def expected_names(spec: Spec) -> set[str]:
     """Folded names that mark a row of a file as its header."""
     features = (*(spec.columns.context or ()), *spec.named_features)
-    return set(map(fold, (*ROLES, *role_columns(spec.columns), *features, *columns_of(features))))
+    people = spec.participants
+    keys = (name for t in spec.tables.values() for name in (t.participant, t.time, t.day, *t.key))
+    read = (each.column for each in spec.derive.values() if not isinstance(each, str))
+    others = filter(None, (people.id, *people.columns, *people.dates, *keys, *read))
+    return set(
+        map(fold, (*ROLES, *role_columns(spec.columns), *features, *columns_of(features), *others))
+    )
+
+
+def with_derived(spec: Spec, names: Iterable[str]) -> Names:
+    """A log's columns, and those that the study file adds to them."""
+    return (*names, *spec.derive, *spec.participants.columns)
 
 
 def resolve(spec: Spec, names: Sequence[str], late: Collection[str] = ()) -> Spec:
@@ -103,7 +143,9 @@ def resolve(spec: Spec, names: Sequence[str], late: Collection[str] = ()) -> Spe
 
     A `late` column, which the log's first decisions lacked, takes no role from them unasked.
     """
-    own, named_outcome = {fold(name): name for name in names}, spec.effects.outcome
+    if isinstance(spec.columns, TableColumns):
+        return spec
+    own, named_outcome = {fold(n): n for n in with_derived(spec, names)}, spec.effects.outcome
     outcomes = (spec.columns.outcome_name, *spec.columns.secondary_outcomes)
     if named_outcome and fold(named_outcome) not in map(fold, outcomes):
         spec = spec.changed("columns", secondary_outcomes=[*outcomes[1:], named_outcome])
@@ -131,6 +173,7 @@ _WITHOUT = {
 
 def require(spec: Spec, roles: Iterable[str], names: Sequence[str], where: str) -> None:
     """Refuses unless the columns of these roles are among `names`. `spec` is resolved."""
+    names = with_derived(spec, names)
     for role in roles:
         for name in listed(getattr(spec.columns, role)):
             if name not in names:
@@ -149,6 +192,10 @@ def require(spec: Spec, roles: Iterable[str], names: Sequence[str], where: str) 
 def check(spec: Spec, names: Sequence[str], where: str) -> None:
     """Refuses a resolved spec that does not fit a log with these columns."""
     _check_distinct(spec.columns)
+    for name in key_columns(spec.columns):
+        if sources.derived_name(spec, name):
+            raise SpecError(f'"{name}" is part of the key, so it must be logged, and not derived.')
+    names = with_derived(spec, names)
     require(spec, (role for role in ROLES if role != "outcome"), names, where)
     require(spec, ("categories", "parameters"), names, where)
     features = feature_columns(spec, names)

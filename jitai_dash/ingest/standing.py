@@ -60,7 +60,7 @@ class Arrivals:
 
     def novel(self, among: Bools) -> Bools:
         """Those whose value no earlier load gave."""
-        return np.logical_and(among, self.revision[self.first_with_value(among)] == self.revision)
+        return np.where(self.revision[self.first_with_value(among)] == self.revision, among, False)
 
     @cached_property
     def corrections(self) -> Bools:

@@ -53,7 +53,7 @@ def seconds(
 
     In the hour that a clock change repeats, `fold` picks the first (0) or the second (1).
     """
-    local = partial(_from_local, zone=zone, fold=fold)
+    local = partial(from_local, zone=zone, fold=fold)
     if not missing:
         for kind in (pa.timestamp("us"), pa.timestamp("us", "UTC")):
             with suppress(pa.ArrowInvalid):
@@ -128,7 +128,7 @@ def _date(words: str, order: DateOrder | None) -> float:
     return UNREADABLE
 
 
-def _from_local(clock: Floats, zone: str, fold: int) -> Floats:
+def from_local(clock: Floats, zone: str, fold: int) -> Floats:
     if zone == "UTC":
         return clock
     known, rules, shifted = np.isfinite(clock), ZoneInfo(zone), clock.copy()

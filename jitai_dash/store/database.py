@@ -65,14 +65,16 @@ class Database:
 
     @contextmanager
     def rehearse(self) -> Iterator[Connection]:
-        """For reading a store that need not exist yet."""
-        if self.path.exists():
-            with self.read() as connection:
-                yield connection
-        else:
-            with _TURN, attached(None) as connection:
+        """A transaction that is never kept, in a store that need not exist yet."""
+        exists = self.path.exists()
+        with (
+            self._locked() if exists else _TURN,
+            attached(self.path if exists else None) as connection,
+        ):
+            if not exists:
                 _lay_out(connection)
-                yield connection
+            connection.execute("BEGIN")
+            yield connection
 
     @contextmanager
     def write(self, topic: Topic = "studies", create: bool = False) -> Iterator[Connection]:

@@ -12,10 +12,10 @@ from jitai_dash.core.spec import Spec
 from jitai_dash.ingest import assemble
 from jitai_dash.ingest.reader import Reader
 from jitai_dash.store import catalog, rereading
+from jitai_dash.store.content import Content
 from jitai_dash.store.database import StoreError
 from jitai_dash.store.ledger import Ledger
 from jitai_dash.store.revisions import History, Revision
-from jitai_dash.store.snapshots import Content
 
 LONGEST_TEXT = 10_000
 
@@ -25,7 +25,7 @@ def set_spec(history: History, spec: Spec) -> int:
     if study.revision and spec == history.spec:
         return study.revision
     summary = "Changed the study file" if study.revision else "Created the study"
-    before = history.spec if study.revision else spec
+    before = history.spec if study.revision else Spec()
     return _rereading(history, Revision("spec", summary, spec=spec.to_toml()), before)
 
 
@@ -33,12 +33,17 @@ def _rereading(history: History, revision: Revision, before: Spec) -> int:
     """Records a change that bears on how the rows are read, provided that they still can be."""
     connection, study = history.connection, history.study
     history.record(revision)
-    now = Ledger(History(connection, study))
-    rereading.check_blind(now, before, now.history.spec)
-    content = rereading.reread(now, now.history.spec, before)
-    rereading.reindex(now, content)
-    study.decisions, study.title = int(content.merged.decided.sum()), content.stated.title
-    catalog.save(connection, study)
+    now, table = History(connection, study), None
+    rereading.check_blind(now, before, now.spec)
+    undone = revision.undoes
+    while undone:
+        [(undone, table)] = now.select('undoes, "table"', f"revision = {undone}")
+    rereading.reread_all(now, before, table)
+    unlabelled = {"title", "labels", "monitoring"}
+    if now.spec.joins and now.spec.model_dump(exclude=unlabelled) != before.model_dump(
+        exclude=unlabelled
+    ):
+        rereading.joined(now, strict=not revision.undoes)
     return study.revision
 
 

@@ -25,6 +25,7 @@ MOST_AT_ONCE = 64
 class Post(NamedTuple):
     study: str
     simulated: bool
+    table: str
     body: bytes
     idempotency_key: str | None
     by: str
@@ -34,8 +35,9 @@ def commit(database: Database, posts: Sequence[Post]) -> list[LoadResult | Jitai
     """Loads some posts in one transaction. One that is refused fails alone."""
     results: dict[int, LoadResult | JitaiError] = {}
     with database.write() as connection:
-        for name, simulated in dict.fromkeys(post[:2] for post in posts):
-            own = {place: post for place, post in enumerate(posts) if post[:2] == (name, simulated)}
+        for target in dict.fromkeys(post[:3] for post in posts):
+            name, simulated, table = target
+            own = {place: post for place, post in enumerate(posts) if post[:3] == target}
             try:
                 history = History.of(connection, name, by="the feed")
                 catalog.check_kind(history.study, simulated)
@@ -48,7 +50,7 @@ def commit(database: Database, posts: Sequence[Post]) -> list[LoadResult | Jitai
                     deliveries[place] = _delivery(post, history)
                 except JitaiError as error:
                     results[place] = error
-            loader = Loader(history)
+            loader = Loader(history, table=table)
             results |= zip(deliveries, loader.load(list(deliveries.values())), strict=True)
             loader.write()
     return [results[place] for place in range(len(posts))]

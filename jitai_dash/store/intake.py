@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pyarrow.compute as pc
 
-from jitai_dash.core.errors import InputError, NoKey
+from jitai_dash.core.definitions import LOG
+from jitai_dash.core.errors import InputError, NoKey, SpecError, suggest
 from jitai_dash.core.spec import Spec
-from jitai_dash.ingest import arrow, checks, limits, notation, roles
+from jitai_dash.ingest import arrow, checks, limits, notation, other_tables, roles
 from jitai_dash.ingest.loads import FILES, Mode
 from jitai_dash.ingest.notation import Notation
 from jitai_dash.ingest.reader import Reader
@@ -16,6 +17,7 @@ from jitai_dash.ingest.reconcile import Incoming
 from jitai_dash.ingest.table import Table, concatenate
 from jitai_dash.store.export import exclusion_cell
 from jitai_dash.store.ledger import Headers, Ledger
+from jitai_dash.store.revisions import History
 from jitai_dash.store.withdrawn import Screened
 
 
@@ -61,6 +63,8 @@ def check(delivery: Delivery, stated: Spec, headers: Headers, ledger: Ledger) ->
     if not sum(map(len, tables)) and not headers.names:
         raise InputError(f"{name} has a header but no rows. Export the log again.")
     coming = headers.then({column: None for table in tables for column in table.columns})
+    if ledger.name != LOG:
+        return _check_other(replace(delivery, tables=tables), stated, coming, ledger)
     spec = roles.resolve(stated, coming.names, coming.late)
     _check_keyed(delivery, spec, first=not headers.names)
     for table in tables:
@@ -75,11 +79,31 @@ def check(delivery: Delivery, stated: Spec, headers: Headers, ledger: Ledger) ->
     known = {column: each for column, each in headers.numeric.items() if each is not None}
     checks.check_cells(reader, known)
     checks.check_key(reader)
-    available = reader.decided if reader.available is None else reader.available == 1
+    available = reader.available == 1 if spec.columns.available in coming.names else reader.decided
     # Judging every column again would take a third of a small post's time.
     numeric = checks.numeric_columns(reader, settled=known if delivery.posted else ())
     other = sum(map(len, tables)) - sum(map(len, points))
-    return Checked(delivery, incoming, screened, other, numeric, bool(available.any()))
+    return Checked(delivery, incoming, screened, other, numeric, bool(np.any(available)))
+
+
+def _check_other(delivery: Delivery, stated: Spec, headers: Headers, ledger: Ledger) -> Checked:
+    """`headers` have those of this load too."""
+    if ledger.name not in stated.table_names:
+        hint = suggest(ledger.name, stated.table_names)
+        raise SpecError(f'The study file lists no table "{ledger.name}". {hint}')
+    if delivery.mode == "append":
+        raise SpecError("A table's rows have a key, so there is no need to append them.")
+    spec = other_tables.table_spec(stated, ledger.name, headers.names, delivery.tables[0].name)
+    for table in delivery.tables:
+        own = other_tables.table_spec(stated, ledger.name, list(table.columns), table.name)
+        roles.require(spec, ("participant", "decision"), roles.key_columns(own.columns), table.name)
+    dated = [other_tables.dated_rows(table, spec) for table in delivery.tables]
+    incoming, screened = received(delivery, dated, spec, ledger)
+    other_tables.check_table(incoming.reader)
+    known = [name for name, each in headers.numeric.items() if each is not None]
+    other = sum(map(len, delivery.tables)) - sum(map(len, dated))
+    numeric = checks.numeric_columns(incoming.reader, known)
+    return Checked(delivery, incoming, screened, other, numeric, begins=False)
 
 
 def received(
@@ -88,15 +112,27 @@ def received(
     """The files' rows as they are to be stored: without those who have withdrawn."""
     notations = [Notation.of(table, spec) for table in tables]
     whole = concatenate(tables)
-    logged, screened = ledger.history.withdrawn.screen(
-        whole, spec, delivery.admit, lambda: ledger.participants(spec.columns.participant or "")
-    )
+
+    def known() -> list[str]:
+        return [*ledger.participants(spec.columns.participant or ""), *log_ids(ledger.history)]
+
+    logged, screened = whole, Screened()
+    if withdrawn := ledger.history.withdrawn:
+        study = spec if ledger.name == LOG else ledger.history.spec
+        logged, screened = withdrawn.screen(whole, spec, delivery.admit, known, study)
     if roles.EXCLUDED in logged.columns:
         logged = _without_own_exclusions(logged, ledger)
     owners = [place for place, table in enumerate(tables) for _ in table.parts]
     file = np.repeat(owners, [part.size for part in logged.parts])
     reader = Reader(notation.standardised(logged, spec, notations, file), spec)
     return Incoming(logged, file, notations, reader, delivery.mode, delivery.posted), screened
+
+
+def log_ids(history: History) -> list[str]:
+    """The ids of the log's stored rows."""
+    log = Ledger(history)
+    named = roles.resolve(history.spec, log.entry.headers).columns if log.entry.headers else None
+    return log.participants(named.participant or "") if named else []
 
 
 def _without_own_exclusions(table: Table, ledger: Ledger) -> Table:

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from jitai_dash.core.arrays import Ints
+from jitai_dash.core.definitions import LOG
 from jitai_dash.ingest import arrow
 from jitai_dash.ingest.loads import FILES, Loads, Versions
 from jitai_dash.ingest.notation import Notation
@@ -18,7 +19,8 @@ from jitai_dash.store.catalog import TableEntry, to_json
 from jitai_dash.store.engine import Relation, insert, run_with
 from jitai_dash.store.revisions import History
 
-LOG, PARAMETERS = "log", "parameters"
+SHARE = 4_000_000
+"""The rows of a long table that are held as text at one time."""
 FEW = 20
 
 
@@ -97,12 +99,14 @@ class Ledger:
             np.array([arrow.integers(column) for column in held.columns]),
         )
 
-    def read(self, start: int = 0, near: Ints | None = None) -> Versions:
+    def read(self, start: int = 0, near: Ints | None = None, where: str = "true") -> Versions:
         """The rows from the id `start` on, or those in some buckets."""
         if start >= self.entry.next_row:
             return Versions.none()
-        if near is None or 4 * len(near) > self.entry.next_row:
-            found = self.connection.sql(f"FROM {self.sql} WHERE id >= {start}").to_arrow_table()
+        if near is None or min(4 * len(near), SHARE) > self.entry.next_row:
+            found = self.connection.sql(
+                f"FROM {self.sql} WHERE id >= {start} AND {where}"
+            ).to_arrow_table()
         else:
             # In two steps, because new rows match none, and then no cell has to be read from disk.
             ids = arrow.integers(self._select("id", "bucket", near)["id"])

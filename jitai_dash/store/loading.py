@@ -7,23 +7,24 @@ from dataclasses import replace
 import numpy as np
 
 from jitai_dash.core.arrays import Ints
+from jitai_dash.core.definitions import LOG, PARAMETERS
 from jitai_dash.core.errors import InputError, JitaiError
 from jitai_dash.core.spec import Spec
 from jitai_dash.core.text import counted
-from jitai_dash.ingest import parameters
+from jitai_dash.ingest import other_tables, parameters
 from jitai_dash.ingest.loads import Versions
 from jitai_dash.ingest.reconcile import Reconciled, reconcile, stow
 from jitai_dash.store import catalog, intake, rereading
+from jitai_dash.store.content import Content
 from jitai_dash.store.intake import Checked, Delivery
-from jitai_dash.store.ledger import PARAMETERS, Headers, Ledger
-from jitai_dash.store.receipt import LoadResult, receipt
+from jitai_dash.store.ledger import Headers, Ledger
+from jitai_dash.store.receipt import LoadResult, receipt, with_whole_log
 from jitai_dash.store.revisions import History, Revision
-from jitai_dash.store.snapshots import Content
 
 _VERBS = {
     "merge": "Loaded",
     "append": "Appended",
-    "replace": "Replaced the log with",
+    "replace": "Replaced the rows with",
     "correct": "Corrected rows from",
 }
 
@@ -31,14 +32,16 @@ _VERBS = {
 class Loader:
     """Call `load` once, and then `write` unless it is a dry run."""
 
-    def __init__(self, history: History, spec: Spec | None = None, compare: bool = True) -> None:
+    def __init__(
+        self, history: History, spec: Spec | None = None, table: str = LOG, compare: bool = True
+    ) -> None:
         """A blinded dry run does not `compare`, or guesses would tell each row's arm."""
         self.compare = compare
-        self.history, self.study, self.ledger = history, history.study, Ledger(history)
+        self.history, self.study, self.ledger = history, history.study, Ledger(history, table)
         self.before = history.spec if self.study.revision else spec or Spec()
         self.spec = spec or self.before
         self.new_spec = not self.study.revision or self.spec.to_toml() != self.before.to_toml()
-        rereading.check_blind(self.ledger, self.before, self.spec)
+        rereading.check_blind(history, self.before, self.spec)
         self.headers, self.loads = self.ledger.headers, self.ledger.loads
         self.posted: dict[int, int] = {}
         self.stored = Versions.none()
@@ -85,7 +88,7 @@ class Loader:
         ledger, spec = self.ledger, batch[0].incoming.reader.spec
         replacing = batch[0].delivery.mode == "replace"
         changed = self.new_spec or rereading.indexing(spec) != ledger.entry.keyed_by
-        if replacing:
+        if replacing and ledger.name == LOG:
             rereading.check_exclusions(self.history, spec)
         if not (self.compare and ledger.headers.names) or (changed and replacing):
             self.stored = Versions.none()
@@ -98,7 +101,7 @@ class Loader:
             content = self.reread = rereading.reread(ledger, self.spec, self.before, headers)
             self.stored = replace(content.live, buckets=content.reader.buckets)
             self.loads = replace(self.loads, files={**self.loads.files, **content.loads.files})
-            if not self.revisions:
+            if not self.revisions and ledger.name == LOG:
                 self.study.decisions = int(content.merged.decided.sum())
 
     def _add(self, checked: Checked) -> LoadResult:
@@ -110,7 +113,11 @@ class Loader:
         known, next_id = self.stored.then(self.fresh), self.ledger.entry.next_row + len(self.fresh)
         with rereading.unquoted(self.history):
             found = reconcile(known, self.loads, checked.incoming, next_id)
-            if checked.delivery.mode == "replace" and not len(known):
+            if self.ledger.name != LOG:
+                where = checked.incoming.logged.name
+                other_tables.check_distinct(found.after, self.ledger.name, where)
+                found = replace(found, growth=0)
+            elif checked.delivery.mode == "replace" and not len(known):
                 gone = self.study.decisions
                 found = replace(found, removed=gone, growth=found.growth - gone)
             if repeated := key in self.posted:
@@ -143,10 +150,12 @@ class Loader:
         told = [f"{count:,} {what}" for what, count in counts.items() if count]
         if self.new_spec and self.study.revision:
             told.append("study file changed")
+        into = "" if self.ledger.name == LOG else f', for the table "{self.ledger.name}"'
         digest, body = delivery.idempotency or (None, None)
         return Revision(
             "feed" if delivery.posted else "load",
-            f"{_VERBS[delivery.mode]} {reader.table.name}: {', '.join(told) or 'nothing new'}",
+            f"{_VERBS[delivery.mode]} {reader.table.name}{into}: "
+            + (", ".join(told) or "nothing new"),
             found.added,
             found.updated,
             spec=self.spec.to_toml() if self.new_spec else None,
@@ -171,16 +180,32 @@ class Loader:
 
 
 def load(
-    history: History, spec: Spec | None, delivery: Delivery, dry_run: bool = False
+    history: History, spec: Spec | None, delivery: Delivery, table: str = LOG, dry_run: bool = False
 ) -> LoadResult:
-    """Loads some files, under a new study file if one is given."""
-    loader = Loader(history, spec, compare=not (dry_run and history.blinded))
+    """Loads some files, under a new study file if one is given.
+
+    In a study that joins tables, even a dry run writes, so that it can say how they would join:
+    the caller must roll it back.
+    """
+    study, notices = history.study, list[str]()
+    before = history.spec if study.revision else Spec()
+    if table != LOG and table not in (spec := spec or before).table_names:
+        spec = other_tables.declared(spec, table, delivery.tables[0], intake.log_ids(history))
+        notices += [f"The study file now says how to read it, under {other_tables.section(table)}."]
+    loader = Loader(history, spec, table, compare=not (dry_run and history.blinded))
+    strict = loader.new_spec or not loader.headers.names or delivery.mode == "replace"
     [result] = loader.load([delivery])
     if isinstance(result, JitaiError):
         raise result
-    if not dry_run:
+    whole = loader.spec.joins and loader.compare
+    if whole or not dry_run:
         loader.write()
-    return result
+    if not whole:
+        return result
+    del loader, delivery  # whose text can be as large as all that is read next
+    now = History(history.connection, study)
+    rereading.reread_all(now, before, None, loaded=table)
+    return with_whole_log(result, rereading.joined(now, strict), now.blinded, notices)
 
 
 def load_parameters(history: History, delivery: Delivery) -> int:
@@ -195,7 +220,9 @@ def load_parameters(history: History, delivery: Delivery) -> int:
     incoming.reader.check(spec.columns.parameters, spec.columns.parameters)
     stowed = stow(before.live, before.loads, incoming, ledger.entry.next_row)
     headers = before.headers.then(names)
-    after = Content(before.stored.then(stowed.fresh), stowed.loads, headers, history.spec)
+    after = Content(
+        before.stored.then(stowed.fresh), stowed.loads, headers, history.spec, PARAMETERS
+    )
     new = parameters.count_new(before.parameters(), after.parameters())
     ledger.write(stowed.fresh, [stowed.runs], stowed.loads)
     summary = f"Loaded {incoming.logged.name}: {counted(new, 'update')} of the parameters"

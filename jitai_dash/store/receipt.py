@@ -1,14 +1,18 @@
 """What became of every row of a load."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 
-from jitai_dash.core.account import REASONS, account
-from jitai_dash.core.errors import Advice
+from jitai_dash.core.account import REASONS, RowFlow, account
+from jitai_dash.core.definitions import LOG
+from jitai_dash.core.errors import Advice, JitaiError
 from jitai_dash.core.log import Log
 from jitai_dash.core.results import INTERNAL, Result, Row
 from jitai_dash.core.text import counted
+from jitai_dash.derive.joins import joins
 from jitai_dash.ingest import notices
-from jitai_dash.ingest.assemble import build_log
+from jitai_dash.ingest.assemble import build_log, participants
 from jitai_dash.ingest.reconcile import Reconciled
 from jitai_dash.store.intake import Checked
 from jitai_dash.store.ledger import Headers, Ledger
@@ -22,6 +26,7 @@ class LoadResult(Result):
     """
 
     study: str
+    table: str
     revision: int
     rows_read: int
     added: int
@@ -40,9 +45,12 @@ class LoadResult(Result):
     waiting: int
     """Outcomes whose decision has not arrived."""
     participants: int
-    rows_used: int
+    rows_used: int | None
     excluded: dict[str, int]
-    """This and the four before it count the decisions that the load holds, not the study's."""
+    """This and the four before it count the decisions that the load holds, not the study's.
+
+    Where a study joins tables, these two count its whole log, and a post is not told them.
+    """
     new_columns: tuple[str, ...]
     missing_columns: tuple[str, ...]
     reordered: bool
@@ -50,7 +58,7 @@ class LoadResult(Result):
     """Where the probabilities come from, and how they are read."""
     notices: tuple[str, ...]
     preview: list[dict[str, str | None]] = field(repr=False, metadata=INTERNAL)
-    log: Log = field(repr=False, metadata=INTERNAL)
+    log: Log | None = field(repr=False, metadata=INTERNAL)
 
     @property
     def summary(self) -> str:
@@ -63,11 +71,35 @@ class LoadResult(Result):
         return told + (waiting if self.waiting else "")
 
     def rows(self) -> list[Row]:
-        counts = {"Used in the primary analysis": self.rows_used}
+        counts = {} if self.rows_used is None else {"Used in the primary analysis": self.rows_used}
         counts |= {REASONS[reason]: count for reason, count in self.excluded.items()}
         if self.waiting:
             counts["Outcome waiting for its decision"] = self.waiting
         return [{"what became of them": what, "rows": count} for what, count in counts.items()]
+
+
+def _flow(log: Log) -> RowFlow:
+    features = log.spec.effects.features if len(log) else ()
+    return account(log, features, need_probability=log.has_probabilities)
+
+
+def with_whole_log(result: LoadResult, log: Log, blinded: bool, more: Sequence[str]) -> LoadResult:
+    """The answer to a load, with what the study's tables now come to together."""
+    found, counts = joins(log), None
+    said = [*more, *result.notices, *notices.about_joins(found), *filter(None, [log.unusable])]
+    if blinded:  # a failed formula can quote a value
+        said = [
+            each for each in said if each not in {log.unusable, *(c.problem for c in found.columns)}
+        ]
+    with suppress(JitaiError):  # of which a notice has told
+        counts = _flow(log)
+    return replace(
+        result,
+        rows_used=len(counts.used) if counts else None,
+        excluded=counts.excluded if counts else {},
+        notices=tuple(dict.fromkeys(said)),
+        log=log,
+    )
 
 
 def receipt(
@@ -76,16 +108,17 @@ def receipt(
     """`before` has the log's columns before this load."""
     history, headers, screened = ledger.history, before.numeric, checked.screened
     reader, after = checked.incoming.reader, found.after
-    log, effects = build_log(after, history.exclusions), reader.spec.effects
-    features = effects.moderators + effects.controls if len(log) else ()
-    counts = account(log, features, need_probability=log.has_probabilities)
+    log = build_log(after, history.exclusions) if ledger.name == LOG else None
+    counts = _flow(log) if log is not None and not log.spec.joins else None
     own = list(reader.table.columns)
     new = tuple(name for name in own if headers and name not in headers)
     missing = tuple(name for name in headers if name not in own and reader.decided.any())
     reordered = [name for name in own if name in headers] != [n for n in headers if n in own]
     numeric = [name for name in own if headers.get(name) or checked.numeric[name]]
-    said = [*notices.about_log(after, log), *notices.about_cells(reader, numeric)]
-    said += notices.about_roles(new, reader.spec)
+    said = [*notices.about_values(after), *notices.about_cells(reader, numeric)]
+    if log is not None:
+        said = [*notices.about_log(after, log), *said, *notices.about_roles(new, reader.spec)]
+    ids = participants(after.decisions().reader).present()
     if doubtful := list(screened.doubtful):
         said.insert(
             0,
@@ -100,10 +133,11 @@ def receipt(
     if not checked.delivery.posted:
         said += notices.about_columns(new, missing, reordered)
         column = "" if checked.delivery.mode == "replace" else reader.roles.participant
-        said += notices.about_ids(log.participants, ledger.participants(column or ""))
+        said += notices.about_ids(ids, ledger.participants(column or ""))
     if checked.other:
         passed = counted(checked.other, "row")
-        said.append(f"Passed over {passed} with no availability, action, probability or outcome.")
+        what = "time or day" if log is None else "availability, action, probability or outcome"
+        said.append(f"Passed over {passed} with no {what}.")
     if checked.delivery.mode == "replace" and (ledger.loads.corrections >= ledger.since).any():
         said.append(
             "Earlier corrections no longer apply. Load them again if these files need them."
@@ -113,9 +147,10 @@ def receipt(
             f"{counted(twice, 'row')} had the key of another and agreed with it, so count once."
         )
     if found.removed:
-        said.append(f"{counted(found.removed, 'earlier row')} left the log. Undo restores them.")
+        said.append(f"{counted(found.removed, 'earlier row')} left the study. Undo restores them.")
     return LoadResult(
         study=history.study.name,
+        table=ledger.name,
         revision=revision,
         rows_read=len(reader.table) + screened.withdrawn + screened.held_back,
         added=found.added,
@@ -128,13 +163,13 @@ def receipt(
         removed=found.removed,
         conflicting=int(after.conflicting.sum()),
         waiting=int((~after.decided).sum()),
-        participants=len(log.participants),
-        rows_used=len(counts.used),
-        excluded=counts.excluded,
+        participants=len(ids),
+        rows_used=len(counts.used) if counts else None,
+        excluded=counts.excluded if counts else {},
         new_columns=new,
         missing_columns=missing,
         reordered=reordered,
-        probability=notices.probability_reading(log),
+        probability="" if log is None else notices.probability_reading(log),
         notices=tuple(said),
         preview=checked.incoming.logged.head(),
         log=log,

@@ -4,37 +4,85 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
+from jitai_dash.core.definitions import LOG
 from jitai_dash.core.errors import InputError, SpecError
+from jitai_dash.core.log import Log
 from jitai_dash.core.snapshot import Exclusion
 from jitai_dash.core.spec import Spec
-from jitai_dash.ingest import checks, roles
+from jitai_dash.ingest import checks, other_tables, roles
+from jitai_dash.ingest.joining import check_definitions, check_joined
 from jitai_dash.ingest.merge import with_news
+from jitai_dash.store import catalog
+from jitai_dash.store.content import Content, resolved
 from jitai_dash.store.ledger import Headers, Ledger
 from jitai_dash.store.revisions import History
-from jitai_dash.store.snapshots import Content
+from jitai_dash.store.snapshots import Record
 
 _READING = {"actions", "probability", "probability_of", "outcome_type", "missing", "time_zone"}
 
 
 def reread(ledger: Ledger, spec: Spec, before: Spec, headers: Headers | None = None) -> Content:
-    """The log under a study file, which must fit it. `before` is the one that it has fitted."""
-    content = Content(ledger.read(), ledger.forgetting_news(), headers or ledger.headers, spec)
+    """A table under a study file, which must fit it. `before` is the one that it has fitted."""
+    loads = ledger.forgetting_news()
+    content = Content(ledger.read(), loads, headers or ledger.headers, spec, ledger.name)
     with unquoted(ledger.history):
-        reader, names = content.reader, content.headers.names
-        settled = roles.feature_columns(before, names) if _reading(before) == _reading(spec) else ()
-        checks.check_log(reader, settled)
-        if roles.keying(roles.resolve(before, names, content.headers.late)) != roles.keying(
-            reader.spec
-        ):
-            checks.check_key(reader)
-        check_exclusions(ledger.history, reader.spec)
-    known = replace(content, loads=with_news(reader, content.live, content.loads, reader.key))
-    vars(known).update(live=content.live, reader=reader)
+        reader = content.reader
+        if ledger.name == LOG:
+            _check_log(content, before, ledger.history)
+        else:
+            other_tables.check_table(reader)
+        known = replace(content, loads=with_news(reader, content.live, loads, reader.key))
+        vars(known).update(live=content.live, reader=reader)  # which do not depend on the news
+        if ledger.name != LOG:
+            other_tables.check_distinct(known.merged, ledger.name, f'the table "{ledger.name}"')
     return known
+
+
+def _check_log(content: Content, before: Spec, history: History) -> None:
+    reader, same = content.reader, _reading(before) == _reading(content.stated)
+    checks.check_log(reader, roles.feature_columns(before, content.headers.names) if same else ())
+    if roles.keying(resolved(before, LOG, content.headers)) != roles.keying(reader.spec):
+        checks.check_key(reader)
+    check_exclusions(history, reader.spec)
+
+
+def reread_all(
+    history: History, before: Spec, changed: int | None, loaded: str | None = None
+) -> None:
+    """Checks and indexes the tables that a new revision bears on, but for one just `loaded`.
+
+    `changed` is the number of a table whose loads have been undone or restored.
+    """
+    study, spec = history.study, history.spec
+    for name in {LOG, *spec.table_names}.intersection(study.tables) - {loaded}:
+        ledger = Ledger(history, name)
+        touched = ledger.entry.number == changed
+        if name == LOG and (touched or spec != before):
+            content = reread(ledger, spec, before)
+            reindex(ledger, content)
+            study.decisions = int(content.merged.decided.sum())
+        elif name != LOG and ledger.headers.names:
+            rekeyed = indexing(resolved(spec, name, ledger.headers)) != ledger.entry.keyed_by
+            if touched or rekeyed:
+                reindex(ledger, reread(ledger, spec, before))
+    study.title = spec.title
+    catalog.save(history.connection, study)
+
+
+def joined(history: History, strict: bool) -> Log:
+    """The log with all that is derived for it. If `strict`, the definitions must fit the data."""
+    with unquoted(history):
+        check_definitions(resolved(history.spec, LOG, Ledger(history).headers))
+        log = Record(history).reading().snapshot.log
+        if strict:
+            check_joined(log)
+    return log
 
 
 def indexing(spec: Spec) -> str:
     """Everything that the rows' buckets depend on. `spec` has its roles resolved."""
+    if isinstance(spec.columns, roles.TableColumns):
+        return repr((spec.columns, spec.design, spec.file.decimal, spec.file.date_order))
     return repr((roles.keying(spec), spec.columns.date, spec.file.decimal, spec.file.date_order))
 
 
@@ -58,19 +106,25 @@ def keying(exclusion: Exclusion, spec: Spec) -> str:
     return roles.keying(spec) if span else repr(spec.columns.participant)
 
 
-def check_blind(ledger: Ledger, before: Spec, after: Spec) -> None:
+def check_blind(history: History, before: Spec, after: Spec) -> None:
     """Other roles or missing codes could make the blinded view count the events by arm."""
-    if ledger.entry.next_row and _reading(before) != _reading(after) and ledger.history.blinded:
+    if (
+        history.study.tables[LOG].next_row
+        and _reading(before) != _reading(after)
+        and history.blinded
+    ):
         raise SpecError(
-            f'"{ledger.study.name}" is blinded, so the way in which its columns are read cannot '
-            "change: that is [columns], decimal and date_order under [file], and "
+            f'"{history.study.name}" is blinded, so the way in which its columns are read cannot '
+            "change: that is its roles, tables, definitions and rule for rows; "
+            "decimal and date_order under [file]; and "
             f"{', '.join(sorted(_READING))} under [design]. Unblind it first."
         )
 
 
 def _reading(spec: Spec) -> object:
     design = spec.design.model_dump(include=_READING)
-    return spec.columns.model_dump(), spec.file.decimal, spec.file.date_order, design
+    joins = spec.model_dump(include={"columns", "participants", "tables", "derive", "rows"})
+    return joins, spec.file.decimal, spec.file.date_order, design
 
 
 @contextmanager

@@ -1,17 +1,18 @@
 """A study as it stood at one revision."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
 
-from jitai_dash.core.snapshot import LoggedParameters, Snapshot
-from jitai_dash.core.spec import Spec
-from jitai_dash.ingest import parameters, roles
+from jitai_dash.core.definitions import PARAMETERS
+from jitai_dash.core.snapshot import Snapshot
+from jitai_dash.ingest import parameters
 from jitai_dash.ingest.assemble import build_log
-from jitai_dash.ingest.loads import Loads, Versions
-from jitai_dash.ingest.merge import Merged, merge
-from jitai_dash.ingest.reader import Reader
+from jitai_dash.ingest.joining import join
+from jitai_dash.ingest.loads import Versions
 from jitai_dash.store import catalog
-from jitai_dash.store.ledger import PARAMETERS, Headers, Ledger
+from jitai_dash.store.content import Content
+from jitai_dash.store.ledger import Ledger
+from jitai_dash.store.other_tables import Read, read_tables
 from jitai_dash.store.revisions import History
 
 CHANGES_KEPT = 1_000
@@ -19,44 +20,22 @@ RUNNING_WITHIN = 14 * 86_400
 
 
 @dataclass(frozen=True, eq=False)
-class Content:
-    """A table's rows at one revision. They need no connection, so no lock is held to merge them."""
+class Reading:
+    """A snapshot, with what the next one need not read again."""
 
-    stored: Versions
-    loads: Loads
-    headers: Headers
-    stated: Spec
-
-    @classmethod
-    def read(cls, ledger: Ledger, known: Versions | None = None) -> "Content":
-        """`known` is what an earlier reading of this table found, which is not read again."""
-        stored = known.then(ledger.read(int(known.ids[-1]) + 1)) if known else ledger.read()
-        return cls(stored, ledger.loads, ledger.headers, ledger.history.spec)
-
-    @cached_property
-    def live(self) -> Versions:
-        return self.loads.live(self.stored, self.headers.names)
-
-    @cached_property
-    def reader(self) -> Reader:
-        spec = roles.resolve(self.stated, self.headers.names, self.headers.late)
-        return Reader(self.loads.readable(self.live, spec), spec)
-
-    @cached_property
-    def merged(self) -> Merged:
-        return merge(self.reader, self.live, self.loads)
-
-    def parameters(self) -> LoggedParameters | None:
-        """The rows as the learner's updates."""
-        return parameters.from_rows(self.live, self.loads, self.stated) if self.live else None
+    snapshot: Snapshot
+    rows: Versions
+    tables: Mapping[str, Read]
 
 
 class Record:
     """Everything that a snapshot needs from the store."""
 
-    def __init__(self, history: History, known: Versions | None = None) -> None:
+    def __init__(self, history: History, earlier: Reading | None = None) -> None:
         connection, self.study, log = history.connection, history.study, Ledger(history)
-        self.content = Content.read(log, known)
+        self.content = Content.read(log, earlier.rows if earlier else None)
+        self.tables = read_tables(history, earlier.tables if earlier else {})
+        self.earlier = earlier.snapshot if earlier else None
         self.changes = history.changes(CHANGES_KEPT)
         self.exclusions, self.notes = history.exclusions, history.notes()
         self.updates = None
@@ -69,9 +48,9 @@ class Record:
         self.blinded = history.blinded
         self.pseudonym_key = catalog.key(connection, self.study, "pseudonyms")
 
-    def snapshot(self, earlier: Snapshot | None = None) -> Snapshot:
-        """It shares the log of an `earlier` one, if nothing that has happened since bears on it."""
-        revision = self.content.loads.revision
+    def reading(self) -> Reading:
+        """It shares the log of the earlier one, if nothing that has happened since bears on it."""
+        revision, earlier = self.content.loads.revision, self.earlier
         since = [each for each in self.changes if earlier and each.revision > earlier.revision]
         if (
             earlier
@@ -83,8 +62,10 @@ class Record:
             log, waiting = earlier.log, earlier.waiting_outcomes
         else:
             merged = self.content.merged
-            log, waiting = build_log(merged, self.exclusions), int((~merged.decided).sum())
-        return Snapshot(
+            tables = {name: each.table for name, each in self.tables.items()}
+            log = join(build_log(merged, self.exclusions), tables)
+            waiting = int((~merged.decided).sum())
+        snapshot = Snapshot(
             log=log,
             name=self.study.name,
             id=self.study.id,
@@ -101,3 +82,4 @@ class Record:
             finished=self.finished,
             pseudonym_key=self.pseudonym_key,
         )
+        return Reading(snapshot, self.content.stored, self.tables)

@@ -2,24 +2,28 @@
 
 import json
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from uuid import uuid4
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from jitai_dash.core.arrays import Bools, Categories
+from jitai_dash.core.definitions import LOG, PARAMETERS, PARTICIPANTS
+from jitai_dash.core.errors import SpecError
 from jitai_dash.core.results import Result, Row
 from jitai_dash.core.spec import Spec
 from jitai_dash.core.text import as_logged, likeness
-from jitai_dash.ingest import arrow, roles
+from jitai_dash.ingest import arrow, other_tables, parameters, roles
 from jitai_dash.ingest.loads import FILES, Versions
 from jitai_dash.store import catalog, documents, rereading
+from jitai_dash.store.content import Content
 from jitai_dash.store.database import StoreError
-from jitai_dash.store.engine import run_with
-from jitai_dash.store.ledger import LOG, Ledger
+from jitai_dash.store.engine import one, run_with
+from jitai_dash.store.ledger import Ledger
 from jitai_dash.store.revisions import History, Revision
-from jitai_dash.store.snapshots import Content
 from jitai_dash.store.withdrawn import Withdrawn, distinctive
 
 
@@ -69,34 +73,36 @@ def withdraw(history: History, typed: str) -> Withdrawal:
     log.erase(stored.ids[theirs])
     others = set(ids[headers[0]].levels) - aliases[headers[0]]
     names = set().union(*aliases.values()) - others
+    removed = int(theirs.sum())
+    for name in study.tables.keys() - {LOG}:
+        removed += _erase_in(Ledger(history, name), names)
     history = History(connection, study, by=history.by)
-    _erase_elsewhere(history, names)
+    _erase_mentions(history, names)
     first = int(stored.file[theirs].min(initial=(study.revision + 1) * FILES)) // FILES
     runs, reports = _revise_documents(history, names, first)
     # Earlier revisions now give other numbers, so nothing cached under the old id may be used.
     study.id = f"{study.salt}-{uuid4().hex}"
     study.decisions = int(Content.read(Ledger(history)).merged.decided.sum())
-    if again and not theirs.any():
+    if again and not removed:
         catalog.save(connection, study)
         return Withdrawal(study.name, study.revision, 0, runs, (), ("They had already withdrawn.",))
     notices = [
         f'The study also has "{other}", whose rows stay. If that is the same person, withdraw it.'
         for other in alike
     ]
-    if not theirs.any():
+    if not removed:
         notices.append(
             f'No stored row had the id "{participant}", so nothing was removed. Any that come will '
             "be kept out. If you expected rows, check the id's spelling."
         )
     revision = history.record(Revision("withdrawal", "Withdrew a participant"))
-    return Withdrawal(study.name, revision, int(theirs.sum()), runs, reports, tuple(notices))
+    return Withdrawal(study.name, revision, removed, runs, reports, tuple(notices))
 
 
 def _id_columns(log: Ledger) -> list[str]:
     """Each column that has ever named the participants, the present one first."""
     history = log.history
-    stated = [Spec.from_toml(text) for (text,) in history.select("spec", "spec IS NOT NULL")]
-    found = [roles.resolve(spec, log.entry.headers) for spec in [history.spec, *reversed(stated)]]
+    found = [roles.resolve(spec, log.entry.headers) for spec in _specs(history)]
     headers = [*{name: None for spec in found if (name := spec.columns.participant)}]
     if not headers:
         raise StoreError(
@@ -153,17 +159,68 @@ def _would_be_ids(stored: Versions, ids: Categories, theirs: Bools, log: Ledger)
     return found
 
 
-def _erase_elsewhere(history: History, names: Collection[str]) -> None:
-    """Their rows in other tables, their notes and exclusions, and every mention of them."""
+def _erase_in(ledger: Ledger, names: Collection[str]) -> int:
+    """Deletes their rows from a table other than the log, and counts them."""
+    history, entry = ledger.history, ledger.entry
+    columns = [entry.column(spec.columns.participant or "") for spec in _table_specs(ledger)]
+    if not columns:
+        return 0
+    # A short id counts only in the latest id column that its row has.
+    tests = [(f"coalesce({', '.join(columns)})", name) for name in names]
+    tests += [(column, name) for column in columns for name in names if distinctive(name)]
+    where = " OR ".join(f"{column} = ?" for column, _ in tests)
+    query, values = f"FROM {ledger.sql} WHERE {where}", [name for _, name in tests]
+    theirs = history.connection.sql(query, params=values).to_arrow_table()
+    if ledger.name == PARTICIPANTS:
+        for header in entry.headers:
+            for value in set(theirs[entry.column(header)].to_pylist()):
+                if (
+                    value
+                    and "@" in value
+                    and " " not in value
+                    and _is_only(ledger, header, value, theirs)
+                ):
+                    history.withdrawn.add(value, header, is_id=True)
+    ledger.erase(arrow.integers(theirs["id"]))
+    return len(theirs)
+
+
+def _is_only(ledger: Ledger, header: str, value: str, theirs: pa.Table) -> bool:
+    """Whether an address is theirs alone, and not a clinic's, say."""
+    column = ledger.entry.column(header)
+    count = one(ledger.connection, f"SELECT count(*) FROM {ledger.sql} WHERE {column} = ?", value)
+    return bool(count == theirs[column].to_pylist().count(value))
+
+
+def _table_specs(ledger: Ledger) -> list[Spec]:
+    """Each way in which a table has been keyed, the latest first."""
+    history, headers = ledger.history, ledger.entry.headers
+    if ledger.name == PARAMETERS:
+        return [parameters.parameter_spec(headers, history.spec)] * ("participant" in headers)
+    found = []
+    for stated in _specs(history):
+        with suppress(SpecError):  # that study file was for rows that have since been replaced
+            if ledger.name in stated.table_names:
+                found.append(other_tables.table_spec(stated, ledger.name, headers))
+    return found
+
+
+def _specs(history: History) -> list[Spec]:
+    stated = [Spec.from_toml(text) for (text,) in history.select("spec", "spec IS NOT NULL")]
+    return [history.spec, *reversed(stated)]
+
+
+def _erase_mentions(history: History, names: Collection[str]) -> None:
+    """Their notes and exclusions, and every mention of them in the study's other text."""
     connection, study, withdrawn = history.connection, history.study, history.withdrawn
-    for name in study.tables:
+    for name in study.tables.keys() - {PARAMETERS}:
         ledger = Ledger(history, name)
-        stored = ledger.read()
-        if name != LOG:
-            theirs = arrow.distinct(stored.table.cells("participant")).recoded(names).codes >= 0
-            ledger.erase(stored.ids[theirs])
-            continue
-        clean = withdrawn.scrubbed(stored.table, roles.resolve(history.spec, ledger.entry.headers))
+        specs = [roles.resolve(history.spec, ledger.entry.headers)]
+        spec = (specs if name == LOG else [*_table_specs(ledger), Spec()])[0]
+        free = set(ledger.entry.headers) - set(roles.role_columns(spec.columns))
+        suspects = [withdrawn.suspected(ledger.entry.column(header)) for header in free]
+        stored = ledger.read(where=f"({' OR '.join(['false', *suspects])})")
+        clean = withdrawn.scrubbed(stored.table, spec)
         for header, cells in clean.columns.items():
             if (rows := np.flatnonzero(~arrow.same(cells, stored.table.columns[header]))).size:
                 run_with(

@@ -26,6 +26,7 @@ from jitai_dash.store.engine import Connection, insert
 
 MARK = "[withdrawn]"
 _PADDED_TO = 8
+_LETTER = r"[^\W\d_]"
 
 
 @dataclass(frozen=True)
@@ -95,14 +96,23 @@ class Withdrawn:
             raise StoreError("This names a participant who has withdrawn. Reload the study.")
 
     def screen(
-        self, table: Table, spec: Spec, admit: Collection[str], known: Callable[[], Collection[str]]
+        self,
+        table: Table,
+        spec: Spec,
+        admit: Collection[str],
+        known: Callable[[], Collection[str]],
+        study: Spec,
     ) -> tuple[Table, Screened]:
-        """The table without their rows or any mention of them. `known` gives the stored ids."""
+        """The table without their rows or any mention of them. `known` gives the stored ids.
+
+        `spec` has the table's own roles. Its ids are those of the `study`, under any heading.
+        """
         header = spec.columns.participant
-        if not self or not header:
+        if not header:
             return table, Screened()
         ids = arrow.distinct(table.cells(header))
-        gone = np.array([self.has(name, header) for name in ids.levels], dtype=bool)
+        in_log = study.columns.participant or "participant"
+        gone = np.array([self.has(name, in_log) for name in ids.levels], dtype=bool)
         doubt = np.array([self._resembles(name) for name in ids.levels], dtype=bool)
         for name in [n for n in table.columns if fold(n) in self._id_columns and n != header]:
             former = arrow.distinct(table.columns[name])
@@ -119,15 +129,25 @@ class Withdrawn:
 
     def scrubbed(self, table: Table, spec: Spec) -> Table:
         """A remark that names one of them is blanked. In a feature, a mark takes the id's place."""
-        features = roles.feature_columns(spec, list(table.columns))
+        features = roles.fixed_columns(spec, list(table.columns))
         columns = dict(table.columns)
         for name in columns.keys() - set(roles.role_columns(spec.columns)) if self._shapes else ():
             columns[name] = self._scrubbed(columns[name], name in features)
         return replace(table, columns=columns)
 
+    @property
+    def _pattern(self) -> str:
+        """For Arrow and DuckDB, which have their own way to say "a letter"."""
+        shapes = "|".join(self._shapes).replace(_LETTER, r"\pL")
+        return rf"(^|[^\pL\d])({shapes})($|[^\pL\d])"
+
+    def suspected(self, column: str) -> str:
+        """SQL for the cells that may mention one of them."""
+        pattern = self._pattern.replace("'", "''")
+        return f"regexp_matches({column}, '{pattern}')" if self._shapes else "false"
+
     def _scrubbed(self, column: Text, feature: bool) -> Text:
-        spelled = "|".join(self._shapes).replace("[^\\W\\d_]", r"\pL")
-        suspect = arrow.matches(column, rf"(^|[^\pL\d])({spelled})($|[^\pL\d])")
+        suspect = arrow.matches(column, self._pattern)
         suspect[suspect] = ~arrow.matches(column.filter(arrow.wrap(suspect)), cells.PLAIN)
         found = arrow.distinct(column.filter(arrow.wrap(suspect)))
         clean = [self.text(cell, distinct=True) for cell in found.levels]
@@ -160,6 +180,6 @@ class Withdrawn:
 def _shape(participant: str) -> str:
     """A pattern for text with letters, digits and signs in the same places."""
     return "".join(
-        "[^\\W\\d_]" if each.isalpha() else r"\d" if each.isdecimal() else re.escape(each)
+        _LETTER if each.isalpha() else r"\d" if each.isdecimal() else re.escape(each)
         for each in participant
     )

@@ -101,4 +101,6 @@ def test_intervals_show_the_digits_that_their_width_deserves():
 
 
 def test_csv_keeps_formulas_as_text_and_numbers_exact():
-    assert to_csv([{"=a": "=1+1", "b": -0.1, "c": NAN}]) == b"'=a,b,c\r\n'=1+1,-0.1,\r\n"
+    assert to_csv([{"=a": "=1+1", "b": -0.1, "c": NAN}]) == "'=a,b,c\r\n'=1+1,-0.1,\r\n".encode(
+        "utf-8-sig"
+    )

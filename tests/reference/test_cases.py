@@ -39,6 +39,9 @@ def test_reference_cases(name, store_path):
             "--spec",
             folder / spec,
         )
+        for table in Spec.read(folder / spec).table_names:
+            study = spec.removesuffix(".toml")
+            run(store_path, "load", study, folder / f"{table}.csv", "--table", table)
     for each in cases:
         command, *flags = each["command"]
         found = run_json(store_path, command, each["spec"].removesuffix(".toml"), *flags)

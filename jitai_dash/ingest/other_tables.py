@@ -1,0 +1,218 @@
+"""A study's other tables: which columns key them, and from merged text to a typed table."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from jitai_dash.core.arrays import Categories, Column, Floats, LazyColumns, columns_at
+from jitai_dash.core.days import DAY
+from jitai_dash.core.definitions import PARTICIPANTS, TableRoles, check_table_name
+from jitai_dash.core.errors import Advice, InputError, MissingColumn, Problem, SpecError, suggest
+from jitai_dash.core.other_tables import OtherTable
+from jitai_dash.core.spec import Design, Spec
+from jitai_dash.core.text import counted, fold
+from jitai_dash.derive.windows import Series
+from jitai_dash.ingest import arrow, cells, roles
+from jitai_dash.ingest.merge import Merged
+from jitai_dash.ingest.reader import Reader
+from jitai_dash.ingest.roles import TableColumns
+from jitai_dash.ingest.table import STORED, Part, Table, concatenate
+
+
+def section(name: str) -> str:
+    """Where the study file describes a table."""
+    return "[participants]" if name == PARTICIPANTS else f"[tables.{name}]"
+
+
+def table_spec(stated: Spec, name: str, names: Sequence[str], where: str = STORED) -> Spec:
+    """How a table with these columns is read, in the form that a log's roles have.
+
+    A role that is left out is looked for under the log's name for it, and then under its own.
+    """
+    people, own = stated.participants, {fold(each): each for each in names}
+    given = stated.tables.get(name) or TableRoles(participant=people.id, updated=people.updated)
+
+    def spelled(role: str, column: str) -> str:
+        if fold(column) not in own:
+            raise MissingColumn(
+                role,
+                column,
+                f'{where} has no column "{column}". {suggest(column, names)} '
+                + Advice(f"Name the right one as {role} under {section(name)}.", "column"),
+            )
+        return own[fold(column)]
+
+    def like_the_logs(role: str, *more: str) -> str | None:
+        likely = (*roles.listed(getattr(stated.columns, role)), role, *more)
+        return next((own[fold(each)] for each in likely if fold(each) in own), None)
+
+    who = given.participant or like_the_logs("participant") or "participant"
+    who = spelled("id" if name == PARTICIPANTS else "participant", who)
+    time, day = given.time and spelled("time", given.time), given.day and spelled("day", given.day)
+    key = [spelled("key", column) for column in given.key]
+    if name != PARTICIPANTS and not (time or day):
+        time, day = like_the_logs("time"), like_the_logs("day", "date")
+        if not (time or day or key):
+            raise SpecError(
+                f"{where} has no column that says when each row is from. "
+                + Advice(f"Name one as time or as day under {section(name)}.", "column")
+            )
+    columns = TableColumns(
+        participant=who,
+        decision=(who,) if name == PARTICIPANTS else (*filter(None, [time or day]), *key),
+        time=time or False,
+        available=False,
+        updated=given.updated and spelled("updated", given.updated),
+        categories=tuple(own.get(fold(each), each) for each in stated.columns.categories),
+        days=day,
+        dates=tuple(
+            own[fold(each)] for each in people.dates if name == PARTICIPANTS and fold(each) in own
+        ),
+    )
+    design = Design(missing=stated.design.missing, time_zone=stated.design.time_zone)
+    return Spec(file=stated.file, design=design).model_copy(update={"columns": columns})
+
+
+def declared(stated: Spec, name: str, table: Table, ids: Collection[str]) -> Spec:
+    """The study file, with an entry for this table if it has none. `ids` are the log's."""
+    if name in stated.table_names:
+        return stated
+    check_table_name(name)
+    first, names = next(iter(table.columns)), list(table.columns)
+    known = {*roles.listed(stated.columns.participant), "participant"}
+    shared = set(cells.identifiers(table.columns[first]).levels)
+    by_values = not {*map(fold, known)} & {*map(fold, names)} and 2 * len(shared & set(ids)) > len(
+        shared
+    )
+    who = first if by_values else None
+    if name == PARTICIPANTS:
+        found = table_spec(stated.changed(name, id=who), name, names, table.name).columns
+        return stated.changed(name, id=found.participant)
+    trial = stated.changed("tables", **{name: {"participant": who}})
+    found = table_spec(trial, name, names, table.name).columns
+    assert isinstance(found, TableColumns)
+    keys = {"participant": found.participant, "time": found.time or None, "day": found.days}
+    return stated.changed("tables", **{name: keys})
+
+
+def dated_rows(table: Table, spec: Spec) -> Table:
+    """Without the rows that have no time or day."""
+    when = table.cells(roles.listed(spec.columns.decision)[0])
+    if spec.columns.decision == (spec.columns.participant,):
+        return table
+    # No time or day is a short cell, so only the short ones need a look.
+    short = np.flatnonzero(
+        arrow.lengths(when) <= max(map(len, (*cells.MISSING, *spec.design.missing)))
+    )
+    dated = np.ones(len(table), dtype=bool)
+    dated[short] = ~cells.missing(arrow.take(when, short), spec.design.missing)
+    return table.take(np.flatnonzero(dated))
+
+
+def check_table(reader: Reader) -> None:
+    """Refuses ids, times and days that cannot be read."""
+    reader.check(())
+    _days(reader)
+    _dates(reader)
+
+
+def check_distinct(merged: Merged, name: str, where: str) -> None:
+    """Refuses different rows that have one key, since no rule could say which of them stands."""
+    if not merged.disputed:
+        return
+    reader, row = merged.reader, np.flatnonzero(merged.conflicting)[:1]
+    key = dict.fromkeys(roles.key_columns(reader.roles))
+    example = ", ".join(f'{each} "{reader.table.take(row).head()[0][each]}"' for each in key)
+    remedy = Advice(
+        f"If they are different records, list what tells them apart as key under {section(name)}.",
+        "table_key",
+    )
+    raise InputError(
+        f"In {where}, {counted(int(merged.conflicting.sum()), 'row')} share a key with another and "
+        f'differ in "{merged.disputed[0]}", as at {example}. '
+        + ("Keep one row for each participant." if name == PARTICIPANTS else remedy),
+        [Problem(where, 0, merged.disputed[0], example, "has several different rows")],
+    )
+
+
+def _days(reader: Reader) -> tuple[Floats | None, bool]:
+    """Each row's day, and whether those are calendar dates."""
+    if not isinstance(reader.roles, TableColumns) or not (name := reader.roles.days):
+        return None, False
+    values = cells.numbers(reader.table.cells(name), reader.spec.design.missing)
+    if not (values > 19_000_000).any():
+        return values, False
+    return np.floor(reader.seconds(name, "UTC") / DAY), True
+
+
+def _dates(reader: Reader) -> dict[str, Floats]:
+    named = reader.roles.dates if isinstance(reader.roles, TableColumns) else ()
+    return {fold(name): reader.seconds(name, reader.spec.design.time_zone) for name in named}
+
+
+def typed(name: str, shares: Iterable[Reader], numeric: Mapping[str, bool | None]) -> OtherTable:
+    """A typed table from its merged rows, which may come a share of the participants at a time.
+
+    Only the text of text columns is kept, so that a long table takes little memory.
+    """
+    ids, levels, arrays, words = [], list[str](), list[dict[str, Floats]](), list[Table]()
+    for reader in shares:
+        spec, who, (days, dated) = reader.spec, reader.participant, _days(reader)
+        assert who is not None
+        ids.append(who.codes + len(levels))
+        levels += who.levels
+        keyed = (reader.roles.participant, reader.roles.time)
+        others = [column for column in reader.table.columns if column not in keyed]
+        counts = [
+            each for each in others if numeric.get(each) and each not in reader.roles.categories
+        ]
+        found: dict[str, Floats | None] = {
+            f"={n}": cells.numbers(reader.table.cells(n), spec.design.missing) for n in counts
+        }
+        found |= {"time": reader.time, "day": days} | {
+            f"@{n}": v for n, v in _dates(reader).items()
+        }
+        arrays.append({key: values for key, values in found.items() if values is not None})
+        text = {each: reader.table.columns[each] for each in others if each not in counts}
+        words.append(Table(text, (Part(f'the table "{name}"', len(who)),)))
+    whole = {key: np.concatenate([each.pop(key) for each in arrays]) for key in list(arrays[0])}
+    text_reader = Reader(concatenate(words), spec)
+
+    def column(own: str) -> Column:
+        values = whole.get(f"={own}", whole.get("time") if own == spec.columns.time else None)
+        if values is not None and (spoiled := int(np.isinf(values).sum())):
+            raise InputError(
+                f'"{own}" in the table "{name}" holds numbers, but not in '
+                f"{counted(spoiled, 'cell')}. "
+                "Correct them, or list them under [design] missing if they mean missing."
+            )
+        return text_reader.column(own) if values is None else values
+
+    table = OtherTable(
+        name,
+        Categories(np.concatenate(ids), tuple(levels)),
+        LazyColumns([each for each in numeric if each != spec.columns.participant], column),
+        whole.get("time"),
+        whole.get("day"),
+        dated,
+        {key[1:]: values for key, values in whole.items() if key.startswith("@")},
+    )
+    return in_order(table)
+
+
+def in_order(table: OtherTable) -> OtherTable:
+    """The table by participant and time, so that no window has to sort it again."""
+    at = table.day if table.time is None else table.time
+    if at is None or isinstance(order := Series.of(table.participant.codes, at, _NONE).rows, slice):
+        return table
+    return replace(
+        table,
+        participant=table.participant[order],
+        columns=columns_at(table.columns, order),
+        time=None if table.time is None else table.time[order],
+        day=None if table.day is None else table.day[order],
+    )
+
+
+_NONE = np.zeros(0, dtype=np.int64)
