@@ -16,29 +16,24 @@ def clip_to_limits(chances: Floats, lower: float, upper: float) -> None:
             chances[1] = lower if chances[1] < lower else upper
             chances[0] = 1.0 - chances[1]
         return
-    # An action that is held at a limit is marked by a minus sign.
+    held = 0  # A bit for each action that is at a limit; a list would be allocated for every row.
     for _ in range(len(chances)):
-        room, free, short, over = 1.0, 0.0, 0.0, 0.0
+        room, free, count, short, over = 1.0, 0.0, 0, 0.0, 0.0
         for k in range(len(chances)):
-            if chances[k] < 0.0:
-                room += chances[k]
+            if held >> k & 1:
+                room -= chances[k]
             else:
-                chances[k] += 1e-300
-                free += chances[k]
+                free, count = free + chances[k], count + 1
         for k in range(len(chances)):
-            if chances[k] >= 0.0:
-                chances[k] = chances[k] / free * abs(room)
+            if not held >> k & 1:
+                chances[k] = abs(room) * (chances[k] / free if free else 1 / count)
                 short += lower - chances[k] if chances[k] < lower else 0.0
                 over += chances[k] - upper if chances[k] > upper else 0.0
         if short == over == 0.0:
             break
         for k in range(len(chances)):
-            if short >= over and 0.0 <= chances[k] < lower:
-                chances[k] = -lower
-            elif short < over and chances[k] > upper:
-                chances[k] = -upper
-    for k in range(len(chances)):
-        chances[k] = abs(chances[k])
+            if chances[k] < lower if short >= over else chances[k] > upper:
+                chances[k], held = lower if short >= over else upper, held | 1 << k
 
 
 @compiled(f"int64({VECTOR}, float64)")
