@@ -59,6 +59,14 @@ def control(app, label):
     return found
 
 
+def open_tab(app, title):
+    """Clicks a tab, which AppTest itself cannot."""
+    controls = app.session_state["browser"].controls.values()
+    (bar,) = [each for each in controls if isinstance(each.shape, tuple) and title in each.shape]
+    app.session_state[bar.key] = title
+    return app.run()
+
+
 def reopen(app, store, page, role="editor"):
     """The same address in a new browser, as after a reload or for a second reader."""
     return open_page(store, page, role=role, **app.query_params)

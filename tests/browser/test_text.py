@@ -10,7 +10,7 @@ from jitai_dash import Store
 from jitai_dash.core.snapshot import Exclusion
 from jitai_dash.pages.main import PAGES
 from tests.browser.support import settle
-from tests.dashboard import open_page, serving
+from tests.dashboard import open_page, open_tab, serving
 from tests.support import case
 
 MARKUP = "![x](/planted) <img src=/planted> [x](/planted) **planted**"
@@ -83,8 +83,8 @@ def test_no_label_tooltip_or_sentence_on_any_tab_holds_live_markup(store, name):
     app = open_page(store, name, NAME, "blinded" if name == "blinded" else "editor")
     assert markup_in(app) == set()
     for label in [tab.label for tab in app.tabs][1:]:
-        app = open_page(store, name, NAME, view=label, data_tab=label)
-        assert markup_in(app) == set(), label
+        assert markup_in(open_tab(app, label)) == set(), label
+        assert next(tab for tab in app.tabs if tab.label == label).children
 
 
 def test_nor_does_an_upload(store_path, log):
@@ -101,7 +101,7 @@ def test_the_browser_draws_it_as_text(page, store):
         page.goto(f"{server.link}&study={quote(NAME)}")
         for name, (title, *_) in PAGES.items():
             if name != "blinded":
-                page.get_by_test_id("stSidebarNav").get_by_role("link", name=title).click()
+                page.get_by_test_id("stSidebar").get_by_role("link", name=title).click()
                 settle(page)
                 expect(page.get_by_text(MARKUP).first).to_be_visible()
                 assert page.locator("[src='/planted'], [href='/planted']").count() == 0, name
