@@ -11,7 +11,7 @@ from functools import cached_property
 from importlib import import_module
 from inspect import getdoc, signature
 from threading import Lock
-from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar, Unpack
 
 from jitai_dash.core.access import AccessError
 from jitai_dash.core.account import RowFlow, account
@@ -19,6 +19,7 @@ from jitai_dash.core.analysis import Analysis, Cluster, Method, Missing
 from jitai_dash.core.errors import JitaiError
 from jitai_dash.core.features import DAYS, context
 from jitai_dash.core.findings import Finding
+from jitai_dash.core.keywords import AnalysisKeywords, LearnerKeywords, spelled_out
 from jitai_dash.core.learner import LearnerSettings, Limits, Pooling, Scaling
 from jitai_dash.core.log import Log
 from jitai_dash.core.moments import read_moment
@@ -231,24 +232,15 @@ class Study:
         Example:
             >>> study.effects(moderators=["at_home"], level=0.9).to_frame()
         """
-        asked = self._analysis(
-            analysis, moderators, controls, outcome, outcome_type, level, method, cluster, missing
-        )
+        asked = self._analysis(analysis, locals())
         result = self._result(("effects", asked), lambda: estimate_effects(self.log, asked))
         return replace(result, finished=self.snapshot.finished)
 
+    @spelled_out
     def account(
         self,
         analysis: Analysis | None = None,
-        *,
-        moderators: Sequence[str] | None = None,
-        controls: Sequence[str] | None = None,
-        outcome: str | None = None,
-        outcome_type: OutcomeType | None = None,
-        level: float | None = None,
-        method: Method | None = None,
-        cluster: Cluster | None = None,
-        missing: Missing | None = None,
+        **settings: Unpack[AnalysisKeywords],
     ) -> RowFlow:
         """Counts what becomes of every row in an analysis, whether or not it can be estimated.
 
@@ -259,24 +251,15 @@ class Study:
         Example:
             >>> study.account(controls=["stress"]).excluded
         """
-        asked = self._analysis(
-            analysis, moderators, controls, outcome, outcome_type, level, method, cluster, missing
-        )
+        asked = self._analysis(analysis, settings)
         log = analysed_log(self.log, asked)
         return account(log, asked.features, need_probability=log.has_probabilities)
 
+    @spelled_out
     def anytime_band(
         self,
         analysis: Analysis | None = None,
-        *,
-        moderators: Sequence[str] | None = None,
-        controls: Sequence[str] | None = None,
-        outcome: str | None = None,
-        outcome_type: OutcomeType | None = None,
-        level: float | None = None,
-        method: Method | None = None,
-        cluster: Cluster | None = None,
-        missing: Missing | None = None,
+        **settings: Unpack[AnalysisKeywords],
     ) -> Band:
         """Follows the average effect over the trial, with an interval that holds at every look.
 
@@ -287,26 +270,18 @@ class Study:
         Example:
             >>> study.anytime_band().to_frame()
         """
-        asked = self._analysis(
-            analysis, moderators, controls, outcome, outcome_type, level, method, cluster, missing
-        )
+        asked = self._analysis(analysis, settings)
         last = self.effects(band_analysis(asked))
         return self._result(("band", last.analysis), lambda: anytime_band(self.log, last))
 
+    @spelled_out
     def effect_curve(
         self,
         over: str = DAYS,
         *,
         smooth: bool = True,
         analysis: Analysis | None = None,
-        moderators: Sequence[str] | None = None,
-        controls: Sequence[str] | None = None,
-        outcome: str | None = None,
-        outcome_type: OutcomeType | None = None,
-        level: float | None = None,
-        method: Method | None = None,
-        cluster: Cluster | None = None,
-        missing: Missing | None = None,
+        **settings: Unpack[AnalysisKeywords],
     ) -> Variation:
         """Estimates the effect along a column of numbers.
 
@@ -319,26 +294,18 @@ class Study:
         Example:
             >>> study.effect_curve("stress", smooth=False).test
         """
-        asked = self._analysis(
-            analysis, moderators, controls, outcome, outcome_type, level, method, cluster, missing
-        )
+        asked = self._analysis(analysis, settings)
         return self._result(
             ("curve", asked, over, smooth), lambda: curve(self.log, asked, over, smooth=smooth)
         )
 
+    @spelled_out
     def subgroup_effects(
         self,
         by: str,
         *,
         analysis: Analysis | None = None,
-        moderators: Sequence[str] | None = None,
-        controls: Sequence[str] | None = None,
-        outcome: str | None = None,
-        outcome_type: OutcomeType | None = None,
-        level: float | None = None,
-        method: Method | None = None,
-        cluster: Cluster | None = None,
-        missing: Missing | None = None,
+        **settings: Unpack[AnalysisKeywords],
     ) -> Variation:
         """Estimates the effect in each subgroup.
 
@@ -350,24 +317,16 @@ class Study:
         Example:
             >>> study.subgroup_effects("at_home").to_frame()
         """
-        asked = self._analysis(
-            analysis, moderators, controls, outcome, outcome_type, level, method, cluster, missing
-        )
+        asked = self._analysis(analysis, settings)
         return self._result(("subgroups", asked, by), lambda: subgroups(self.log, asked, by))
 
+    @spelled_out
     def participant_effects(
         self,
         progress: Progress | None = None,
         *,
         analysis: Analysis | None = None,
-        moderators: Sequence[str] | None = None,
-        controls: Sequence[str] | None = None,
-        outcome: str | None = None,
-        outcome_type: OutcomeType | None = None,
-        level: float | None = None,
-        method: Method | None = None,
-        cluster: Cluster | None = None,
-        missing: Missing | None = None,
+        **settings: Unpack[AnalysisKeywords],
     ) -> Variation:
         """Estimates each participant's average effect from their own rows.
 
@@ -379,26 +338,18 @@ class Study:
         Example:
             >>> study.participant_effects().to_frame()
         """
-        asked = self._analysis(
-            analysis, moderators, controls, outcome, outcome_type, level, method, cluster, missing
-        )
+        asked = self._analysis(analysis, settings)
         return self._result(
             ("participants", asked), lambda: by_participant(self.log, asked, progress)
         )
 
+    @spelled_out
     def sensitivity(
         self,
         progress: Progress | None = None,
         *,
         analysis: Analysis | None = None,
-        moderators: Sequence[str] | None = None,
-        controls: Sequence[str] | None = None,
-        outcome: str | None = None,
-        outcome_type: OutcomeType | None = None,
-        level: float | None = None,
-        method: Method | None = None,
-        cluster: Cluster | None = None,
-        missing: Missing | None = None,
+        **settings: Unpack[AnalysisKeywords],
     ) -> Sensitivity:
         """Refits without each participant and the fallback rows, and probes the missing outcomes.
 
@@ -410,9 +361,7 @@ class Study:
         Example:
             >>> study.sensitivity().tipping
         """
-        asked = self._analysis(
-            analysis, moderators, controls, outcome, outcome_type, level, method, cluster, missing
-        )
+        asked = self._analysis(analysis, settings)
         result, average = self.effects(asked), self.effects(asked.averaged)
         return self._result(
             ("sensitivity", asked), lambda: sensitivity(self.log, result, average, progress)
@@ -464,19 +413,10 @@ class Study:
             found = self._of_refit(locals(), final_policies)
         return replace(found, find_urgent=lambda: self.urgent_findings("policy"))
 
+    @spelled_out
     def policy_summary(
         self,
-        *,
-        penalty: float | None = None,
-        policy_features: Sequence[str] | None = None,
-        reward_features: Sequence[str] | None = None,
-        scale: Scaling | None = None,
-        pooling: Pooling | None = None,
-        limits: Sequence[float] | None = None,
-        participant: str | None = None,
-        participants: Sequence[str] | None = None,
-        until: date | str | None = None,
-        until_decision: int | None = None,
+        **settings: Unpack[LearnerKeywords],
     ) -> str:
         """Says what the policy does, in plain words.
 
@@ -487,23 +427,14 @@ class Study:
         Example:
             >>> print(study.policy_summary())
         """
-        curves = self._of_refit(locals(), policy_curves, ())
+        curves = self._of_refit(settings, policy_curves, ())
         return str(import_module("jitai_dash.views.policy").summary(curves))
 
+    @spelled_out
     def policy_curves(
         self,
         columns: Sequence[str] | None = None,
-        *,
-        penalty: float | None = None,
-        policy_features: Sequence[str] | None = None,
-        reward_features: Sequence[str] | None = None,
-        scale: Scaling | None = None,
-        pooling: Pooling | None = None,
-        limits: Sequence[float] | None = None,
-        participant: str | None = None,
-        participants: Sequence[str] | None = None,
-        until: date | str | None = None,
-        until_decision: int | None = None,
+        **settings: Unpack[LearnerKeywords],
     ) -> Curves:
         """Gives the probability of treatment along each column, beside the logged one.
 
@@ -515,21 +446,12 @@ class Study:
         Example:
             >>> study.policy_curves(["stress"]).to_frame()
         """
-        return self._of_refit(locals(), policy_curves, tuple(columns or ()))
+        return self._of_refit(settings, policy_curves, tuple(columns or ()))
 
+    @spelled_out
     def policy_history(
         self,
-        *,
-        penalty: float | None = None,
-        policy_features: Sequence[str] | None = None,
-        reward_features: Sequence[str] | None = None,
-        scale: Scaling | None = None,
-        pooling: Pooling | None = None,
-        limits: Sequence[float] | None = None,
-        participant: str | None = None,
-        participants: Sequence[str] | None = None,
-        until: date | str | None = None,
-        until_decision: int | None = None,
+        **settings: Unpack[LearnerKeywords],
     ) -> PolicyHistory:
         """Gives θ and μ as the decisions came in.
 
@@ -540,7 +462,7 @@ class Study:
         Example:
             >>> study.policy_history(pooling="study").to_frame()
         """
-        return self._of_refit(locals(), policy_history)
+        return self._of_refit(settings, policy_history)
 
     def logged_parameters(self, participant: str | None = None) -> PolicyHistory | None:
         """Gives the parameters that the trial's own learner logged, or None if it logged none.
@@ -600,20 +522,12 @@ class Study:
         found = self._of_refit(locals(), rerun, current, self.revision)
         return replace(found, find_urgent=lambda: self.urgent_findings("policy"))
 
+    @spelled_out
     def policy_gain(
         self,
         *,
         level: float = 0.95,
-        penalty: float | None = None,
-        policy_features: Sequence[str] | None = None,
-        reward_features: Sequence[str] | None = None,
-        scale: Scaling | None = None,
-        pooling: Pooling | None = None,
-        limits: Sequence[float] | None = None,
-        participant: str | None = None,
-        participants: Sequence[str] | None = None,
-        until: date | str | None = None,
-        until_decision: int | None = None,
+        **settings: Unpack[LearnerKeywords],
     ) -> Gain:
         """Estimates how the mean outcome would have changed, had this policy run instead.
 
@@ -625,23 +539,15 @@ class Study:
         Example:
             >>> study.policy_gain(pooling="study", penalty=0.02)
         """
-        return self._of_refit(locals(), estimate_gain, level)
+        return self._of_refit(settings, estimate_gain, level)
 
+    @spelled_out
     def penalty_path(
         self,
         *,
         level: float = 0.95,
         progress: Progress | None = None,
-        penalty: float | None = None,
-        policy_features: Sequence[str] | None = None,
-        reward_features: Sequence[str] | None = None,
-        scale: Scaling | None = None,
-        pooling: Pooling | None = None,
-        limits: Sequence[float] | None = None,
-        participant: str | None = None,
-        participants: Sequence[str] | None = None,
-        until: date | str | None = None,
-        until_decision: int | None = None,
+        **settings: Unpack[LearnerKeywords],
     ) -> PenaltyPath:
         """Gives θ, the range of probabilities and the gain, at nine penalties around this one.
 
@@ -654,23 +560,15 @@ class Study:
         Example:
             >>> study.penalty_path(pooling="study").to_frame()
         """
-        return self._of_refit(locals(), penalty_path, level, progress=progress)
+        return self._of_refit(settings, penalty_path, level, progress=progress)
 
+    @spelled_out
     def penalty_for_floor(
         self,
         floor: Limits,
         *,
         progress: Progress | None = None,
-        penalty: float | None = None,
-        policy_features: Sequence[str] | None = None,
-        reward_features: Sequence[str] | None = None,
-        scale: Scaling | None = None,
-        pooling: Pooling | None = None,
-        limits: Sequence[float] | None = None,
-        participant: str | None = None,
-        participants: Sequence[str] | None = None,
-        until: date | str | None = None,
-        until_decision: int | None = None,
+        **settings: Unpack[LearnerKeywords],
     ) -> Floor:
         """Finds the smallest penalty that keeps the probability in a range in 95% of contexts.
 
@@ -683,8 +581,9 @@ class Study:
         Example:
             >>> study.penalty_for_floor((0.2, 0.8)).penalty
         """
-        return self._of_refit(locals(), penalty_for_floor, tuple(floor), progress=progress)
+        return self._of_refit(settings, penalty_for_floor, tuple(floor), progress=progress)
 
+    @spelled_out
     def policy_test(
         self,
         question: Question,
@@ -693,16 +592,7 @@ class Study:
         resamples: int = RESAMPLES,
         seed: int = 0,
         progress: Progress | None = None,
-        penalty: float | None = None,
-        policy_features: Sequence[str] | None = None,
-        reward_features: Sequence[str] | None = None,
-        scale: Scaling | None = None,
-        pooling: Pooling | None = None,
-        limits: Sequence[float] | None = None,
-        participant: str | None = None,
-        participants: Sequence[str] | None = None,
-        until: date | str | None = None,
-        until_decision: int | None = None,
+        **settings: Unpack[LearnerKeywords],
     ) -> NullTest:
         """Tests whether the policy is more than noise.
 
@@ -719,23 +609,14 @@ class Study:
             >>> study.policy_test("personalisation", feature="stress", resamples=99).p_value
         """
         asked = question, feature, resamples, seed
-        return self._of_refit(locals(), null_test, *asked, progress=progress)
+        return self._of_refit(settings, null_test, *asked, progress=progress)
 
+    @spelled_out
     def objective_surface(
         self,
         across: str | None = None,
         up: str | None = None,
-        *,
-        penalty: float | None = None,
-        policy_features: Sequence[str] | None = None,
-        reward_features: Sequence[str] | None = None,
-        scale: Scaling | None = None,
-        pooling: Pooling | None = None,
-        limits: Sequence[float] | None = None,
-        participant: str | None = None,
-        participants: Sequence[str] | None = None,
-        until: date | str | None = None,
-        until_decision: int | None = None,
+        **settings: Unpack[LearnerKeywords],
     ) -> Surface:
         """Gives one learner's objective over two of its parameters.
 
@@ -748,21 +629,12 @@ class Study:
         Example:
             >>> study.objective_surface("intercept", "stress", pooling="study")
         """
-        return self._of_refit(locals(), objective_surface, across, up)
+        return self._of_refit(settings, objective_surface, across, up)
 
+    @spelled_out
     def export_policy(
         self,
-        *,
-        penalty: float | None = None,
-        policy_features: Sequence[str] | None = None,
-        reward_features: Sequence[str] | None = None,
-        scale: Scaling | None = None,
-        pooling: Pooling | None = None,
-        limits: Sequence[float] | None = None,
-        participant: str | None = None,
-        participants: Sequence[str] | None = None,
-        until: date | str | None = None,
-        until_decision: int | None = None,
+        **settings: Unpack[LearnerKeywords],
     ) -> dict[str, Any]:
         """Gives one learner's policy, for `json.dump` and `ActorCritic.from_policy`.
 
@@ -773,7 +645,7 @@ class Study:
         Example:
             >>> study.export_policy(pooling="study")["theta"]
         """
-        return self._of_refit(locals(), export_policy, self.name, self.revision).model_dump(
+        return self._of_refit(settings, export_policy, self.name, self.revision).model_dump(
             mode="json"
         )
 
@@ -974,10 +846,10 @@ class Study:
         """A remembered result, with the findings as they stand: they move with the clock."""
         return replace(self._cached(key, compute), find_urgent=self.urgent_findings)
 
-    def _analysis(self, analysis: Analysis | None, *values: object) -> Analysis:
-        """The complete analysis, given a value or None for each of its keys in turn."""
+    def _analysis(self, analysis: Analysis | None, keywords: Mapping[str, Any]) -> Analysis:
+        """The complete analysis, with the keywords of a method laid over it."""
         self.require_unblinded()
-        keys = dict(zip(Analysis.model_fields, values, strict=True))
+        keys = {key: keywords.get(key) for key in Analysis.model_fields}
         return self.analysis((analysis or Analysis()).changed(**keys))
 
     def _of_refit(

@@ -107,14 +107,14 @@ class Server:
 
 @contextmanager
 def feeding(store, study, rows, size=1, seconds=0.5):
-    """Loads a data frame's rows, a few at a time, for as long as the block lasts."""
+    """Posts a data frame's rows, a few at a time, for as long as the block lasts."""
     stop, store = Event(), Store(store)
 
     def feed():
         for start in range(0, len(rows), size):
             if stop.wait(seconds):
                 return
-            store.load(study, rows[start : start + size])
+            store.feed(study, rows[start : start + size].to_csv(index=False).encode())
 
     with ThreadPoolExecutor(1) as pool:
         fed = pool.submit(feed)

@@ -95,6 +95,18 @@ def test_every_public_call_describes_its_parameters(call):
         assert ">>>" in described
 
 
+def test_calls_that_share_keywords_list_the_same_ones():
+    def keywords(call):
+        return inspect.signature(call).parameters.keys() - {"self"}
+
+    study = jitai_dash.Study
+    assert keywords(study.account) == keywords(study.effects)
+    assert keywords(study.account) == {"analysis", *jitai_dash.Analysis.model_fields}
+    assert keywords(study.policy_history) == keywords(study.what_if) < keywords(study.policy)
+    with pytest.raises(TypeError, match="penality"):
+        study.policy_history(None, penality=1)
+
+
 def test_no_class_name_is_defined_twice():
     sources = "".join(path.read_text() for path in (ROOT / "jitai_dash").rglob("*.py"))
     names = Counter(re.findall(r"^class (\w+)", sources, re.MULTILINE))

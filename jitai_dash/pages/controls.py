@@ -70,16 +70,16 @@ class Controls(Generic[State]):
         self._require(name, label, [] if value is None or value in listed else [value])
 
         def draw(first: Any, **rest: Any) -> Any:
-            index = listed.index(first) if first in listed else None
-            if look == "box":  # One that starts empty can be emptied again.
-                if optional and rest["key"] not in st.session_state:
-                    st.session_state[rest["key"]] = first
-                return st.selectbox(label, listed, None if optional else index, spell, **rest)
+            first = first if first is None or first in listed else value
+            index = None if first is None else listed.index(first)
+            if look == "box":
+                with self._clearable(name, first, rest):
+                    return st.selectbox(label, listed, index, spell, **rest)
             if look == "radio":
                 return st.radio(label, listed, index, spell, **rest)
             buttons = st.pills if look == "pills" else st.segmented_control
             rest |= {"format_func": spell, "required": not rest.pop("placeholder", None)}
-            return buttons(label, listed, default=first if first in listed else None, **rest)
+            return buttons(label, listed, default=first, **rest)
 
         # The browser knows an option by its label, so a new label needs a new widget.
         known = self._browser.controls.get(name)
@@ -126,10 +126,9 @@ class Controls(Generic[State]):
         value = self._within(name, label, self._value(name, more), low, high)
 
         def draw(first: Any, **rest: Any) -> Any:
-            if "placeholder" in rest and rest["key"] not in st.session_state:
-                st.session_state[rest["key"]] = first
-            start = None if "placeholder" in rest else value
-            return st.number_input(label, low, high, start, **rest)
+            with self._clearable(name, first, rest):
+                start = None if first is None else value
+                return st.number_input(label, low, high, start, **rest)
 
         return self._bind(name, value, draw, more)
 
@@ -146,8 +145,8 @@ class Controls(Generic[State]):
         value = self._within(name, label, self._value(name, more), low, high)
 
         def draw(first: Any, **rest: Any) -> Any:
-            st.session_state.setdefault(rest["key"], first)
-            return st.date_input(label, None, low, high, **rest)
+            with self._clearable(name, first, rest, optional=True):
+                return st.date_input(label, first, low, high, **rest)
 
         picked: date | None = self._bind(name, value, draw, more)
         return picked
@@ -174,6 +173,24 @@ class Controls(Generic[State]):
         self._bind(name, titles[code], draw, more, tuple(codes), codes.get)
         with drawn[list(titles).index(code)], widgets.panel():
             yield code
+
+    @contextmanager
+    def _clearable(
+        self, name: str, first: Any, options: dict[str, Any], optional: bool = False
+    ) -> Iterator[None]:
+        """Adds a Clear button to a control that may be empty, but did not start so.
+
+        Streamlit can empty only a widget that started empty, and a slow browser can miss a value
+        that is put into one afterwards.
+        """
+        if first is None or not (optional or "placeholder" in options):
+            yield
+            return
+        width = options.pop("width", "stretch")
+        with st.container(horizontal=True, wrap=False, vertical_alignment="bottom", width=width):
+            yield
+            if st.button("Clear", key=f"{options['key']} clear", type="tertiary"):
+                self.set(**{name: None})
 
     def _default(self, name: str, more: Mapping[str, Any]) -> Any:
         return more.get("default") if self._unchosen[name] is None else self._unchosen[name]

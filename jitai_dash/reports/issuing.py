@@ -4,15 +4,15 @@ from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime, time
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 from jitai_dash.api.store import Document, Store
-from jitai_dash.core.analysis import Analysis, Cluster, Missing
+from jitai_dash.core.analysis import Analysis
 from jitai_dash.core.errors import SpecError
+from jitai_dash.core.keywords import AnalysisKeywords, spelled_out
 from jitai_dash.core.moments import read_moment
 from jitai_dash.core.private import write_private
 from jitai_dash.core.results import Row
-from jitai_dash.core.section import OutcomeType
 from jitai_dash.reports.blinded import blinded_view
 from jitai_dash.reports.interval import chosen, interval_report
 from jitai_dash.reports.model import FORMATS, Report, format_of
@@ -27,6 +27,7 @@ BUNDLE = "zip"
 _HASH_SHOWN = 12
 
 
+@spelled_out
 def make_report(
     study: Study,
     *,
@@ -35,13 +36,7 @@ def make_report(
     ids: bool = False,
     now: Now = None,
     issued: Sequence[Document] = (),
-    moderators: Sequence[str] | None = None,
-    controls: Sequence[str] | None = None,
-    outcome: str | None = None,
-    outcome_type: OutcomeType | None = None,
-    level: float | None = None,
-    cluster: Cluster | None = None,
-    missing: Missing | None = None,
+    **settings: Unpack[AnalysisKeywords],
 ) -> Report:
     """Makes the interval report or the blinded one. It touches no store.
 
@@ -54,11 +49,12 @@ def make_report(
         issued: The study's issued reports, to say what has changed since.
         moderators, controls, outcome, outcome_type, level, cluster, missing: As for
             `Study.effects`. Any departure from the study file marks the report exploratory.
+        method: Refused, since a report gives the estimators side by side.
 
     Example:
         >>> make_report(study, sections=["summary", "effects"]).save("effects.pdf")
     """
-    analysis = Analysis.of(**_analysis_keys(locals()))
+    analysis = Analysis.of(**settings)
     if not blinded:
         names, moment = Pseudonyms(study, ids), clock(study, now)
         return interval_report(Request(study, analysis, names, moment, chosen(sections), issued))
@@ -74,6 +70,7 @@ def make_bundle(request: Request) -> tuple[bytes, Row]:
     return bundle(request), record(request)
 
 
+@spelled_out
 def issue_report(
     store: Store,
     name: str,
@@ -87,13 +84,7 @@ def issue_report(
     now: Now = None,
     draft: bool = False,
     overwrite: bool = False,
-    moderators: Sequence[str] | None = None,
-    controls: Sequence[str] | None = None,
-    outcome: str | None = None,
-    outcome_type: OutcomeType | None = None,
-    level: float | None = None,
-    cluster: Cluster | None = None,
-    missing: Missing | None = None,
+    **settings: Unpack[AnalysisKeywords],
 ) -> Row:
     """Writes a report, records it as issued, and returns the record.
 
@@ -106,12 +97,12 @@ def issue_report(
         draft: Whether to keep the report off the list of those issued.
         overwrite: Whether to replace a store, or a file of another kind.
         blinded, sections, ids, now, moderators, controls, outcome, outcome_type, level, cluster,
-            missing: As for `make_report`.
+            missing, method: As for `make_report`.
 
     Example:
         >>> issue_report(store, "walking", "open.pdf", blinded=True)
     """
-    keys, ending = _analysis_keys(locals()), format_of(path, (*FORMATS, BUNDLE))
+    ending = format_of(path, (*FORMATS, BUNDLE))
     study, issued = store.study(name, revision, as_of), store.documents(name, KIND)
     if now is None and as_of is not None and study.snapshot.running:
         then = read_moment(as_of, study.spec.design.time_zone, time.max)
@@ -120,22 +111,18 @@ def issue_report(
         now = clock_then(study, store.info(name).revision, issued)
     if ending != BUNDLE:
         report = make_report(
-            study, blinded=blinded, sections=sections, ids=ids, now=now, issued=issued, **keys
+            study, blinded=blinded, sections=sections, ids=ids, now=now, issued=issued, **settings
         )
         content, kept = report.render(ending), report.record
     elif blinded:
         raise SpecError("The analysis bundle holds outcomes, so it cannot be blinded. Use a .pdf.")
     else:
         names, moment = Pseudonyms(study, ids), clock(study, now)
-        content, kept = make_bundle(Request(study, Analysis.of(**keys), names, moment))
+        content, kept = make_bundle(Request(study, Analysis.of(**settings), names, moment))
     write_private(Path(path), content, overwrite=overwrite)
     if not draft:
         note_issued(store, name, kept, ending)
     return kept
-
-
-def _analysis_keys(arguments: Row) -> Row:
-    return {key: arguments[key] for key in Analysis.model_fields if key in arguments}
 
 
 def clock_then(study: Study, newest: int, issued: Sequence[Document]) -> Now:

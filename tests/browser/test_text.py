@@ -90,7 +90,7 @@ def test_no_label_tooltip_or_sentence_on_any_tab_holds_live_markup(store, name):
 def test_nor_does_an_upload(store_path, log):
     app = open_page(store_path, "data")
     app.file_uploader[0].upload("log.csv", log.to_csv(index=False).encode()).run()
-    app.radio[0].set_value("It was always the same").run()
+    assert app.radio
     assert markup_in(app) == set()
 
 

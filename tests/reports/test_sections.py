@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pytest
 
-from jitai_dash import Study, make_report, simulate
+from jitai_dash import JitaiError, Study, make_report, simulate
 from jitai_dash.reports.interval import chapter_kinds
 from jitai_dash.views.blocks import Figure, Table, Text
 from tests.reports.trials import SPEC, adaptive_trial, reference, text_of
@@ -135,7 +135,7 @@ def test_terms_made_from_ids_are_withheld():
 
 
 def test_a_method_is_refused():
-    with pytest.raises(TypeError, match="method"):
+    with pytest.raises(JitaiError, match="takes no method"):
         make_report(trial(), method="unweighted")
 
 
