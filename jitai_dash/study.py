@@ -79,6 +79,8 @@ from jitai_dash.monitoring.trial import Trial
 if TYPE_CHECKING:
     import pandas as pd
 
+    from jitai_dash.derive.joins import Joins
+
 T = TypeVar("T")
 Found = TypeVar("Found", bound=AnalysisResult)
 Now: TypeAlias = datetime | str | None
@@ -125,6 +127,12 @@ class Study:
         from jitai_dash.ingest.frames import log_from_frame
 
         return cls(Snapshot(log_from_frame(frame, Spec.read({} if spec is None else spec), tables)))
+
+    def joins(self) -> "Joins":
+        """Says how the other tables meet the log: ids in one table only, and empty windows."""
+        from jitai_dash.derive.joins import joins
+
+        return self._cached("joins", lambda: joins(self.log))
 
     @property
     def log(self) -> Log:

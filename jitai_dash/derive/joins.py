@@ -24,7 +24,7 @@ class TableJoin:
 
 
 @dataclass(frozen=True)
-class Coverage:
+class ColumnJoin:
     """Of one derived column, over the decisions that are neither excluded nor in conflict."""
 
     column: str
@@ -41,7 +41,7 @@ class Joins(Result):
     """How a study's other tables and derived columns meet its log."""
 
     tables: tuple[TableJoin, ...]
-    columns: tuple[Coverage, ...]
+    columns: tuple[ColumnJoin, ...]
 
     def rows(self) -> list[Row]:
         return [vars(each) for each in self.columns]
@@ -66,8 +66,8 @@ def joins(log: Log) -> Joins:
         try:
             waiting, column = derived.pending(name), log.column(name)
         except JitaiError as error:
-            columns.append(Coverage(name, size, 0, 0, windowed, str(error)))
+            columns.append(ColumnJoin(name, size, 0, 0, windowed, str(error)))
             continue
         missing = np.count_nonzero(is_missing(column) & trusted & ~waiting)
-        columns.append(Coverage(name, size, int(waiting.sum()), int(missing), windowed))
+        columns.append(ColumnJoin(name, size, int(waiting.sum()), int(missing), windowed))
     return Joins(tuple(tables), tuple(columns))
