@@ -170,7 +170,7 @@ def test_a_draft_outlasts_new_rows_and_another_editors_save(page, store, name, v
     visit(f"study={name}&tab=study_file")
     throttle(page)
     box = page.get_by_role("textbox", name="Study file")
-    draft = box.input_value().replace("[design]", "[design]\ndecisions_per_day = 3")
+    draft = box.input_value().replace("[design]", "[design]\ndays_per_participant = 3")
     with feeding(store.path, name, LOG[1000:]):
         box.fill(draft)
         next_revision(page)
@@ -183,7 +183,7 @@ def test_a_draft_outlasts_new_rows_and_another_editors_save(page, store, name, v
         page.get_by_text("Save over that change", exact=True).click()
         button(page, "Save").click()
         confirmed(page, "is saved")
-    assert store.spec(name).design.decisions_per_day == 3
+    assert store.spec(name).design.days_per_participant == 3
 
 
 def test_deleting_asks_for_the_name_acts_once_and_says_so(page, store, name, visit):
