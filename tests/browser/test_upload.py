@@ -31,7 +31,7 @@ def answer_the_questions(page):
 
 
 def visit(page, name):
-    page.get_by_test_id("stSidebarNav").get_by_role("link", name=name).click()
+    page.get_by_test_id("stSidebar").get_by_role("link", name=name).click()
     expect(page.get_by_role("heading", name=name, level=1)).to_be_visible()
     settle(page)
 

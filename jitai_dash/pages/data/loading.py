@@ -83,10 +83,9 @@ class Loading:
         """Shows a preview, asks about the rows that it holds back, and offers to load."""
 
         def load() -> str:
-            admit = [each for each in who if who[each] == "other"]
-            summary = self._load(admit).summary
             for each in filter(lambda each: who[each] == "same", who):
                 self.visit.store.withdraw(self.name, each, by=self.visit.access.holder)
+            summary = self._load([each for each in who if who[each] == "other"]).summary
             if self.mode is None:
                 self.visit.open("data", self.name)
             return summary

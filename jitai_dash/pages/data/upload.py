@@ -130,7 +130,7 @@ def _start_study(loading: Loading, spec: Spec | None) -> None:
     spec = spec.model_copy(update={"title": title}) if title != spec.title else spec
     loading.name, loading.spec = name, spec
     if result := loading.preview():
-        if not position_columns(result.log.spec.columns):
+        if result.log is not None and not position_columns(result.log.spec.columns):
             st.warning(
                 "Nothing tells these rows apart, so a later file cannot be matched with them: it "
                 "must replace the log, or hold only new rows. The feed cannot be used. To avoid "
@@ -160,8 +160,8 @@ def _add_to_study(loading: Loading, spec: Spec | None) -> None:
         st.info("This load will also change the study file.")
     loading.name, loading.spec, loading.mode = visit.info.name, spec, mode
     if mode and (result := loading.preview()):
-        known = set(stored.participants)
-        if known and result.participants > 1 and known.isdisjoint(result.log.participants):
+        known, ids = set(stored.participants), result.log.participants if result.log else ()
+        if known and len(ids) > 1 and known.isdisjoint(ids):
             st.warning("None of these participants is in the study yet. Is this another trial?")
             _offer_new_study(visit)
         loading.confirm(result)
