@@ -174,7 +174,7 @@ def notes(result: Effects) -> Iterator[str]:
     if result.method == "adaptive" and result.cluster == "row" and result.participants > 1:
         yield "By row, this interval is too narrow if participants' baselines differ."
     if result.outcome_type == "count" and result.cluster == "participant":
-        yield "If a few participants have most of the counts, the interval is a little too narrow."
+        yield "If a few participants have most of the counts, the interval is too narrow."
     if result.fit.apart:
         yield "Some action was closed at times, so each is compared only where it had a chance."
     yield "An effect is an average under the policy that actually ran."
