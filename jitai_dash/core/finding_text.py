@@ -51,12 +51,12 @@ HEADINGS = {
         "Find which rows are right, and load a corrected export in place of these.",
     ),
     "repeated_decision": Heading(
-        "Decisions logged twice",
+        "Repeated decisions",
         "Check whether the service retries its writes. Load an export without the repeats in "
         "place of this one, or identify decisions by their number and not by their time.",
     ),
     "constant_outcome": Heading(
-        "Outcome never changes",
+        "Constant outcome",
         "Choose as the outcome a column that is measured after each decision.",
     ),
     "stuck_policy": Heading(
@@ -70,12 +70,12 @@ HEADINGS = {
         "Missing outcomes", "Check that the device syncs and that the outcome export is complete."
     ),
     "low_availability": Heading(
-        "Availability has collapsed",
+        "Low availability",
         "Nobody is randomised while unavailable. Check the rule or the sensor that decides "
         "availability, and that its column is still filled in.",
     ),
     "stopped_together": Heading(
-        "Many stopped at once", f"{_FEED} An app update or a site's outage can do this."
+        "Stopping together", f"{_FEED} An app update or a site's outage can do this."
     ),
     "missing_decisions": Heading(
         "Missing decisions",

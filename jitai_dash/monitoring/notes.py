@@ -37,7 +37,11 @@ def as_finding(trial: Trial, code: str, gravest: Severity, signal: Signal) -> Fi
         severity=severity,
         participant=None if signal.participant is None else log.participants[signal.participant],
         kind=signal.kind or code,
-        facts={name: value for name, value in facts.items() if value is not None},
+        facts={
+            name: v.item() if isinstance(v, np.generic) else v
+            for name, v in facts.items()
+            if v is not None
+        },
         first_decision=first,
         last_decision=last,
         since=since,

@@ -67,7 +67,7 @@ def completeness(result: Completeness) -> Iterator[Block]:
 @shows(Dose)
 def dose(result: Dose) -> Iterator[Block]:
     """Treatments given, against those that the probabilities lead one to expect."""
-    rate = f"{_dose(result)} {'a participant a day' if result.unit == 'day' else 'of decisions'}"
+    rate = f"{_dose(result)} {'a day per person' if result.unit == 'day' else 'of decisions'}"
     yield Text(f"{counted(result.treatments, 'treatment')} in all: {rate}.", "lead")
     if len(result.stretches) > 1:
         caption = "Treatments given to a participant, and expected from their probabilities."
@@ -77,8 +77,7 @@ def dose(result: Dose) -> Iterator[Block]:
 @shows(Audit)
 def audit(result: Audit) -> Iterator[Block]:
     outside = sum(point.outside for point in result.points)
-    said = f"Beyond chance: {outside} of {len(result.points)}." if outside else "Within chance."
-    yield Text(said)
+    yield Text(f"Groups of decisions beyond chance: {outside or 'none'} of {len(result.points)}.")
     caption = "The dashed line is what the probabilities promise, and the band how far chance goes."
     yield Figure(f"audit-by-{result.against}", caption, lambda: charts.health.audit_chart(result))
 
