@@ -214,6 +214,7 @@ class Store:
             frame: Its log.
             spec: Its study file.
             truth: The scenario that made it.
+            tables: Its other tables, by name.
             demo: Open it to visitors who have no token.
             blinded: Blind it from the start.
             replace: Take the place of a simulated study of that name.
@@ -338,7 +339,17 @@ class Store:
     def export_bytes(
         self, name: str, kind: Format, revision: int | None = None, *, table: str = LOG
     ) -> bytes:
-        """Gives what `export` writes."""
+        """Gives what `export` writes.
+
+        Args:
+            name: The study.
+            kind: "csv" or "parquet".
+            revision: The table as it stood then.
+            table: Its name, if not the log.
+
+        Example:
+            >>> pd.read_parquet(io.BytesIO(store.export_bytes("walking", "parquet")))
+        """
         return self._exported(name, kind, revision, table)[0]
 
     def _exported(

@@ -50,7 +50,7 @@ def after_decision(spec: Spec, name: str) -> str | None:
     roles = spec.columns
     late = {
         "the action": [roles.action or "action"],
-        "an outcome": [roles.outcome_name, *roles.secondary_outcomes, spec.effects.outcome or ""],
+        "an outcome": [roles.outcome_name, *roles.secondary_outcomes, *spec.named_outcomes],
         "a distal outcome": [*spec.participants.distal_outcomes],
         "the record of delivery": [roles.delivered or "delivered"],
     }

@@ -11,6 +11,7 @@ from uuid import uuid4
 
 import numpy as np
 
+from jitai_dash.core.amendments import Amendment
 from jitai_dash.core.arrays import Categories, Column, Floats
 from jitai_dash.core.errors import JitaiError
 from jitai_dash.core.log import Log, per_log
@@ -98,6 +99,10 @@ class Snapshot:
     """The latest thousand, oldest first."""
     exclusions: tuple[Exclusion, ...] = ()
     notes: tuple[Note, ...] = ()
+    amendments: tuple[Amendment, ...] = ()
+    """All of them, oldest first."""
+    withdrawn: int = 0
+    """How many had rows in the log by this revision, and have since withdrawn."""
     parameters: LoggedParameters | None = None
     waiting_outcomes: int = 0
     """Outcomes that have arrived before their decision, and so are not in the log yet."""

@@ -229,6 +229,12 @@ class Spec(Section):
         return {key: value for key, value in stated.items() if value != {}}
 
     @property
+    def named_outcomes(self) -> Names:
+        """Every column that an analysis or the learner names as its outcome."""
+        named = (self.effects.outcome, getattr(self.learner, "reward", None))
+        return tuple(dict.fromkeys(filter(None, named)))
+
+    @property
     def named_features(self) -> Names:
         """Every feature that [effects] and [learner] name."""
         effects, learner = self.effects, self.learner

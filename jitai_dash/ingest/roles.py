@@ -145,10 +145,11 @@ def resolve(spec: Spec, names: Sequence[str], late: Collection[str] = ()) -> Spe
     """
     if isinstance(spec.columns, TableColumns):
         return spec
-    own, named_outcome = {fold(n): n for n in with_derived(spec, names)}, spec.effects.outcome
+    own = {fold(name): name for name in with_derived(spec, names)}
     outcomes = (spec.columns.outcome_name, *spec.columns.secondary_outcomes)
-    if named_outcome and fold(named_outcome) not in map(fold, outcomes):
-        spec = spec.changed("columns", secondary_outcomes=[*outcomes[1:], named_outcome])
+    known = set(map(fold, outcomes + spec.participants.distal_outcomes))
+    if more := [name for name in spec.named_outcomes if fold(name) not in known]:
+        spec = spec.changed("columns", secondary_outcomes=[*outcomes[1:], *more])
     # A day may be part of the key too, but a "time" that is named as the decision is a count.
     claimed = set(map(fold, role_columns(spec.columns, (*ROLES, "secondary_outcomes")))) - {"day"}
     found: dict[str, str | Names | bool] = {}

@@ -39,11 +39,8 @@ def _rereading(history: History, revision: Revision, before: Spec) -> int:
     while undone:
         [(undone, table)] = now.select('undoes, "table"', f"revision = {undone}")
     rereading.reread_all(now, before, table)
-    unlabelled = {"title", "labels", "monitoring"}
-    if now.spec.joins and now.spec.model_dump(exclude=unlabelled) != before.model_dump(
-        exclude=unlabelled
-    ):
-        rereading.joined(now, strict=not revision.undoes)
+    if now.spec != before or not revision.undoes:
+        now.record_outcomes(rereading.joined(now, strict=not revision.undoes))
     return study.revision
 
 

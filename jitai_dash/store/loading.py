@@ -193,19 +193,23 @@ def load(
         spec = other_tables.declared(spec, table, delivery.tables[0], intake.log_ids(history))
         notices += [f"The study file now says how to read it, under {other_tables.section(table)}."]
     loader = Loader(history, spec, table, compare=not (dry_run and history.blinded))
-    strict = loader.new_spec or not loader.headers.names or delivery.mode == "replace"
+    amends = loader.new_spec
+    strict = amends or not loader.headers.names or delivery.mode == "replace"
     [result] = loader.load([delivery])
     if isinstance(result, JitaiError):
         raise result
     whole = loader.spec.joins and loader.compare
     if whole or not dry_run:
         loader.write()
-    if not whole:
-        return result
-    del loader, delivery  # whose text can be as large as all that is read next
     now = History(history.connection, study)
-    rereading.reread_all(now, before, None, loaded=table)
-    return with_whole_log(result, rereading.joined(now, strict), now.blinded, notices)
+    if whole:
+        del loader, delivery  # whose text can be as large as all that is read next
+        rereading.reread_all(now, before, None, loaded=table)
+        result = with_whole_log(result, rereading.joined(now, strict), now.blinded, notices)
+    if amends and not dry_run:
+        log = result.log if whole or study.revision == 1 else None
+        now.record_outcomes(rereading.joined(now, strict=False) if log is None else log)
+    return result
 
 
 def load_parameters(history: History, delivery: Delivery) -> int:

@@ -72,7 +72,8 @@ def reread_all(
 def joined(history: History, strict: bool) -> Log:
     """The log with all that is derived for it. If `strict`, the definitions must fit the data."""
     with unquoted(history):
-        check_definitions(resolved(history.spec, LOG, Ledger(history).headers))
+        if history.spec.joins:
+            check_definitions(resolved(history.spec, LOG, Ledger(history).headers))
         log = Record(history).reading().snapshot.log
         if strict:
             check_joined(log)

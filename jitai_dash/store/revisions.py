@@ -11,13 +11,17 @@ from datetime import time as clock
 from functools import cached_property, lru_cache
 from typing import Any
 
+import numpy as np
+
+from jitai_dash.core.amendments import Amendment, edits_between
+from jitai_dash.core.log import Log
 from jitai_dash.core.moments import read_moment
 from jitai_dash.core.snapshot import Change, Exclusion, Note
 from jitai_dash.core.spec import Spec
 from jitai_dash.store import catalog
 from jitai_dash.store.catalog import Entry, moment
 from jitai_dash.store.database import StoreError
-from jitai_dash.store.engine import Connection, insert
+from jitai_dash.store.engine import Connection, insert, one
 from jitai_dash.store.withdrawn import Withdrawn
 
 
@@ -41,9 +45,24 @@ class Revision:
     by: str = ""
     begins: bool | None = None
     body: int | None = None
+    outcomes: int | None = None
 
 
 _parsed = lru_cache(maxsize=32)(Spec.from_toml)
+
+
+def _undone(marks: Sequence[Any]) -> set[int]:
+    undone: set[int] = set()
+    for revision, undoes, *_ in reversed(marks):
+        if undoes and revision not in undone:
+            undone.add(undoes)
+    return undone
+
+
+def _stated(marks: Sequence[Any]) -> Spec:
+    """The study file that stands. A study keeps its first even when that load is undone."""
+    specs = {revision: spec for revision, _, spec, *_ in marks if spec is not None}
+    return _parsed(specs[max(specs.keys() - _undone(marks), default=min(specs))])
 
 
 class History:
@@ -102,11 +121,7 @@ class History:
 
     @cached_property
     def undone(self) -> set[int]:
-        undone: set[int] = set()
-        for revision, undoes, *_ in reversed(self._marks):
-            if undoes and revision not in undone:
-                undone.add(undoes)
-        return undone
+        return _undone(self._marks)
 
     @property
     def standing(self) -> str:
@@ -118,10 +133,40 @@ class History:
 
     @cached_property
     def spec(self) -> Spec:
-        """As stated. A study keeps its first study file even when that load is undone."""
-        specs = [(revision, spec) for revision, _, spec, *_ in self._marks if spec is not None]
-        standing = [spec for revision, spec in specs if revision not in self.undone]
-        return _parsed(standing[-1] if standing else specs[0][1])
+        return _stated(self._marks)
+
+    def amendments(self) -> tuple[Amendment, ...]:
+        """Each revision at which the plan changed, whether by an edit, a load or an undo."""
+        marks, found, before = self._marks, {}, None
+        for place, (revision, undoes, text, *_) in enumerate(marks):
+            if undoes or text is not None:
+                spec = _stated(marks[: place + 1])
+                if spec is not before and any(edited := edits_between(before, spec)):
+                    found[revision] = edited
+                before = spec
+        so_far = "OVER (ORDER BY revision)"
+        rows = self.select(
+            f'revision, made, "by", outcomes, sum(added * ("table" = 0)::INTEGER) {so_far}, '
+            f"sum((kind = 'blind')::INTEGER - (kind = 'unblind')::INTEGER) {so_far}",
+            rest=f"QUALIFY revision IN ({', '.join(map(str, [0, *found]))}) ORDER BY revision",
+        )
+        return tuple(
+            Amendment(n, moment(made), by or "", outcomes, loaded or 0, blind > 0, *found[n])
+            for n, made, by, outcomes, loaded, blind in rows
+        )
+
+    def record_outcomes(self, log: Log) -> None:
+        """Notes how many outcomes the study held when this revision changed its study file."""
+        self.connection.execute(
+            "UPDATE revisions SET outcomes = ? WHERE study = ? AND revision = ?",
+            [int(np.isfinite(log.outcome).sum()), self.study.number, self.revision],
+        )
+
+    def withdrawals(self) -> int:
+        """Of people who had rows in the log by this revision, whenever they withdrew."""
+        query = "SELECT count(*) FROM revisions WHERE study = ? AND kind = 'withdrawal' AND "
+        joined = "coalesce((detail ->> 'first')::INTEGER, 0) BETWEEN 0 AND ?"
+        return int(one(self.connection, query + joined, self.study.number, self.revision))
 
     def changes(self, latest: int | None = None) -> tuple[Change, ...]:
         recent = f"revision > {self.revision - latest if latest else 0}"

@@ -91,6 +91,7 @@ ALTER TABLE revisions ADD "table" INTEGER;      -- of a load
 ALTER TABLE revisions ADD "by" VARCHAR;
 ALTER TABLE revisions ADD begins BOOLEAN;       -- the load had an available decision
 ALTER TABLE revisions ADD body BIGINT;          -- a post's hash; `digest` is its idempotency key's
+ALTER TABLE revisions ADD outcomes BIGINT;      -- how many the study held, if its file changed
 
 ALTER TABLE held ADD "table" INTEGER DEFAULT 0;
 ALTER TABLE held ADD place INTEGER DEFAULT 0;   -- the file's place in its load

@@ -38,6 +38,7 @@ class Record:
         self.earlier = earlier.snapshot if earlier else None
         self.changes = history.changes(CHANGES_KEPT)
         self.exclusions, self.notes = history.exclusions, history.notes()
+        self.amendments, self.withdrawn = history.amendments(), history.withdrawals()
         self.updates = None
         if PARAMETERS in self.study.tables:
             self.updates = Content.read(Ledger(history, PARAMETERS))
@@ -73,6 +74,8 @@ class Record:
             changes=self.changes,
             exclusions=self.exclusions,
             notes=self.notes,
+            amendments=self.amendments,
+            withdrawn=self.withdrawn,
             parameters=(self.updates and self.updates.parameters()) or parameters.from_log(log),
             waiting_outcomes=waiting,
             truth=self.study.truth,

@@ -95,7 +95,8 @@ def withdraw(history: History, typed: str) -> Withdrawal:
             f'No stored row had the id "{participant}", so nothing was removed. Any that come will '
             "be kept out. If you expected rows, check the id's spelling."
         )
-    revision = history.record(Revision("withdrawal", "Withdrew a participant"))
+    detail = catalog.to_json({"first": first if theirs.any() else -1})
+    revision = history.record(Revision("withdrawal", "Withdrew a participant", detail=detail))
     return Withdrawal(study.name, revision, removed, runs, reports, tuple(notices))
 
 
