@@ -62,9 +62,9 @@ def test_upload_then_effects_then_what_if_then_download(page, store_path):
         expect(page.get_by_text("7,540 added")).to_be_visible()
 
         visit(page, "Effects")
-        expect(page.get_by_text(EFFECT).first).to_be_visible()
+        expect(page.get_by_text("0.131 higher").first).to_contain_text("-0.006 to 0.268")
         expect(page.get_by_text("6,061 of 7,540").first).to_contain_text("1,479")
-        assert page.locator(MARKS).count() >= 4
+        expect(page.locator(MARKS).nth(3)).to_be_attached()
 
         visit(page, "What if")
         expect(page.locator(MARKS).first).to_be_attached()
