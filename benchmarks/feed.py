@@ -56,7 +56,8 @@ def measure(rows=1_000_000):
 
             def seconds_until_shown(total):
                 started = time.perf_counter()
-                page.get_by_text(re.compile(f"^of {total:,} decisions")).wait_for()
+                page.get_by_text(re.compile(f"^{total:,} rows, revision")).wait_for()
+                page.wait_for_selector("[data-test-script-state=notRunning]")
                 return time.perf_counter() - started
 
             page = new_page(browser)
