@@ -81,7 +81,8 @@ class Browser:
 
     def move(self, page: str, query: Query) -> None:
         """Changes the address. `show_address`, or the next run, tells the browser."""
-        if "seen" in query:
+        same = "study" in query and query["study"] == self.query.get("study")
+        if "seen" in query or (same and "revision" not in query | self.query):
             query = query | {"seen": [str(self.revision)]}
         # On the way to another page, the browser changes its query first.
         self._replaced += [(self.page, self.query), (self.page, query)]

@@ -77,15 +77,16 @@ def change(page, control):
             low = box.input_value() == box.get_attribute("min")
             box.press("ArrowRight" if low else "ArrowLeft")
         case "stNumberInput" if box.input_value():
-            widget.locator("button[data-testid*=Step]:enabled").first.click()
+            top = float(box.input_value()) >= float(box.get_attribute("max") or "inf")
+            box.press("ArrowDown" if top else "ArrowUp")
+            box.press("Enter")
         case "stNumberInput" | "stTextInput":
             box.fill("1" if "revision" in control["name"] else "30")
             box.press("Enter")
         case "stDateInput":
             widget.get_by_role("spinbutton").first.click()
-            page.keyboard.type("20990101")
-            page.keyboard.press("Tab")
-            page.evaluate("document.activeElement.blur()")
+            page.keyboard.type("20990101", delay=50)
+            page.get_by_role("heading", level=1).click()
         case "stCheckbox":
             widget.locator("label").first.click()
         case _:
