@@ -39,7 +39,8 @@ FIND = """() => {
 }"""
 SHOWN = """() => {
     const page = document.querySelector('[class*=st-key-page-]');
-    const all = query => [...page.querySelectorAll(query)].filter(each => each.checkVisibility());
+    const all = query => [...page.querySelectorAll(query)]
+        .filter(each => each.checkVisibility() && !each.closest('[class*="-clear "]'));
     return [
         ...all('p, h1, h2, h3, h4, h5, [data-testid=stMetricValue]').map(each => each.innerText),
         ...all('input').map(each => `${each.value} ${each.checked}`),
