@@ -21,6 +21,28 @@ NAMES = {
 }
 QUARTER = pd.Timedelta("15min")
 REASONS = ["too busy", "lost the tracker", "moved away"]
+TABLES = """
+# The rest is for example-participants.csv and example-steps.csv.
+[participants]
+id = "user_id"
+baseline = ["age", "gender"]
+enrolled = "consented"
+left = "left"
+reason = "reason"
+
+[tables.steps]
+participant = "user_id"
+time = "time"
+
+[derive]
+steps_after = { table = "steps", sum = "count", from = "0min", to = "30min" }
+
+[labels.age]
+unit = "years"
+
+[labels.steps_after]
+name = "step count in the next 30 minutes"
+"""
 
 
 def participants(log: pd.DataFrame) -> pd.DataFrame:
@@ -78,7 +100,9 @@ def example_files() -> dict[str, str]:
         "example-steps.csv": steps(log).rename(columns={"participant": "user_id"}),
     }
     style = {"float_format": "%.4g", "date_format": "%Y-%m-%dT%H:%M:%SZ", "lineterminator": "\n"}
-    return {name: frame.to_csv(index=False, **style) for name, frame in frames.items()}
+    files = {name: frame.to_csv(index=False, **style) for name, frame in frames.items()}
+    stated = Path(__file__).with_name("example.toml").read_text(encoding="utf-8")
+    return files | {"example-tables.toml": stated + TABLES}
 
 
 def demo_files(name: str) -> dict[str, pd.DataFrame]:

@@ -13,6 +13,7 @@ from jitai_dash.simulation.fitted import fit_scenario
 from jitai_dash.simulation.learning import Learning, learning_curves
 from jitai_dash.simulation.power import SIZES, Power, plan_power
 from jitai_dash.simulation.presets import EVERY_TRIAL, TRIALS, make_scenario
+from jitai_dash.simulation.sample_size import SampleSize, closed_form
 from jitai_dash.simulation.scenario import SamplerName, Scenario
 from jitai_dash.simulation.simulated import Simulated
 from jitai_dash.study import Study
@@ -86,9 +87,8 @@ def save_trial(
 
 def add_demos(store: "Store") -> None:
     for name in DEMOS:
-        frame, truth = read_demo(name)
-        spec = Scenario.read(truth["scenario"]).spec
-        store.save_simulated(name, frame, spec, truth, demo=True, replace=True)
+        log, spec, truth, tables = read_demo(name)
+        store.save_simulated(name, log, spec, truth, tables=tables, demo=True, replace=True)
 
 
 def learning(
@@ -158,6 +158,50 @@ def power(
     sizes = list(participants) if isinstance(participants, Iterable) else [participants]
     made = _unblinded_scenario(scenario, settings)
     return plan_power(made, sizes, average_effect, repetitions, level, seed, progress)
+
+
+def sample_size(
+    effect: float,
+    *,
+    days: int = 42,
+    decisions_per_day: int = 5,
+    probability: float = 0.5,
+    availability: float = 1.0,
+    peak_day: int | None = None,
+    initial_effect: float = 0.0,
+    power: float = 0.8,
+    level: float = 0.95,
+) -> SampleSize:
+    """Gives the closed-form sample size of Liao, Klasnja, Tewari and Murphy (2016).
+
+    It assumes a continuous outcome, a fixed probability, and people whose effects do not differ.
+
+    Args:
+        effect: The average effect, in SDs of the outcome.
+        days: How long each participant takes part.
+        decisions_per_day: How many decision points each day has.
+        probability: The chance of treatment at an available decision.
+        availability: The share of decisions that are available.
+        peak_day: Makes the effect quadratic in the day, and largest on this one. The first is 1.
+        initial_effect: Such an effect's size on the first day.
+        power: The chance wanted of detecting the effect.
+        level: One minus the test's significance level.
+
+    Example:
+        >>> sample_size(0.1, days=42, probability=0.4, availability=0.7).participants
+        25
+    """
+    return closed_form(
+        effect=effect,
+        decisions_per_day=decisions_per_day,
+        decisions=days * decisions_per_day,
+        probability=probability,
+        availability=availability,
+        peak_day=peak_day,
+        initial_effect=initial_effect,
+        power=power,
+        level=level,
+    )
 
 
 def coverage(

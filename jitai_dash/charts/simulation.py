@@ -17,7 +17,7 @@ from jitai_dash.charts.theme import (
     rules,
     shapes,
 )
-from jitai_dash.core.labels import axis_title
+from jitai_dash.core.labels import axis_title, column_title
 from jitai_dash.core.results import Estimate
 from jitai_dash.simulation.coverage import Coverage, Covered
 from jitai_dash.simulation.learning import Learning
@@ -80,6 +80,7 @@ def power_chart(result: Power, policies: dict[str, str]) -> alt.LayerChart:
 
 
 def gain_chart(result: Power, policies: dict[str, str]) -> alt.Chart:
+    settings = result.settings
     gains = {policies[plan.sampler].capitalize(): plan.gain for plan in result.plans}
     frame = pd.DataFrame({"series": list(gains), "gain": list(gains.values())})
     chart: alt.Chart = (
@@ -87,7 +88,9 @@ def gain_chart(result: Power, policies: dict[str, str]) -> alt.Chart:
         .mark_bar(size=50)
         .encode(
             x=alt.X("series:N", sort=None, title=None, axis=alt.Axis(labelAngle=0, labelLimit=140)),
-            y=alt.Y("gain:Q", title=f"Improvement in {result.settings.outcome}"),
+            y=alt.Y(
+                "gain:Q", title=f"Improvement in {column_title(settings.spec, settings.outcome)}"
+            ),
             color=colours("series", list(gains)).legend(None),
             tooltip=["series:N", alt.Tooltip("gain:Q", format=".3~g")],
         )

@@ -1,4 +1,4 @@
-"""The `simulate`, `learning`, `power` and `coverage` commands."""
+"""The `simulate`, `learning`, `power`, `sample-size` and `coverage` commands."""
 
 import tomllib
 from datetime import date
@@ -147,6 +147,30 @@ def power(
 ) -> None:
     """Plan a trial: power and outcome against its size, with and without adaptivity."""
     _experiment("power", **context.params)
+
+
+@commands.command()
+def sample_size(
+    context: typer.Context,
+    effect: Annotated[float, typer.Option(help="The average effect, in SDs of the outcome.")],
+    days: Annotated[int, typer.Option(min=1, help="Of each participant.")] = 42,
+    decisions_per_day: Annotated[int, typer.Option(min=1)] = 5,
+    probability: Annotated[float, typer.Option(help="The fixed chance of treatment.")] = 0.5,
+    availability: Annotated[float, typer.Option(help="The share of decisions available.")] = 1,
+    peak_day: Annotated[
+        int | None, typer.Option(help="Make the effect quadratic in the day, and largest then.")
+    ] = None,
+    initial_effect: Annotated[float, typer.Option(help="Such an effect on the first day.")] = 0,
+    power: Annotated[float, typer.Option(help="The power wanted.")] = 0.8,
+    level: Level = 0.95,
+    as_json: AsJson = False,
+) -> None:
+    """Give the closed-form sample size of Liao, Klasnja, Tewari and Murphy (2016)."""
+    from jitai_dash.api import simulation
+    from jitai_dash.views import view
+
+    result = simulation.sample_size(**{k: v for k, v in context.params.items() if k != "as_json"})
+    show(None, result.to_dict(), view(result), as_json)
 
 
 @commands.command()

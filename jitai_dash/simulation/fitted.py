@@ -46,6 +46,8 @@ def fit_scenario(snapshot: Snapshot) -> Scenario:
             "name": "fitted",
             "title": f"Like {spec.title or snapshot.name}",
             "fitted_from": snapshot.id,
+            "labels": {name: spec.label(name) for name in (outcome, *values) if spec.labels},
+            "action_labels": spec.design.action_labels[:2],
             "contexts": [_context(name, column) for name, column in values.items()],
             "correlation": _correlation(list(values.values())),
             "features": [":".join(names) for names in made.products],

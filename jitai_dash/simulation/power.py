@@ -20,6 +20,7 @@ from jitai_dash.simulation.intervals import available_sample
 from jitai_dash.simulation.limits import check_experiment
 from jitai_dash.simulation.population import average_effect, with_effect
 from jitai_dash.simulation.repeating import repeat, share_with_error, trials
+from jitai_dash.simulation.sample_size import SampleSize, assumptions_of, closed_form
 from jitai_dash.simulation.scenario import SamplerName, Scenario
 
 SIZES = (10, 15, 20, 30, 40, 60)
@@ -62,6 +63,8 @@ class Power(Result):
     decisions: int
     seed: int
     plans: tuple[PowerAt, ...]
+    closed_form: SampleSize | None
+    """The formula's size for a continuous outcome with an effect, under the fixed probability."""
 
     def rows(self) -> list[Row]:
         return [plain(plan) for plan in self.plans]
@@ -119,7 +122,15 @@ def plan_power(
         repetitions=repetitions,
         decisions=scenario.decisions,
         plans=tuple(_summarise(d, list(islice(tallies, repetitions)), effect) for d in designs),
+        closed_form=_by_formula(scenario, effect, level),
     )
+
+
+def _by_formula(scenario: Scenario, effect: float, level: float) -> SampleSize | None:
+    if scenario.outcome_type == "continuous":
+        with suppress(SpecError):  # It has no answer without an effect, or without noise.
+            return closed_form(**assumptions_of(scenario, effect), level=level, power=ENOUGH)
+    return None
 
 
 def _analyse(run: Realisation, level: float) -> _Tally:

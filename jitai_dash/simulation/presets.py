@@ -8,6 +8,12 @@ from jitai_dash.simulation.scenario import Scenario
 # Lei, Tewari and Murphy's example. They name no distribution for the contexts.
 _SMOKING: dict[str, Any] = {
     "title": "Urge-surfing prompts to smoke less",
+    "action_labels": ("no prompt", "a prompt"),
+    "labels": {
+        "cigarettes_per_hour": {"name": "smoking", "unit": "cigarettes an hour"},
+        "urge": "urge to smoke",
+        "affect": "negative affect",
+    },
     "decisions": 300,
     "decisions_per_day": 3,
     "contexts": [{"name": "urge", "values": (0, 1)}, {"name": "affect", "values": (0, 1)}],
@@ -34,6 +40,15 @@ _CONTEXTUAL: dict[str, Any] = {
 
 _TRIAL: dict[str, Any] = {
     "title": "Walking suggestions",
+    "action_labels": ("no suggestion", "a suggestion"),
+    "labels": {
+        "log_steps": {"name": "steps in the next 30 minutes", "log": True},
+        "walked": "a walk in the next 30 minutes",
+        "active_minutes": "active minutes in the next hour",
+        "log_steps_before": {"name": "steps in the 30 minutes before", "log": True},
+        "at_home": "at home",
+        "stress": {"name": "stress", "unit": "1 to 5"},
+    },
     "participants": 40,
     "decisions": 210,
     "enrolment_days": 28,

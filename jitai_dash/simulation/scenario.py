@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from datetime import UTC, date, datetime, time
 from functools import cached_property
 from math import ceil
-from typing import Annotated, Any, Literal, Self, TypeAlias
+from typing import Annotated, Any, Literal, Self, TypeAlias, TypeVar
 
 import numpy as np
 from pydantic import Field, PositiveFloat, PositiveInt, ValidationError, model_validator
@@ -16,9 +16,10 @@ from jitai_dash.core.features import FeatureMap, columns_of, factors
 from jitai_dash.core.learner import Scale
 from jitai_dash.core.results import EffectScale
 from jitai_dash.core.section import Names, OutcomeType, Section
-from jitai_dash.core.spec import Chance, Share, Spec
+from jitai_dash.core.spec import Chance, Label, Share, Spec
 from jitai_dash.core.text import fold
 
+Model = TypeVar("Model", bound=Section)
 SamplerName: TypeAlias = Literal["actor-critic", "posterior", "fixed"]
 Updates: TypeAlias = Literal["step", "nightly", "weekly"]
 Bounded: TypeAlias = Annotated[float, Field(ge=-1e12, le=1e12)]
@@ -69,6 +70,8 @@ class Scenario(Section):
     title: str
     fitted_from: str | None = None
     """The id of the study that the scenario was fitted from."""
+    labels: dict[str, str | Label] = Field(default_factory=dict)
+    action_labels: Names = ()
 
     participants: PositiveInt = 1
     decisions: PositiveInt = 1000
@@ -150,14 +153,7 @@ class Scenario(Section):
     def read(cls, settings: Mapping[str, Any]) -> "Scenario":
         """A scenario from its settings. A slip is a `SpecError` that names the setting."""
         require_settings(settings)
-        try:
-            return cls.model_validate(settings)
-        except ValidationError as error:
-            first = error.errors()[0]
-            why = first["msg"].removeprefix("Value error, ").replace("Input", "it", 1).rstrip(".")
-            if first["type"] == "value_error":
-                raise SpecError(f"The scenario is not valid: {why}.") from None
-            raise SpecError(f"{first['loc'][0]} cannot be {first['input']!r}: {why}.") from None
+        return validated(cls, settings)
 
     def changed(self, **settings: object) -> "Scenario":
         """A checked copy with some settings replaced."""
@@ -179,6 +175,11 @@ class Scenario(Section):
     @property
     def days(self) -> int:
         return ceil(self.decisions / self.decisions_per_day)
+
+    @property
+    def fixed_probabilities(self) -> tuple[float, ...]:
+        """The chance of each action under the fixed sampler."""
+        return (1 - self.probability, self.probability)
 
     @property
     def rows(self) -> int:
@@ -244,6 +245,7 @@ class Scenario(Section):
         names = [context.name for context in self.contexts]
         design = {
             "limits": self.limits if adaptive and self.declare_limits else None,
+            "action_labels": self.action_labels,
             "outcome_type": self.outcome_type,
             "better": self.better,
             "decisions_per_day": self.decisions_per_day,
@@ -263,10 +265,23 @@ class Scenario(Section):
                 "title": self.title,
                 "columns": {**columns, "outcome": self.outcome, "context": names},
                 "design": design,
+                "labels": {k: v for k, v in self.labels.items() if k in (self.outcome, *names)},
                 "effects": {"controls": self.features},
                 "learner": learner,
             }
         )
+
+
+def validated(model: type[Model], settings: Mapping[str, Any]) -> Model:
+    """A model of some settings. A slip is a `SpecError` that names the setting."""
+    try:
+        return model.model_validate(settings)
+    except ValidationError as error:
+        first = error.errors()[0]
+        why = first["msg"].removeprefix("Value error, ").replace("Input", "it", 1).rstrip(".")
+        if first["type"] == "value_error":
+            raise SpecError(f"The scenario is not valid: {why}.") from None
+        raise SpecError(f"{first['loc'][0]} cannot be {first['input']!r}: {why}.") from None
 
 
 def require_settings(keys: Iterable[str]) -> None:

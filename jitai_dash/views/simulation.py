@@ -9,11 +9,13 @@ from typing import TYPE_CHECKING, Any
 
 from jitai_dash import charts
 from jitai_dash.core.errors import NotEstimable
+from jitai_dash.core.labels import column_name, column_title
 from jitai_dash.core.results import Row
 from jitai_dash.core.text import counted, interval, number, percent
 from jitai_dash.simulation.coverage import Coverage, Covered
 from jitai_dash.simulation.learning import LANDMARKS, Learning
 from jitai_dash.simulation.power import ENOUGH, Power
+from jitai_dash.simulation.sample_size import SampleSize
 from jitai_dash.views import shows
 from jitai_dash.views.blocks import Block, Details, Figure, Table, Text, attempt
 from jitai_dash.views.estimates import ABOUT
@@ -94,10 +96,12 @@ def power(result: Power) -> Iterator[Block]:
     if result.effect * settings.spec.design.sign < 0:
         yield Text(
             f"This effect is a harm: it {'raises' if result.effect > 0 else 'lowers'} "
-            f"{settings.outcome}, where {settings.better} is better.",
+            f"{column_name(settings.spec, settings.outcome)}, where {settings.better} is better.",
             "warning",
         )
     yield from _needs(result)
+    if result.closed_form:
+        yield Text(" ".join(_formula(result.closed_form)), "note")
     level = percent(result.level)
     caption = f"How often the {level} interval excludes zero. Bars show the simulation's own error."
     yield Figure("power", caption, lambda: charts.simulation.power_chart(result, POLICIES))
@@ -119,6 +123,13 @@ def power(result: Power) -> Iterator[Block]:
     each = counted(result.repetitions, "simulated trial")
     caption = f"Each row is {each}, with {counted(result.decisions, 'decision')} a participant."
     yield Table("power", caption, rows, result.rows())
+
+
+@shows(SampleSize)
+def sample_size(result: SampleSize) -> Iterator[Block]:
+    lead, *assumed = _formula(result)
+    yield Text(lead, "lead")
+    yield Text(" ".join(assumed))
 
 
 @shows(Coverage)
@@ -174,10 +185,11 @@ def _estimates(study: "Study", truth: Mapping[str, Any]) -> Iterator[Block]:
         for each in results
         if each.estimates[0].scale == truth["scale"]
     }
+    outcome = column_title(study.spec, results[0].outcome)
     yield Figure(
         "simulated-effect",
         "95% intervals from this one trial. The first estimator is the default.",
-        lambda: charts.simulation.truth_forest(estimates, truth["effect"], results[0].outcome),
+        lambda: charts.simulation.truth_forest(estimates, truth["effect"], outcome),
     )
 
 
@@ -223,6 +235,25 @@ def _needs(result: Power) -> Iterator[Block]:
             "With one participant, the interval speaks of that person only, so its power is not "
             "comparable with that of larger trials."
         )
+
+
+def _formula(result: SampleSize) -> list[str]:
+    given = result.assumptions
+    shape = f"a constant effect of {given.effect:.3g} SD"
+    if given.peak_day:
+        shape = (
+            f"an effect that starts at {given.initial_effect:.3g} SD, peaks on day "
+            f"{given.peak_day} and averages {given.effect:.3g} SD"
+        )
+    return [
+        f"The formula of Liao, Klasnja, Tewari and Murphy (2016) asks for "
+        f"{counted(result.participants, 'participant')}.",
+        f"That gives {percent(given.power)} power in a {percent(1 - given.level)} test, for "
+        f"{shape}, with {counted(given.decisions, 'decision')} each, {percent(given.availability)} "
+        f"of them available, and a {percent(given.probability)} chance of treatment.",
+        "It assumes that this chance is fixed, that people's effects do not differ, and that no "
+        "outcome is missing, so a real trial may need more.",
+    ]
 
 
 def _shortfalls(result: Coverage) -> Iterator[Block]:

@@ -6,7 +6,7 @@ import pytest
 
 from jitai_dash import JitaiError, Store, simulate
 from jitai_dash.api.simulation import add_demos
-from jitai_dash.simulation.demos import DEMOS, read_demo
+from jitai_dash.simulation.demos import DEMOS, FOLDER
 from tests.support import ROOT, case, run, run_json
 
 SMOKING = ["--scenario", "smoking", "--participants", 2, "--decisions", 50, "--seed", 3]
@@ -99,21 +99,33 @@ def test_the_demos_are_healthy_and_show_an_effect(store_path):
         assert len(study.log.participants) == 40
         assert not study.check().urgent
         assert study.effects().estimates[0].excludes_zero
+        assert study.effects(moderators=["age"]).rows_used == study.effects().rows_used
+    derived, logged = store.study("demo-activity"), simulate("trial", seed=1)
+    np.testing.assert_allclose(np.exp(derived.log.outcome), np.exp(logged.log.outcome), atol=0.5)
+    smoking = store.study("demo-smoking").log
+    assert np.corrcoef(smoking.column("pulse_before"), smoking.column("urge"))[0, 1] > 0.4
 
 
 @pytest.mark.parametrize("name", DEMOS)
 def test_the_shipped_demos_are_what_the_engine_makes(name):
-    made = runpy.run_path(ROOT / "data" / "regenerate.py")["make_demo"](name)
-    shipped, truth = read_demo(name)
-    pd.testing.assert_frame_equal(shipped, made, check_dtype=False, atol=2e-6)
-    assert truth["scenario"] == made.attrs["scenario"]
+    for file, made in runpy.run_path(ROOT / "data" / "regenerate.py")["demo_files"](name).items():
+        shipped = pd.read_parquet(FOLDER / file)
+        pd.testing.assert_frame_equal(shipped, made, check_dtype=False, atol=2e-6)
+        assert shipped.attrs.get("scenario") == made.attrs.get("scenario")
 
 
-def test_the_example_log_is_what_the_engine_makes_and_is_healthy(store_path):
+def test_the_example_is_what_the_engine_makes_and_is_healthy_with_or_without_its_tables(store_path):
     data = ROOT / "data"
-    made = runpy.run_path(data / "regenerate.py")["example_csv"]()
-    assert (data / "example.csv").read_text().splitlines() == made.splitlines()
+    for file, made in runpy.run_path(data / "regenerate.py")["example_files"]().items():
+        assert (data / file).read_text().splitlines() == made.splitlines()
     run(store_path, "load", "example", data / "example.csv", "--spec", data / "example.toml")
-    study = Store(store_path).study("example")
-    assert not study.check().urgent
-    assert study.effects().estimates[0].lower > 0
+    alone = Store(store_path).study("example")
+    Store(store_path).set_spec("example", data / "example-tables.toml")
+    for table in ("participants", "steps"):
+        run(store_path, "load", "example", data / f"example-{table}.csv", "--table", table)
+    whole = Store(store_path).study("example")
+    for study in (alone, whole):
+        assert {each.code for each in study.check().findings} <= {"silent_participant"}
+        assert study.effects().estimates[0].lower > 0
+    steps = whole.log.column("steps_after")
+    np.testing.assert_allclose(steps + 0.5, np.exp(whole.log.outcome), rtol=1e-3, atol=0.5)

@@ -17,7 +17,13 @@ from jitai_dash.simulation.simulated import Simulated
 from jitai_dash.study import Study
 from jitai_dash.views.simulation import simulated_trial
 
-_TABS = {"trial": "One trial", "learning": "Learning", "power": "Power", "coverage": "Coverage"}
+_TABS = {
+    "trial": "One trial",
+    "learning": "Learning",
+    "power": "Power",
+    "formula": "Sample size",
+    "coverage": "Coverage",
+}
 
 
 def show(visit: Visit) -> None:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from functools import partial
 from itertools import groupby
 from typing import Any, TypeVar
 
@@ -18,6 +19,7 @@ from jitai_dash.pages.simulate.state import SimulateState
 from jitai_dash.simulation.limits import is_quick
 from jitai_dash.simulation.population import average_effect
 from jitai_dash.simulation.presets import EVERY_TRIAL, STREAMS
+from jitai_dash.simulation.sample_size import assumptions_of, closed_form
 from jitai_dash.simulation.scenario import Scenario
 from jitai_dash.views import view
 from jitai_dash.views.blocks import Figure
@@ -97,6 +99,23 @@ def power(page: Controls[SimulateState], scenario: Scenario) -> None:
         seed=page.state.seed,
     )
     _draw(result)
+
+
+def formula(page: Controls[SimulateState], scenario: Scenario) -> None:
+    st.caption(
+        "The closed-form size that grant applications cite, for a continuous outcome. It takes the "
+        "decisions, the availability and the fixed probability from the scenario above."
+    )
+    decimal = partial(page.number, step=0.05, format="%g", width=160)
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        said = "The average effect, divided by the outcome's SD."
+        effect = decimal("standardised_effect", "Effect in SDs", help=said)
+        wanted = decimal("wanted_power", "Power wanted", 0.0, 1.0)
+        said = "With one, the effect is quadratic in the day, and largest on this day."
+        peak = page.number("peak_day", "Peak day", 1, placeholder="Constant", width=160, help=said)
+        shape = {"initial_effect": decimal("initial_effect", "Effect on day 1")} if peak else {}
+    given = assumptions_of(scenario, 0) | shape | {"effect": effect}
+    _draw(closed_form(**given, peak_day=peak, power=wanted))
 
 
 def coverage(page: Controls[SimulateState], scenario: Scenario) -> None:

@@ -8,6 +8,7 @@ import streamlit as st
 
 from jitai_dash.api.simulation import scenario_of
 from jitai_dash.core.errors import SpecError
+from jitai_dash.core.labels import term_name
 from jitai_dash.core.section import OutcomeType
 from jitai_dash.pages.controls import Controls
 from jitai_dash.pages.session import Visit
@@ -139,8 +140,9 @@ def _decimal(
 
 def _policy(page: Controls[SimulateState], base: Scenario) -> None:
     sampler = page.state.sampler or base.sampler
+    said = "The chance of treatment where it is fixed, as in the comparison that Power makes."
+    _decimal(page, base, "probability", "Fixed probability", 1.0, said)
     if sampler == "fixed":
-        _decimal(page, base, "probability", "Probability of treatment", 1.0, "")
         return
     said = "Narrow limits keep the policy exploring, which protects power."
     limits = {"default": base.limits or (0.0, 1.0), "step": 0.01, "width": 220, "help": said}
@@ -164,7 +166,7 @@ def _coefficients(page: Controls[SimulateState], base: Scenario) -> None:
     }
     base.changed(**shown)  # Refuses an address with the wrong number of coefficients.
     scaled = {name for name, scale in base.scale.items() if (scale.centre, scale.sd) != (0, 1)}
-    terms = [f"{term} (per SD)" if term in scaled else term for term in base.terms]
+    terms = [term_name(base.spec, term) + ", per SD" * (term in scaled) for term in base.terms]
     columns = {p: st.column_config.NumberColumn(_COEFFICIENTS[p], required=True) for p in shown}
     edited = st.data_editor(
         pd.DataFrame({"Term": terms, **shown}),

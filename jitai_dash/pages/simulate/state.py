@@ -42,6 +42,10 @@ class SimulateState(Section):
     benefit: float | None = None
     sizes: str = ", ".join(map(str, SIZES))
     power_repetitions: int = 200
+    standardised_effect: float = 0.1
+    peak_day: int | None = None
+    initial_effect: float = 0.0
+    wanted_power: float = 0.8
     experiment: str = "two-arm"
     experiment_outcome: OutcomeType = "continuous"
     coverage_repetitions: int | None = None

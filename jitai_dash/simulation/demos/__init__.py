@@ -1,8 +1,8 @@
 """The two studies that an empty store opens on.
 
 Their tables are simulated ahead of time and shipped, since compiling the samplers would hold up the
-very first start for several seconds. data/regenerate.py makes them again. Each demo's TOML file holds
-what its study file adds to its scenario's.
+very first start for several seconds. data/regenerate.py makes them again. Each demo's TOML file
+holds what its study file adds to its scenario's.
 """
 
 import tomllib
