@@ -3,6 +3,7 @@ from .api.simulation import (
     coverage as coverage,
     learning as learning,
     power as power,
+    sample_size as sample_size,
     simulate as simulate,
 )
 from .api.store import Store as Store
@@ -41,6 +42,7 @@ from .reports.model import Report as Report
 from .simulation.coverage import Coverage as Coverage
 from .simulation.learning import Learning as Learning
 from .simulation.power import Power as Power
+from .simulation.sample_size import SampleSize as SampleSize
 from .simulation.scenario import Scenario as Scenario
 from .store.receipt import LoadResult as LoadResult
 from .store.withdrawal import Withdrawal as Withdrawal
