@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from jitai_dash.core import arrow
 from jitai_dash.core.arrays import Bools, Categories, Column, Floats, Ints
 from jitai_dash.core.days import local_clock, local_dates, study_days
 from jitai_dash.core.definitions import PARTICIPANTS, Axis, Window
@@ -22,7 +23,6 @@ from jitai_dash.derive import sources
 from jitai_dash.derive.formulas import Formula, FormulaError, parse
 from jitai_dash.derive.timing import Timings, check_before
 from jitai_dash.derive.windows import Series, at_rows, ends_after, summarise
-from jitai_dash.ingest import arrow
 
 _AXES: tuple[Axis, ...] = ("time", "day", "decision")
 

@@ -10,10 +10,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from jitai_dash.core import arrow
 from jitai_dash.core.arrays import Bools, Categories, Floats, Ints
+from jitai_dash.core.arrow import Text
 from jitai_dash.core.text import fold
-from jitai_dash.ingest import arrow
-from jitai_dash.ingest.arrow import Text
 
 UNREADABLE = math.inf
 """Stands for a cell that is neither a finite number nor missing."""

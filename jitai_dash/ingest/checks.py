@@ -6,15 +6,16 @@ from dataclasses import replace
 import numpy as np
 import pyarrow.compute as pc
 
+from jitai_dash.core import arrow
 from jitai_dash.core.errors import Advice, NoKey, SpecError
 from jitai_dash.core.section import Names
 from jitai_dash.core.spec import Spec
 from jitai_dash.core.text import fold
-from jitai_dash.ingest import arrow, cells, roles
+from jitai_dash.ingest import cells, roles
 from jitai_dash.ingest.keys import KeyPart
 from jitai_dash.ingest.merge import merge_file
 from jitai_dash.ingest.reader import FIX_KEY, Reader
-from jitai_dash.ingest.table import Table
+from jitai_dash.ingest.table import TextTable
 
 _DECIDING = ("available", "action", "probability")
 _TOTALS = ("total", "totals", "grand total", "sum", "mean", "average")
@@ -127,7 +128,7 @@ def numeric_columns(reader: Reader, settled: Collection[str]) -> dict[str, bool 
     return found
 
 
-def check_file(table: Table, spec: Spec, correcting: bool) -> None:
+def check_file(table: TextTable, spec: Spec, correcting: bool) -> None:
     """Refuses a file that lacks the key, or has decisions and lacks what each of them needs."""
     names, named = list(table.columns), spec.columns
     keyed = bool(roles.position_columns(named))
@@ -149,7 +150,7 @@ def _inputs(spec: Spec, columns: Names, names: list[str]) -> list[str]:
     return [name for name in roles.inputs(spec, columns, names) if name not in key]
 
 
-def decision_points(table: Table, spec: Spec, correcting: bool = False) -> Table:
+def decision_points(table: TextTable, spec: Spec, correcting: bool = False) -> TextTable:
     """Without the rows that say nothing of any decision, such as REDCap's for other forms.
 
     A correction that has no action column is taken whole, since a blank in it clears a value.
@@ -169,7 +170,7 @@ def decision_points(table: Table, spec: Spec, correcting: bool = False) -> Table
     return table.take(np.flatnonzero(telling))
 
 
-def with_waiting(table: Table) -> Table:
+def with_waiting(table: TextTable) -> TextTable:
     """An export's outcomes that wait for their decision, as they came: without its columns."""
     if roles.WAITING not in table.columns:
         return table

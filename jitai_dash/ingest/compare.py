@@ -4,11 +4,12 @@ from typing import get_args
 
 import numpy as np
 
+from jitai_dash.core import arrow
 from jitai_dash.core.arrays import Bools, Floats, Ints
+from jitai_dash.core.arrow import Text
 from jitai_dash.core.days import DAY
 from jitai_dash.core.spec import Spec
-from jitai_dash.ingest import arrow, cells, roles, times
-from jitai_dash.ingest.arrow import Text
+from jitai_dash.ingest import cells, roles, times
 
 DIGITS = 2e-14
 """A spreadsheet keeps 15 significant digits of a number."""

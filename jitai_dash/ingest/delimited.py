@@ -10,12 +10,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
+from jitai_dash.core import arrow
 from jitai_dash.core.arrays import Ints
+from jitai_dash.core.arrow import Text
 from jitai_dash.core.errors import Problem
 from jitai_dash.core.tables import FORMULA
-from jitai_dash.ingest import arrow, layout, limits
-from jitai_dash.ingest.arrow import Text
-from jitai_dash.ingest.table import Part, Table, unreadable
+from jitai_dash.ingest import layout, limits
+from jitai_dash.ingest.table import Part, TextTable, unreadable
 
 SEPARATORS = ",\t;|"
 HEAD = 1_000_000
@@ -28,7 +29,7 @@ _QUOTED = r'"(?:[^"]++|"")*+"'
 
 def read_delimited(
     name: str, data: bytes, separator: str | None, expected: Collection[str]
-) -> Table:
+) -> TextTable:
     """`data` is UTF-8."""
     ended = data.endswith((b"\n", b"\r"))
     data = data if ended else data + b"\n"
@@ -169,7 +170,7 @@ def _check_quotes(name: str, body: bytes | memoryview, separator: str, above: in
 
 def _check_widths(part: Part, columns: Sequence[Text], widths: Ints, ended: bool) -> None:
     """A row may leave off its last cells, unless it looks cut short, broken in two, or a note."""
-    width, table = len(columns), Table({"": columns[0]}, (part,))
+    width, table = len(columns), TextTable({"": columns[0]}, (part,))
     used = reduce(np.logical_or, (arrow.not_blank(arrow.trimmed(each)) for each in columns))
     short = (widths < width) & used
     rows, last = np.flatnonzero(short), np.arange(len(short)) == len(short) - 1

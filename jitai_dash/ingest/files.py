@@ -20,7 +20,7 @@ from jitai_dash.core.errors import Advice, InputError, SpecError
 from jitai_dash.core.spec import Spec
 from jitai_dash.ingest import limits, packages, roles, typed, workbook
 from jitai_dash.ingest.delimited import read_delimited
-from jitai_dash.ingest.table import Table, damaged
+from jitai_dash.ingest.table import TextTable, damaged
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -55,7 +55,7 @@ _DAMAGED = (
 )
 
 
-def read(sources: Sources, spec: Spec) -> list[Table]:
+def read(sources: Sources, spec: Spec) -> list[TextTable]:
     """Each source as it was written. The format is told from the content, not from the name."""
     several = (
         sources if isinstance(sources, Sequence) and not isinstance(sources, str) else [sources]
@@ -68,7 +68,7 @@ def read(sources: Sources, spec: Spec) -> list[Table]:
         raise InputError("There is not enough memory. Load the log in smaller files.") from None
 
 
-def _read(source: Source, spec: Spec) -> Table:
+def _read(source: Source, spec: Spec) -> TextTable:
     if isinstance(source, str | PathLike):
         source = _opened(Path(os.path.expanduser(source)))  # noqa: PTH111 (Path's raises on ~x)
     expected = roles.expected_names(spec)
@@ -86,7 +86,7 @@ def _read(source: Source, spec: Spec) -> Table:
     return read_text(name, data, spec)
 
 
-def read_text(name: str, data: bytes, spec: Spec) -> Table:
+def read_text(name: str, data: bytes, spec: Spec) -> TextTable:
     """JSON Lines or CSV."""
     data = _as_utf8(name, data, spec.file.encoding)
     if re.match(rb"(?:(?:#|//|```).*\n)*[\s\[]*\{", data):  # a comment above is named as the fault

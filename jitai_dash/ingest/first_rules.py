@@ -5,8 +5,9 @@ They apply to a key until a later load holds it, so that old revisions keep thei
 
 import numpy as np
 
+from jitai_dash.core import arrow
 from jitai_dash.core.arrays import Bools, Ints
-from jitai_dash.ingest import arrow, roles
+from jitai_dash.ingest import roles
 from jitai_dash.ingest.compare import value_codes
 from jitai_dash.ingest.loads import FILES, Loads, Versions
 from jitai_dash.ingest.reader import Reader

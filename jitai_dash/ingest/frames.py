@@ -5,17 +5,18 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from jitai_dash.core import arrow
 from jitai_dash.core.arrays import Categories, Column, Floats, LazyColumns
 from jitai_dash.core.log import Log
 from jitai_dash.core.other_tables import OtherTable
 from jitai_dash.core.spec import Spec
-from jitai_dash.ingest import arrow, cells, checks, files, notation, other_tables, roles, times
+from jitai_dash.ingest import cells, checks, files, notation, other_tables, roles, times
 from jitai_dash.ingest.assemble import build_log
 from jitai_dash.ingest.joining import check_joined, join
 from jitai_dash.ingest.merge import merge_file
 from jitai_dash.ingest.reader import Reader
 from jitai_dash.ingest.roles import TableColumns
-from jitai_dash.ingest.table import Table
+from jitai_dash.ingest.table import TextTable
 from jitai_dash.ingest.typed import from_series
 
 if TYPE_CHECKING:
@@ -44,7 +45,7 @@ def log_from_frame(
     return log
 
 
-def log_from_table(table: Table, spec: Spec) -> Log:
+def log_from_table(table: TextTable, spec: Spec) -> Log:
     """The log of a standardised table. Nothing is checked but the cells that its roles read."""
     return build_log(merge_file(Reader(table, roles.resolve(spec, list(table.columns)))))
 

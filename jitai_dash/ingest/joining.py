@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from jitai_dash.core import arrow
 from jitai_dash.core.arrays import Categories, Column, LazyColumns
 from jitai_dash.core.definitions import PARTICIPANTS, Window
 from jitai_dash.core.errors import InputError, JitaiError, SpecError, suggest
@@ -19,9 +20,9 @@ from jitai_dash.derive import sources
 from jitai_dash.derive.columns import DerivedColumns
 from jitai_dash.derive.timing import Timings, check_before
 from jitai_dash.derive.windows import at_rows
-from jitai_dash.ingest import arrow, roles
+from jitai_dash.ingest import roles
 from jitai_dash.ingest.reader import Reader
-from jitai_dash.ingest.table import STORED, Part, Table
+from jitai_dash.ingest.table import STORED, Part, TextTable
 
 _FIELDS = {"probability": "logged_probability"}
 _READ_AS_TEXT = ("action", "delivered", "policy", "time")
@@ -90,7 +91,9 @@ def _role(derived: DerivedColumns, role: str) -> Any:
             late = derived.timing(name).too_late if role == "available" else None
             numbers[name] = column if late is None else np.where(late, np.nan, column)
     try:
-        return getattr(Reader(Table(text, (Part(STORED, len(derived.log)),)), spec, numbers), role)
+        return getattr(
+            Reader(TextTable(text, (Part(STORED, len(derived.log)),)), spec, numbers), role
+        )
     except InputError as error:
         first = error.problems[0]
         raise SpecError(

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from jitai_dash.core import arrow
 from jitai_dash.core.arrays import Bools, Categories, Floats, Ints
+from jitai_dash.core.arrow import Text
 from jitai_dash.core.text import fold, natural_key
-from jitai_dash.ingest import arrow, cells, times
-from jitai_dash.ingest.arrow import Text
+from jitai_dash.ingest import cells, times
 
 LARGEST = 2**53
 SLOTS = "wake morning am noon midday lunch afternoon pm dinner evening night bed"

@@ -7,11 +7,12 @@ from collections.abc import Collection, Sequence
 import numpy as np
 import pyarrow.compute as pc
 
+from jitai_dash.core import arrow
+from jitai_dash.core.arrow import Text
 from jitai_dash.core.errors import InputError
 from jitai_dash.core.text import fold
-from jitai_dash.ingest import arrow, limits
-from jitai_dash.ingest.arrow import Text
-from jitai_dash.ingest.table import Part, Table
+from jitai_dash.ingest import limits
+from jitai_dash.ingest.table import Part, TextTable
 
 Records = Sequence[Sequence[str]]
 
@@ -54,7 +55,7 @@ def no_header(name: str) -> InputError:
 
 def tidy(
     part: Part, header: Sequence[str], columns: Sequence[Text], expected: Collection[str] = ()
-) -> Table:
+) -> TextTable:
     """Without stray spaces, empty rows, unnamed empty columns, row names and further headers.
 
     Columns that share a name are numbered, unless it is one that the study reads (`expected`).
@@ -79,7 +80,7 @@ def tidy(
         seen.add(fold(name))
         named[name] = trimmed
         used |= lengths > 0
-    table, again = Table(named, (part,)), used.copy()
+    table, again = TextTable(named, (part,)), used.copy()
     for name, column in named.items():  # the header once more, where files were joined
         if again.any():
             again &= arrow.flags(pc.is_in(column, arrow.text([name, f"\ufeff{name}"])))

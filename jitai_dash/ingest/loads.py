@@ -11,11 +11,12 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
+from jitai_dash.core import arrow
 from jitai_dash.core.arrays import Bools, Ints, run_bounds
 from jitai_dash.core.spec import Spec
-from jitai_dash.ingest import arrow, notation
+from jitai_dash.ingest import notation
 from jitai_dash.ingest.notation import Notation
-from jitai_dash.ingest.table import STORED, Part, Table, concatenate
+from jitai_dash.ingest.table import STORED, Part, TextTable, concatenate
 
 Mode: TypeAlias = Literal["merge", "append", "replace", "correct"]
 
@@ -28,7 +29,7 @@ NOTHING = np.zeros(0, dtype=np.int64)
 class Versions:
     """Rows as they were logged. A key has one for each text that it came with."""
 
-    table: Table
+    table: TextTable
     ids: Ints
     """Rising."""
     buckets: Ints
@@ -36,7 +37,7 @@ class Versions:
 
     @classmethod
     def none(cls) -> "Versions":
-        return cls(Table({}, (Part(STORED, 0),)), NOTHING, NOTHING, NOTHING)
+        return cls(TextTable({}, (Part(STORED, 0),)), NOTHING, NOTHING, NOTHING)
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -51,7 +52,7 @@ class Versions:
             return self if len(self) else later
         columns = concatenate([self.table, later.table]).columns
         return Versions(
-            Table(columns, (Part(STORED, len(self) + len(later)),)),
+            TextTable(columns, (Part(STORED, len(self) + len(later)),)),
             np.append(self.ids, later.ids),
             np.append(self.buckets, later.buckets),
             np.append(self.file, later.file),
@@ -114,10 +115,10 @@ class Loads:
         return first
 
     def live(self, stored: Versions, headers: Iterable[str]) -> Versions:
-        table = Table({name: stored.table.cells(name) for name in headers}, stored.table.parts)
+        table = TextTable({name: stored.table.cells(name) for name in headers}, stored.table.parts)
         return replace(stored, table=table).take(np.flatnonzero(self.first(stored)))
 
-    def readable(self, rows: Versions, spec: Spec) -> Table:
+    def readable(self, rows: Versions, spec: Spec) -> TextTable:
         """The rows' text, each read by the notation of its own file."""
         files = np.array(sorted(self.notations), dtype=np.int64)
         place = None

@@ -10,13 +10,13 @@ from typing import Any
 
 import numpy as np
 
+from jitai_dash.core import arrow
 from jitai_dash.core.arrays import Bools, Ints, Runs
-from jitai_dash.ingest import arrow
 from jitai_dash.ingest.first_rules import FirstRules
 from jitai_dash.ingest.loads import FILES, Loads, Versions, bare
 from jitai_dash.ingest.reader import Reader
 from jitai_dash.ingest.repeats import Repeats, files_with_news
-from jitai_dash.ingest.table import STORED, Part, Table
+from jitai_dash.ingest.table import STORED, Part, TextTable
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,7 +82,7 @@ def merge(reader: Reader, rows: Versions, loads: Loads, key: Ints | None = None)
             source[each.rows] = each.rows[each.shown(name)]
         columns[name] = arrow.take(column, source[kept])
     return Merged(
-        Reader(Table(columns, (Part(STORED, int(kept.sum())),)), reader.spec),
+        Reader(TextTable(columns, (Part(STORED, int(kept.sum())),)), reader.spec),
         key[kept],
         decided[kept],
         conflicting[kept],

@@ -11,13 +11,14 @@ from typing import Literal, TypeAlias, TypeVar
 import numpy as np
 import pyarrow.compute as pc
 
+from jitai_dash.core import arrow
 from jitai_dash.core.arrays import Bools, Ints
+from jitai_dash.core.arrow import Text
 from jitai_dash.core.errors import Advice
 from jitai_dash.core.spec import Spec
 from jitai_dash.core.text import fold
-from jitai_dash.ingest import arrow, cells, roles, times
-from jitai_dash.ingest.arrow import Text
-from jitai_dash.ingest.table import Table
+from jitai_dash.ingest import cells, roles, times
+from jitai_dash.ingest.table import TextTable
 
 Rule = TypeVar("Rule", bound=Hashable)
 Marks: TypeAlias = Literal[".", ",", "both", "1.234", "1,234", "1,2", "1 234"]
@@ -50,7 +51,7 @@ class Notation:
     """The order of day and month, or ASK."""
 
     @classmethod
-    def of(cls, table: Table, spec: Spec) -> "Notation":
+    def of(cls, table: TextTable, spec: Spec) -> "Notation":
         separator, columns, dated = table.parts[0].separator, table.columns, _dated(table, spec)
         dates = {
             name: _date_order(column)
@@ -91,8 +92,11 @@ class Notation:
 
 
 def standardised(
-    table: Table, spec: Spec, notations: Sequence[Notation] | None = None, file: Ints | None = None
-) -> Table:
+    table: TextTable,
+    spec: Spec,
+    notations: Sequence[Notation] | None = None,
+    file: Ints | None = None,
+) -> TextTable:
     """The table with decimal points in its numbers, and the year first in its dates.
 
     `file` is each row's place among `notations`. Without them, the table is one whole file.
@@ -159,7 +163,7 @@ def _foreign(separator: str | None) -> bool:
     return separator not in (None, ",")
 
 
-def _date_column(table: Table, spec: Spec) -> str | None:
+def _date_column(table: TextTable, spec: Spec) -> str | None:
     """The date to which a time of day alone is joined."""
     return next((n for n in table.columns if fold(n) == fold(spec.columns.date or "date")), None)
 
@@ -172,7 +176,7 @@ def _keys_and_days(spec: Spec) -> tuple[str, ...]:
     return (*roles.listed(named.decision), *days)
 
 
-def _dated(table: Table, spec: Spec) -> set[str]:
+def _dated(table: TextTable, spec: Spec) -> set[str]:
     named = roles.role_columns(spec.columns, ("time", "updated")) + _keys_and_days(spec)
     return table.columns.keys() & {*named, _date_column(table, spec)}
 
@@ -185,7 +189,7 @@ def _date_order(column: Text) -> str:
     return max(proofs, key=proofs.__getitem__) if any(proofs.values()) else ASK
 
 
-def _year_first(table: Table, name: str, order: str, rows: Bools) -> Text:
+def _year_first(table: TextTable, name: str, order: str, rows: Bools) -> Text:
     column = table.columns[name]
     ordered = arrow.matches(column, times.ORDERED) & rows
     if order == ASK:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from jitai_dash.core import arrow
 from jitai_dash.core.arrays import Categories, Column, Floats, LazyColumns, columns_at
 from jitai_dash.core.days import DAY
 from jitai_dash.core.definitions import PARTICIPANTS, TableRoles, check_table_name
@@ -13,11 +14,11 @@ from jitai_dash.core.other_tables import OtherTable
 from jitai_dash.core.spec import Design, Spec
 from jitai_dash.core.text import counted, fold
 from jitai_dash.derive.windows import Series
-from jitai_dash.ingest import arrow, cells, roles
+from jitai_dash.ingest import cells, roles
 from jitai_dash.ingest.merge import Merged
 from jitai_dash.ingest.reader import Reader
 from jitai_dash.ingest.roles import TableColumns
-from jitai_dash.ingest.table import STORED, Part, Table, concatenate
+from jitai_dash.ingest.table import STORED, Part, TextTable, concatenate
 
 
 def section(name: str) -> str:
@@ -74,7 +75,7 @@ def table_spec(stated: Spec, name: str, names: Sequence[str], where: str = STORE
     return Spec(file=stated.file, design=design).model_copy(update={"columns": columns})
 
 
-def declared(stated: Spec, name: str, table: Table, ids: Collection[str]) -> Spec:
+def declared(stated: Spec, name: str, table: TextTable, ids: Collection[str]) -> Spec:
     """The study file, with an entry for this table if it has none. `ids` are the log's."""
     if name in stated.table_names:
         return stated
@@ -96,7 +97,7 @@ def declared(stated: Spec, name: str, table: Table, ids: Collection[str]) -> Spe
     return stated.changed("tables", **{name: keys})
 
 
-def dated_rows(table: Table, spec: Spec) -> Table:
+def dated_rows(table: TextTable, spec: Spec) -> TextTable:
     """Without the rows that have no time or day."""
     when = table.cells(roles.listed(spec.columns.decision)[0])
     if spec.columns.decision == (spec.columns.participant,):
@@ -156,7 +157,7 @@ def typed(name: str, shares: Iterable[Reader], numeric: Mapping[str, bool | None
 
     Only the text of text columns is kept, so that a long table takes little memory.
     """
-    ids, levels, arrays, words = [], list[str](), list[dict[str, Floats]](), list[Table]()
+    ids, levels, arrays, words = [], list[str](), list[dict[str, Floats]](), list[TextTable]()
     for reader in shares:
         spec, who, (days, dated) = reader.spec, reader.participant, _days(reader)
         assert who is not None
@@ -175,7 +176,7 @@ def typed(name: str, shares: Iterable[Reader], numeric: Mapping[str, bool | None
         }
         arrays.append({key: values for key, values in found.items() if values is not None})
         text = {each: reader.table.columns[each] for each in others if each not in counts}
-        words.append(Table(text, (Part(f'the table "{name}"', len(who)),)))
+        words.append(TextTable(text, (Part(f'the table "{name}"', len(who)),)))
     whole = {key: np.concatenate([each.pop(key) for each in arrays]) for key in list(arrays[0])}
     text_reader = Reader(concatenate(words), spec)
 

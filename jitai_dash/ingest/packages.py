@@ -10,11 +10,12 @@ from typing import Any
 
 import numpy as np
 
+from jitai_dash.core import arrow
 from jitai_dash.core.errors import Advice, InputError, JitaiError
 from jitai_dash.core.spec import File, Spec
 from jitai_dash.core.text import fold
-from jitai_dash.ingest import arrow, cells, layout, limits, r_files, roles
-from jitai_dash.ingest.table import Part, Table, damaged
+from jitai_dash.ingest import cells, layout, limits, r_files, roles
+from jitai_dash.ingest.table import Part, TextTable, damaged
 from jitai_dash.ingest.typed import from_series, spell
 
 _KINDS = {
@@ -30,7 +31,7 @@ def kind_of(data: bytes) -> str | None:
     return next((kind for kind, (_, mark) in _KINDS.items() if re.match(mark, data)), None)
 
 
-def read(name: str, data: bytes, kind: str, spec: Spec) -> Table:
+def read(name: str, data: bytes, kind: str, spec: Spec) -> TextTable:
     """Missing codes become blank. Labelled values stay codes, unless the labels are meant."""
     try:
         with warnings.catch_warnings(action="ignore"):

@@ -13,12 +13,12 @@ from jitai_dash.core.text import fold, natural_key
 from jitai_dash.ingest import roles
 from jitai_dash.ingest.loads import Loads, Versions
 from jitai_dash.ingest.reader import Reader
-from jitai_dash.ingest.table import Table
+from jitai_dash.ingest.table import TextTable
 
 KEYS = ("participant", "decision", "time")
 
 
-def parameter_table(table: Table, spec: Spec) -> Table:
+def parameter_table(table: TextTable, spec: Spec) -> TextTable:
     """A file with a row an update, with its key columns under the names in KEYS."""
     own = {fold(name): name for name in table.columns}
     renamed = {}
@@ -40,7 +40,7 @@ def parameter_table(table: Table, spec: Spec) -> Table:
     }
     if columns.keys() <= set(KEYS):
         raise InputError(f"{table.name} has no parameters. Give it a column for each.")
-    return Table(columns, table.parts)
+    return TextTable(columns, table.parts)
 
 
 def parameter_spec(names: Iterable[str], spec: Spec) -> Spec:

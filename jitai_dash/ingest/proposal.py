@@ -13,16 +13,17 @@ from typing import get_args
 
 import numpy as np
 
+from jitai_dash.core import arrow
 from jitai_dash.core.arrays import Floats, Ints
+from jitai_dash.core.arrow import Text
 from jitai_dash.core.calibration import fitting_reading
 from jitai_dash.core.errors import InputError, JitaiError
 from jitai_dash.core.features import MAX_LEVELS
 from jitai_dash.core.section import Names
 from jitai_dash.core.spec import File, Reading, Spec, sum_to_one
 from jitai_dash.core.text import fold, natural_key
-from jitai_dash.ingest import arrow, cells, files, frames, notation, roles, times
-from jitai_dash.ingest.arrow import Text
-from jitai_dash.ingest.table import Table, concatenate
+from jitai_dash.ingest import cells, files, frames, notation, roles, times
+from jitai_dash.ingest.table import TextTable, concatenate
 
 FEW_LEVELS = 12
 UNIQUE = 0.9
@@ -238,7 +239,7 @@ def _unlike_outcome(column: _Column) -> tuple[int, bool, bool]:
     return -column.named_for("outcome")[0], earlier, len(column.levels) <= FEW_LEVELS
 
 
-def _roles(table: Table, columns: Mapping[str, _Column]) -> dict[str, str | Names | None]:
+def _roles(table: TextTable, columns: Mapping[str, _Column]) -> dict[str, str | Names | None]:
     free, found = dict(columns), dict[str, str | Names | None]()
     found |= dict.fromkeys([*roles.ROLES, "updated", "date"])
 
@@ -310,7 +311,7 @@ def _chances(free: Mapping[str, _Column], action: _Column) -> Names | None:
     return tuple(found) if len(total) and sum_to_one(np.median(total), len(found)) else None
 
 
-def _reading(table: Table, found: Mapping[str, str | Names | None], actions: Names) -> Reading:
+def _reading(table: TextTable, found: Mapping[str, str | Names | None], actions: Names) -> Reading:
     if not (isinstance(found["probability"], str) and found["action"]):
         return "treatment"
     if len(actions) > 2:

@@ -10,10 +10,11 @@ from typing import Any, TypeAlias
 import numpy as np
 import pyarrow as pa
 
+from jitai_dash.core import arrow
+from jitai_dash.core.arrow import Text
 from jitai_dash.core.errors import Advice, InputError
 from jitai_dash.core.spec import File
-from jitai_dash.ingest import arrow, limits
-from jitai_dash.ingest.arrow import Text
+from jitai_dash.ingest import limits
 from jitai_dash.ingest.typed import as_text, spell, weight
 
 Variable: TypeAlias = tuple[str, Text, Mapping[Any, str]]

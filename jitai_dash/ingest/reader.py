@@ -5,12 +5,13 @@ from functools import cached_property, partial
 
 import numpy as np
 
+from jitai_dash.core import arrow
 from jitai_dash.core.arrays import Bools, Categories, Column, Floats, Ints
 from jitai_dash.core.days import near_clock_change
 from jitai_dash.core.errors import Advice, InputError
 from jitai_dash.core.spec import Spec
 from jitai_dash.derive import sources
-from jitai_dash.ingest import arrow, cells, keys, times
+from jitai_dash.ingest import cells, keys, times
 from jitai_dash.ingest.keys import KeyPart
 from jitai_dash.ingest.roles import (
     EXCLUDED,
@@ -20,7 +21,7 @@ from jitai_dash.ingest.roles import (
     position_columns,
     role_columns,
 )
-from jitai_dash.ingest.table import Table
+from jitai_dash.ingest.table import TextTable
 
 _FIX = Advice(
     "Correct the file, or list the value under [design] missing if it means missing.", "missing"
@@ -48,7 +49,9 @@ _FIRST_UNIX_TIME = 4.7e8
 
 
 class Reader:
-    def __init__(self, table: Table, spec: Spec, given: Mapping[str, Floats] | None = None) -> None:
+    def __init__(
+        self, table: TextTable, spec: Spec, given: Mapping[str, Floats] | None = None
+    ) -> None:
         """`spec` has its roles resolved. `given` are columns that are numbers already."""
         self.given = given or {}
         self.table, self.spec, self.roles = table, spec, spec.columns

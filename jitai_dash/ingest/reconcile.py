@@ -5,22 +5,23 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from jitai_dash.core import arrow
 from jitai_dash.core.arrays import Bools, Ints
-from jitai_dash.ingest import arrow, roles
+from jitai_dash.ingest import roles
 from jitai_dash.ingest.compare import value_codes
 from jitai_dash.ingest.keys import ranks
 from jitai_dash.ingest.loads import FILES, Loads, Mode, Versions, runs_of
 from jitai_dash.ingest.merge import Merged, merge, with_news
 from jitai_dash.ingest.notation import Notation
 from jitai_dash.ingest.reader import Reader
-from jitai_dash.ingest.table import Table
+from jitai_dash.ingest.table import TextTable
 
 
 @dataclass(frozen=True, eq=False)
 class Incoming:
     """The rows of one load or post."""
 
-    logged: Table
+    logged: TextTable
     file: Ints
     """Each row's place among the files, which have these notations."""
     notations: Sequence[Notation]

@@ -5,8 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
+from jitai_dash.core import arrow
 from jitai_dash.core.arrays import Bools, Ints, Runs
-from jitai_dash.ingest import arrow, cells, roles
+from jitai_dash.ingest import cells, roles
 from jitai_dash.ingest.compare import close, value_codes
 from jitai_dash.ingest.keys import ranks
 from jitai_dash.ingest.loads import FILES, Loads, Versions, bare

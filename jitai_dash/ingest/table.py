@@ -6,11 +6,12 @@ from typing import TypeAlias
 
 import numpy as np
 
+from jitai_dash.core import arrow
 from jitai_dash.core.arrays import Bools, Ints
+from jitai_dash.core.arrow import Text
 from jitai_dash.core.errors import InputError, Problem
 from jitai_dash.core.text import counted, fold
-from jitai_dash.ingest import arrow, limits
-from jitai_dash.ingest.arrow import Text
+from jitai_dash.ingest import limits
 
 Lines: TypeAlias = Callable[[], Ints]
 
@@ -32,7 +33,7 @@ class Part:
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class TextTable:
     columns: Mapping[str, Text]
     parts: tuple[Part, ...]
 
@@ -46,7 +47,7 @@ class Table:
     def cells(self, column: str) -> Text:
         return self.columns[column] if column in self.columns else arrow.absent(len(self))
 
-    def take(self, rows: Ints) -> "Table":
+    def take(self, rows: Ints) -> "TextTable":
         """Some rows, in rising order."""
         if len(rows) == len(self):
             return self
@@ -56,9 +57,9 @@ class Table:
             parts.append(_within(part, own))
             start += part.size
         taken = {name: arrow.take(cells, rows) for name, cells in self.columns.items()}
-        return Table(taken, tuple(parts))
+        return TextTable(taken, tuple(parts))
 
-    def spelled_as(self, known: Iterable[str]) -> "Table":
+    def spelled_as(self, known: Iterable[str]) -> "TextTable":
         """With the headers in the letter case and spacing that the study already uses."""
         own = {fold(name): name for name in known}
         renamed = {own.get(fold(name), name): cells for name, cells in self.columns.items()}
@@ -95,7 +96,7 @@ def _within(part: Part, rows: Ints) -> Part:
     return replace(part, size=len(rows), lines=lambda: _lines(part)[rows])
 
 
-def concatenate(tables: Sequence[Table]) -> Table:
+def concatenate(tables: Sequence[TextTable]) -> TextTable:
     """One table from several, with columns matched by name."""
     if len(tables) == 1:
         return tables[0]
@@ -105,7 +106,7 @@ def concatenate(tables: Sequence[Table]) -> Table:
         alike.append(table.spelled_as(names))
         names |= dict.fromkeys(alike[-1].columns)
     columns = {name: arrow.join([table.cells(name) for table in alike]) for name in names}
-    return Table(columns, tuple(part for table in tables for part in table.parts))
+    return TextTable(columns, tuple(part for table in tables for part in table.parts))
 
 
 def unreadable(problems: Sequence[Problem], count: int, remedy: str) -> InputError:

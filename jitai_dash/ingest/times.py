@@ -12,10 +12,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from jitai_dash.core import arrow
 from jitai_dash.core.arrays import Floats
+from jitai_dash.core.arrow import Text
 from jitai_dash.core.days import DAY
-from jitai_dash.ingest import arrow
-from jitai_dash.ingest.arrow import Text
 from jitai_dash.ingest.cells import UNREADABLE, numbers
 
 DateOrder: TypeAlias = Literal["day_first", "month_first"]

@@ -12,10 +12,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from jitai_dash.core import arrow
+from jitai_dash.core.arrow import Text
 from jitai_dash.core.errors import Problem
-from jitai_dash.ingest import arrow, layout, limits
-from jitai_dash.ingest.arrow import Text
-from jitai_dash.ingest.table import Part, Table, damaged, unreadable
+from jitai_dash.ingest import layout, limits
+from jitai_dash.ingest.table import Part, TextTable, damaged, unreadable
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -67,7 +68,7 @@ def from_series(series: "pd.Series[Any]") -> Text:
         return arrow.text(list(map(spell, series.astype(object).where(series.notna(), None))))
 
 
-def read_frame(frame: "pd.DataFrame", expected: Collection[str]) -> Table:
+def read_frame(frame: "pd.DataFrame", expected: Collection[str]) -> TextTable:
     limits.check_shape(FRAME, *frame.shape)
     named = [name for name in frame.index.names if name is not None and name not in frame.columns]
     if named:
@@ -76,7 +77,7 @@ def read_frame(frame: "pd.DataFrame", expected: Collection[str]) -> Table:
     return layout.tidy(Part(FRAME, len(frame)), list(map(str, frame.columns)), columns, expected)
 
 
-def read_parquet(name: str, data: bytes, expected: Collection[str]) -> Table:
+def read_parquet(name: str, data: bytes, expected: Collection[str]) -> TextTable:
     """One long value can be repeated at no cost, so text is weighed before it is written out."""
     from pyarrow.parquet import ParquetFile, read_metadata
 
@@ -106,7 +107,7 @@ def read_parquet(name: str, data: bytes, expected: Collection[str]) -> Table:
     return layout.tidy(Part(name, len(table)), table.column_names, columns, expected)
 
 
-def read_json_lines(name: str, text: str, expected: Collection[str] = ()) -> Table:
+def read_json_lines(name: str, text: str, expected: Collection[str] = ()) -> TextTable:
     """Nested objects become columns such as `context.urge`. Numbers keep their spelling."""
     records, lines = _json_records(name, text), list[int]()
     pieces: dict[str, list[Text]] = {}

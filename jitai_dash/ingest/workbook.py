@@ -9,11 +9,12 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from jitai_dash.core import arrow
 from jitai_dash.core.arrays import Ints
 from jitai_dash.core.errors import Advice, InputError, JitaiError, suggest
 from jitai_dash.core.text import fold
-from jitai_dash.ingest import arrow, layout, limits
-from jitai_dash.ingest.table import Part, Table
+from jitai_dash.ingest import layout, limits
+from jitai_dash.ingest.table import Part, TextTable
 from jitai_dash.ingest.typed import spell
 
 Sheet: TypeAlias = Iterator[tuple[int, Sequence[Any]]]
@@ -25,7 +26,7 @@ _ERROR = r"^#(DIV/0!|NAME\?|NULL!|NUM!|REF!|VALUE!|SPILL!|CALC!)$"
 _FILLED = rb'"[^>/]*>(?!</(?:\w+:)?c>)'
 
 
-def read(name: str, data: bytes, sheet: str | None, expected: Collection[str]) -> Table:
+def read(name: str, data: bytes, sheet: str | None, expected: Collection[str]) -> TextTable:
     """The sheet that is named, or the only one with anything on it, or with the expected names."""
     try:
         sheets = _zipped(name, data) if data.startswith(b"PK") else _old(data)
@@ -68,7 +69,7 @@ def _log_sheet(
 
 def _table(
     name: str, top: layout.Records, rows: Sheet, expected: Collection[str], packed: int
-) -> Table:
+) -> TextTable:
     row, size = layout.header_row(top, expected), 0
     rows, lines = islice(rows, row + 1, None), list[int]()
     pieces = [[arrow.text([])] for _ in top[0]]

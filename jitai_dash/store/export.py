@@ -9,11 +9,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from jitai_dash.core import arrow
+from jitai_dash.core.arrow import Text
 from jitai_dash.core.snapshot import Exclusion
 from jitai_dash.core.spec import Columns
 from jitai_dash.core.tables import inert_column
-from jitai_dash.ingest import arrow, cells, roles
-from jitai_dash.ingest.arrow import Text
+from jitai_dash.ingest import cells, roles
 from jitai_dash.ingest.assemble import excluded_by
 from jitai_dash.ingest.merge import Merged
 from jitai_dash.store.database import StoreError

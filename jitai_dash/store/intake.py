@@ -6,15 +6,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pyarrow.compute as pc
 
+from jitai_dash.core import arrow
 from jitai_dash.core.definitions import LOG
 from jitai_dash.core.errors import InputError, NoKey, SpecError, suggest
 from jitai_dash.core.spec import Spec
-from jitai_dash.ingest import arrow, checks, limits, notation, other_tables, roles
+from jitai_dash.ingest import checks, limits, notation, other_tables, roles
 from jitai_dash.ingest.loads import FILES, Mode
 from jitai_dash.ingest.notation import Notation
 from jitai_dash.ingest.reader import Reader
 from jitai_dash.ingest.reconcile import Incoming
-from jitai_dash.ingest.table import Table, concatenate
+from jitai_dash.ingest.table import TextTable, concatenate
 from jitai_dash.store.export import exclusion_cell
 from jitai_dash.store.ledger import Headers, Ledger
 from jitai_dash.store.revisions import History
@@ -25,7 +26,7 @@ from jitai_dash.store.withdrawn import Screened
 class Delivery:
     """The files of one load, or one post to the feed."""
 
-    tables: Sequence[Table]
+    tables: Sequence[TextTable]
     mode: Mode = "merge"
     posted: bool = False
     by: str = ""
@@ -107,7 +108,7 @@ def _check_other(delivery: Delivery, stated: Spec, headers: Headers, ledger: Led
 
 
 def received(
-    delivery: Delivery, tables: Sequence[Table], spec: Spec, ledger: Ledger
+    delivery: Delivery, tables: Sequence[TextTable], spec: Spec, ledger: Ledger
 ) -> tuple[Incoming, Screened]:
     """The files' rows as they are to be stored: without those who have withdrawn."""
     notations = [Notation.of(table, spec) for table in tables]
@@ -135,7 +136,7 @@ def log_ids(history: History) -> list[str]:
     return log.participants(named.participant or "") if named else []
 
 
-def _without_own_exclusions(table: Table, ledger: Ledger) -> Table:
+def _without_own_exclusions(table: TextTable, ledger: Ledger) -> TextTable:
     """The study's own exclusions stay in its history, where an undo can lift them."""
     reasons = ledger.history.select("detail ->> 'reason'", "kind = 'exclusion' AND detail NOT NULL")
     own = arrow.text([exclusion_cell(reason) for (reason,) in reasons])

@@ -8,12 +8,12 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
+from jitai_dash.core import arrow
 from jitai_dash.core.arrays import Ints
 from jitai_dash.core.definitions import LOG
-from jitai_dash.ingest import arrow
 from jitai_dash.ingest.loads import FILES, Loads, Versions
 from jitai_dash.ingest.notation import Notation
-from jitai_dash.ingest.table import STORED, Part, Table
+from jitai_dash.ingest.table import STORED, Part, TextTable
 from jitai_dash.store import schema
 from jitai_dash.store.catalog import TableEntry, to_json
 from jitai_dash.store.engine import Relation, insert, run_with
@@ -119,7 +119,7 @@ class Ledger:
             arrow.integers(found[name]) for name in ("id", "bucket", "revision", "place")
         )
         columns = {name: arrow.whole(found[self.entry.column(name)]) for name in self.entry.headers}
-        table = Table(columns, (Part(STORED, len(ids)),))
+        table = TextTable(columns, (Part(STORED, len(ids)),))
         return Versions(table, ids, buckets, revision * FILES + place)
 
     def _select(self, what: str, by: str, values: Ints) -> pa.Table:

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable
 
-from jitai_dash.ingest import arrow
+from jitai_dash.core import arrow
 from jitai_dash.store import schema
 from jitai_dash.store.engine import Connection, run_with
 

@@ -10,13 +10,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from jitai_dash.core import arrow
 from jitai_dash.core.arrays import Bools, Categories
 from jitai_dash.core.definitions import LOG, PARAMETERS, PARTICIPANTS
 from jitai_dash.core.errors import SpecError
 from jitai_dash.core.results import Result, Row
 from jitai_dash.core.spec import Spec
 from jitai_dash.core.text import as_logged, likeness
-from jitai_dash.ingest import arrow, other_tables, parameters, roles
+from jitai_dash.ingest import other_tables, parameters, roles
 from jitai_dash.ingest.loads import FILES, Versions
 from jitai_dash.store import catalog, documents, rereading
 from jitai_dash.store.content import Content

@@ -15,11 +15,12 @@ from typing import Any
 import numpy as np
 import pyarrow.compute as pc
 
+from jitai_dash.core import arrow
+from jitai_dash.core.arrow import Text
 from jitai_dash.core.spec import Spec
 from jitai_dash.core.text import fold, likeness
-from jitai_dash.ingest import arrow, cells, roles
-from jitai_dash.ingest.arrow import Text
-from jitai_dash.ingest.table import Table
+from jitai_dash.ingest import cells, roles
+from jitai_dash.ingest.table import TextTable
 from jitai_dash.store import catalog
 from jitai_dash.store.database import StoreError
 from jitai_dash.store.engine import Connection, insert
@@ -97,12 +98,12 @@ class Withdrawn:
 
     def screen(
         self,
-        table: Table,
+        table: TextTable,
         spec: Spec,
         admit: Collection[str],
         known: Callable[[], Collection[str]],
         study: Spec,
-    ) -> tuple[Table, Screened]:
+    ) -> tuple[TextTable, Screened]:
         """The table without their rows or any mention of them. `known` gives the stored ids.
 
         `spec` has the table's own roles. Its ids are those of the `study`, under any heading.
@@ -127,7 +128,7 @@ class Withdrawn:
         kept = table.take(np.flatnonzero(~(gone | doubt)[ids.codes]))
         return self.scrubbed(kept, spec), Screened(int(sizes[gone].sum()), doubtful)
 
-    def scrubbed(self, table: Table, spec: Spec) -> Table:
+    def scrubbed(self, table: TextTable, spec: Spec) -> TextTable:
         """A remark that names one of them is blanked. In a feature, a mark takes the id's place."""
         features = roles.fixed_columns(spec, list(table.columns))
         columns = dict(table.columns)

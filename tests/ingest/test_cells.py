@@ -5,7 +5,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from jitai_dash import InputError, SpecError
-from jitai_dash.ingest import arrow, cells
+from jitai_dash.core import arrow
+from jitai_dash.ingest import cells
 from tests.ingest.logs import HEADER, column, csv, rehearse
 
 CONTEXT = {"columns": {"context": ["x"]}}

@@ -22,8 +22,9 @@ from numpy.testing import assert_array_equal
 
 from jitai_dash import InputError, Study
 from jitai_dash.api.store import Upload
+from jitai_dash.core import arrow
 from jitai_dash.core.spec import Spec
-from jitai_dash.ingest import arrow, files, limits, times
+from jitai_dash.ingest import files, limits, times
 from tests.ingest.logs import HEADER, column, csv, rehearse
 from tests.support import CASES
 
