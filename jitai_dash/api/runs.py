@@ -13,7 +13,7 @@ from jitai_dash.core.errors import NotEstimable, SpecError, suggest
 from jitai_dash.core.learner import LearnerSettings, Pooling, Scaling
 from jitai_dash.core.results import Result, Row
 from jitai_dash.core.section import Names, Section
-from jitai_dash.learner.actor_critic.exported import read_json
+from jitai_dash.learner.exported import read_json
 from jitai_dash.learner.gain import Gain
 from jitai_dash.learner.policies import Coefficient
 from jitai_dash.learner.refit import TreatmentChance

@@ -4,10 +4,15 @@ from collections.abc import Mapping
 from datetime import date
 from typing import Annotated, Any, Literal, Self, TypeAlias
 
-from pydantic import AfterValidator, PositiveFloat, field_validator, model_validator
+from pydantic import AfterValidator, Field, PositiveFloat, field_validator, model_validator
 
 from jitai_dash.core.section import Names, Section
 
+Kind: TypeAlias = Literal["actor-critic", "posterior"]
+RewardModel: TypeAlias = Literal["centred", "per_action"]
+Updates: TypeAlias = Literal["step", "nightly", "weekly"]
+Moderate: TypeAlias = Annotated[float, Field(ge=-1e12, le=1e12)]
+Positive: TypeAlias = Annotated[float, Field(ge=1e-12, le=1e12)]
 Limits: TypeAlias = tuple[float, float]
 Pooling: TypeAlias = Literal["participant", "study"]
 Scaling: TypeAlias = Literal["standard", "none"] | Mapping[str, Any]
@@ -15,11 +20,27 @@ Scaling: TypeAlias = Literal["standard", "none"] | Mapping[str, Any]
 NO_LIMITS = (0.0, 1.0)
 SELECTION = {"participants", "until_decision", "until"}
 """The settings that choose rows, and say nothing of the learner itself."""
+PRIOR = ("prior_mean", "prior_sd", "noise_sd")
+UNIT_PRIOR: dict[str, Any] = {"prior_mean": (0.0,), "prior_sd": (1.0,), "noise_sd": 1.0}
+OWN_KEYS: dict[Kind, Names] = {
+    "actor-critic": ("penalty", "initial_policy"),
+    "posterior": ("model", *PRIOR, "smoothing"),
+}
+"""The settings that only one kind of learner has."""
+TUNING = ("penalty", "limits", *PRIOR, "smoothing", "updates", "delay_hours", "deployed")
+"""The settings that change neither a learner's rows nor its terms, once its scale is filled in."""
 
 
 class Scale(Section):
     centre: float
     sd: PositiveFloat
+
+
+class Smoothing(Section):
+    """The chance of treatment is the posterior mean of a logistic curve between the limits."""
+
+    steepness: Positive
+    offset: Positive = 1
 
 
 class LearnerSettings(Section):
@@ -29,11 +50,19 @@ class LearnerSettings(Section):
     page's address, and what a result or a saved run keeps of its settings.
     """
 
-    kind: Literal["actor-critic"] = "actor-critic"
+    kind: Kind = "actor-critic"
+    model: RewardModel | None = None
+    reward: str | None = None
     reward_features: Names = ()
     policy_features: Names = ()
     penalty: PositiveFloat = 0.1
     initial_policy: tuple[float, ...] | None = None
+    prior_mean: Annotated[tuple[Moderate, ...], Field(min_length=1)] | None = None
+    prior_sd: Annotated[tuple[Positive, ...], Field(min_length=1)] | None = None
+    noise_sd: Positive | None = None
+    smoothing: Smoothing | None = None
+    updates: Updates = "step"
+    delay_hours: Annotated[float, Field(ge=0, le=1e6)] = 0
     pooling: Pooling = "participant"
     deployed: bool = False
     """The trial ran this learner. On a result: this very learner, on these very rows."""
@@ -43,6 +72,11 @@ class LearnerSettings(Section):
     until_decision: int | None = None
     until: date | None = None
     """The last date that counts, in the study's time zone."""
+
+    @field_validator("prior_mean", "prior_sd", mode="before")
+    @classmethod
+    def _listed(cls, values: object) -> object:
+        return (values,) if isinstance(values, int | float) else values
 
     @field_validator("limits")
     @classmethod
@@ -65,8 +99,19 @@ class LearnerSettings(Section):
 
     @property
     def scaling(self) -> Literal["standard", "none"] | dict[str, Scale]:
-        """`scale` with its default filled in."""
-        return self.scale or ("none" if self.deployed else "standard")
+        """`scale` with its default filled in. A prior is in the units as logged."""
+        informed = any(getattr(self, key) for key in PRIOR)
+        return self.scale or ("none" if self.deployed or informed else "standard")
+
+    @property
+    def centred(self) -> bool:
+        """Whether actions are centred on their logged probabilities."""
+        return self.model == "centred"
+
+    @property
+    def scheduled(self) -> bool:
+        """Whether a decision may be made without knowing every earlier outcome."""
+        return self.updates != "step" or self.delay_hours > 0
 
     @property
     def features(self) -> Names:
@@ -82,6 +127,9 @@ def _for_every_run(settings: LearnerSettings) -> LearnerSettings:
         raise ValueError("limits belongs under [design]")
     if settings != settings.without(*SELECTION):
         raise ValueError("participants and cut-offs belong to a what-if run, not to the study file")
+    for key in OWN_KEYS["posterior"]:
+        if settings.kind != "posterior" and getattr(settings, key):
+            raise ValueError(f'{key} is for a posterior sampler, so add kind = "posterior"')
     return settings
 
 

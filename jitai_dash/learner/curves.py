@@ -1,15 +1,16 @@
 """The probability of each treatment along one column of the context, in its original units."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 
 import numpy as np
 
 from jitai_dash.core.arrays import Categories, Column, Floats, Ints
 from jitai_dash.core.features import feature_column
 from jitai_dash.core.learner import LearnerSettings
-from jitai_dash.core.results import Result, Row
+from jitai_dash.core.results import INTERNAL, Result, Row
 from jitai_dash.core.section import Names
+from jitai_dash.core.spec import Spec
 from jitai_dash.learner.model import term_rows
 from jitai_dash.learner.policies import over_learners
 from jitai_dash.learner.refit import Refit, TreatmentChance
@@ -83,6 +84,7 @@ class Curves(Result):
     logged: tuple[LoggedPoint, ...]
     probabilities_known: bool
     """If not, `logged` has the share of decisions that took the action."""
+    spec: Spec = field(metadata=INTERNAL)
 
     def rows(self) -> list[Row]:
         return [asdict(point) for point in self.points]
@@ -127,6 +129,7 @@ def policy_curves(refit: Refit, columns: Sequence[str] = ()) -> Curves:
         steepest=_slope(*slopes[0][1:]),
         logged=tuple(dots),
         probabilities_known=training.mostly_known,
+        spec=refit.log.spec,
     )
 
 

@@ -1,6 +1,6 @@
 """How the policy and the critic moved over the trial."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Literal, TypeAlias, get_args
 
 import numpy as np
@@ -8,9 +8,10 @@ import numpy as np
 from jitai_dash.core.arrays import Floats, run_bounds
 from jitai_dash.core.errors import NotEstimable
 from jitai_dash.core.learner import LearnerSettings
-from jitai_dash.core.results import Result, Row
+from jitai_dash.core.results import INTERNAL, Result, Row
 from jitai_dash.core.section import Names
 from jitai_dash.core.snapshot import LoggedParameters
+from jitai_dash.core.spec import Spec
 from jitai_dash.learner.curves import MOST_LEARNERS, sample_places
 from jitai_dash.learner.model import ParameterName, parameter_names
 from jitai_dash.learner.policies import over_learners
@@ -21,11 +22,13 @@ HistoryAxis: TypeAlias = Literal["learned", "decision", "time", "update"]
 
 _POINTS = 4000
 _EFFORT = 20_000_000
+CREDIBLE = 1.959964
+"""A 95% credible interval reaches this many SDs."""
 
 
 @dataclass(frozen=True)
 class Checkpoint:
-    """The median over learners, between the 10th and 90th percentiles."""
+    """The median over learners, between the 10th and 90th percentiles or a credible interval."""
 
     parameter: ParameterName
     action: str | None
@@ -48,6 +51,9 @@ class PolicyHistory(Result):
     drawn: int
     """How many of the learners the percentiles rest on."""
     steps: tuple[Checkpoint, ...]
+    spec: Spec = field(metadata=INTERNAL)
+    credible: bool = False
+    """Each step is one learner's posterior mean, within its 95% credible interval."""
 
     def rows(self) -> list[Row]:
         return [asdict(step) for step in self.steps]
@@ -60,23 +66,31 @@ def policy_history(refit: Refit) -> PolicyHistory:
     model, learned = training.model, np.flatnonzero(training.sizes)
     drawn = learned[sample_places(len(learned), MOST_LEARNERS)]
     sizes = training.sizes[drawn]
-    count = min(_EFFORT // sizes.sum(), 5000 // len(drawn), _POINTS // len(model.mu_terms), 200)
+    terms = max(len(model.mu_terms), len(model.theta_terms))
+    count = min(_EFFORT // sizes.sum(), 5000 // len(drawn), _POINTS // terms, 200)
     marks = np.unique(np.ceil(sizes.max() * np.linspace(0, 1, max(count, 20) + 1)[1:] ** 1.5))
     starts = np.repeat(training.bounds[drawn], len(marks))
     stops = starts + np.minimum(marks, sizes[:, None]).ravel().astype(np.int64)
     fitted, steps = refit.learner.fit(training, (starts, stops)).parameters, []
-    for parameter in get_args(ParameterName):
+    credible = "sd" in fitted and len(drawn) == 1
+    for parameter in filter(fitted.__contains__, get_args(ParameterName)):
         names = parameter_names(parameter, model.actions, getattr(model, f"{parameter}_terms"))
         spread = over_learners(fitted[parameter].reshape(len(drawn), len(marks), -1))
+        if credible:
+            spread[1:] += np.multiply.outer(
+                [-CREDIBLE, CREDIBLE], fitted["sd"].reshape(len(marks), -1)
+            )
         for name, path in zip(names, spread.T.tolist(), strict=True):
             heights = zip(marks.tolist(), path, strict=True)
             steps += [Checkpoint(parameter, *name, at, *height) for at, height in heights]
     sampled = len(learned), len(drawn)
-    return PolicyHistory(refit.settings, model.actions, "learned", *sampled, tuple(steps))
+    return PolicyHistory(
+        refit.settings, model.actions, "learned", *sampled, tuple(steps), refit.log.spec, credible
+    )
 
 
 def logged_history(
-    parameters: LoggedParameters, actions: Names, participant: str | None
+    parameters: LoggedParameters, spec: Spec, participant: str | None
 ) -> PolicyHistory:
     """The parameters that the trial's own learner logged, under their own names."""
     size = len(next(iter(parameters.values.values()), ()))
@@ -94,7 +108,7 @@ def logged_history(
             steps.append(Checkpoint("theta", None, name, place, middle, low, high))
     if not steps:
         raise NotEstimable("too_few_rows", "The trial has logged no parameters here yet.")
-    return PolicyHistory(None, actions, axis, learners, learners, tuple(steps))
+    return PolicyHistory(None, spec.design.actions, axis, learners, learners, tuple(steps), spec)
 
 
 def _update_axis(parameters: LoggedParameters, size: int) -> tuple[HistoryAxis, Floats]:

@@ -7,8 +7,8 @@ from jitai_dash.learner.actor_critic import ActorCriticLearner
 from jitai_dash.learner.posterior import PosteriorLearner
 from jitai_dash.learner.protocol import Learner, Sampler
 
-LEARNERS: dict[str, Callable[[LearnerSettings], Learner]] = {"actor-critic": ActorCriticLearner}
-SAMPLERS: dict[str, Callable[[LearnerSettings], Sampler]] = {
+LEARNERS: dict[str, Callable[[LearnerSettings], Learner]] = {
+    "actor-critic": ActorCriticLearner,
     "posterior": PosteriorLearner,
-    **LEARNERS,
 }
+SAMPLERS: dict[str, Callable[[LearnerSettings], Sampler]] = {**LEARNERS}

@@ -29,6 +29,8 @@ class Model:
     policy: FeatureMap
     actions: Names
     outcome: Scale = AS_LOGGED
+    centred: bool = False
+    """The advantage is in the policy's terms, and not in the reward's."""
 
     @classmethod
     def of(cls, settings: LearnerSettings, actions: Names, values: Mapping[str, Column]) -> "Model":
@@ -37,6 +39,7 @@ class Model:
             FeatureMap.of(settings.reward_features, values),
             FeatureMap.of(settings.policy_features, values),
             actions,
+            centred=settings.centred,
         )
         if (size := len(model.theta_terms)) > MAX_PARAMETERS:
             raise SpecError(
@@ -71,7 +74,12 @@ class Model:
 
     def _with(self, scale: Mapping[str, Scale], outcome: Scale) -> "Model":
         reward, policy = (replace(made, scale=scale) for made in (self.reward, self.policy))
-        return Model(reward, policy, self.actions, outcome)
+        return replace(self, reward=reward, policy=policy, outcome=outcome)
+
+    @property
+    def advantage(self) -> FeatureMap:
+        """What the learner lets the effect of treatment vary with."""
+        return self.policy if self.centred else self.reward
 
     @property
     def mu_terms(self) -> Names:

@@ -12,18 +12,54 @@ import numpy as np
 from jitai_dash.core.arrays import Floats, Ints
 from jitai_dash.learner.protocol import Fit, Learner
 from jitai_dash.learner.refit import Refit
+from jitai_dash.learner.settings import current_on_same_rows
 from jitai_dash.learner.solving import ridge
-from jitai_dash.learner.training import Training
+from jitai_dash.learner.training import Training, select
+from jitai_dash.learner.updates import known_spans
 
 RerunMethod: TypeAlias = Literal["learner", "fixed probabilities", "weighted residuals"]
+
+
+@dataclass(frozen=True, eq=False)
+class Deployment:
+    """The learner that the trial ran, on the rows of a refit whose settings may be others."""
+
+    learner: Learner
+    training: Training
+    known: Ints
+    places: Ints
+    """Where each of its rows stands among the refit's."""
+
+    @classmethod
+    def of(cls, refit: Refit) -> "Deployment | None":
+        """None unless it learned from just these rows, and from this reward."""
+        ran, rows, log = refit, refit.training.rows, refit.log
+        if not refit.settings.deployed:
+            settings = current_on_same_rows(log.spec, refit.settings)
+            if not settings.deployed or settings.reward != refit.settings.reward:
+                return None
+            ran = Refit.of(select(log, settings), settings, log)
+            if not (ran.settings.deployed and np.array_equal(ran.training.rows, rows)):
+                return None
+        training = ran.training.in_study_order()
+        known = known_spans(training, ran.settings, training.rows)[1]
+        return cls(ran.learner, training, known, np.searchsorted(rows, training.rows))
+
+    def redraw(self, outcomes: Floats, uniforms: Floats) -> tuple[Ints, Floats]:
+        """Each row's action and chance, given each action's outcome in the logged units."""
+        own = self.training.model.scaled(outcomes.take(self.places, axis=1))
+        action, chance = self.learner.redraw(self.training, self.known, own, uniforms)
+        action[self.places], chance[self.places] = action.copy(), chance.copy()
+        return action, chance
 
 
 @dataclass(frozen=True, eq=False)
 class NullModel:
     training: Training
     learner: Learner
-    mu: Floats
-    """The study's own reward model."""
+    ran: Deployment | None
+    advantage: Floats
+    """The study's own estimate."""
     method: RerunMethod
     outcomes: Floats
     """Actions by rows: what each action would have led to."""
@@ -35,19 +71,19 @@ class NullModel:
 
     @classmethod
     def of(cls, refit: Refit, kept: Ints) -> "NullModel":
-        """The model whose advantage has only the `kept` reward terms."""
+        """The model whose advantage has only the `kept` terms."""
         method: RerunMethod = "learner"
-        if refit.settings.deployed:
-            training = refit.training.in_study_order()
-        else:
+        training, ran = refit.training, Deployment.of(refit)
+        if ran is None:
             training = refit.training.with_probabilities(refit.settings)
             training.require_rows()
             fixed = training.known.all() and not np.ptp(training.logged, axis=1).any()
             method = "fixed probabilities" if fixed else "weighted residuals"
         effect, residual, inflation, allowed = _least_squares(training, kept)
         outcomes = training.outcome - effect[training.action, np.arange(len(residual))] + effect
-        mu = refit.learner.reward_model(training)
-        return cls(training, refit.learner, mu, method, outcomes, residual, inflation, allowed)
+        learner = refit.learner
+        own = learner.advantage(training)
+        return cls(training, learner, ran, own, method, outcomes, residual, inflation, allowed)
 
     def fit(self, random: np.random.Generator | None = None) -> Fit:
         """What the learner makes of one rerun; without `random`, of the study itself.
@@ -57,20 +93,21 @@ class NullModel:
         """
         training, learner = self.training, self.learner
         if self.method == "weighted residuals":
-            mu = self._from_scores(random)
+            found = self._from_scores(random)
         else:
             training = training if random is None else self._redrawn(random)
-            mu = learner.reward_model(training)
-        return learner.fit(training, mu=mu + (self.mu - mu) @ self.allowed)
+            found = learner.advantage(training)
+        return learner.fit(training, advantage=found + (self.advantage - found) @ self.allowed)
 
     def _redrawn(self, random: np.random.Generator) -> Training:
         training, uniforms = self.training, random.random(len(self.residual))
-        if self.method == "learner":
-            action = self.learner.redraw(training, self.outcomes, uniforms)
+        if self.ran:
+            scale = training.model.outcome
+            action, chance = self.ran.redraw(self.outcomes * scale.sd + scale.centre, uniforms)
         else:
-            action = _draw(training, uniforms)
+            action, chance = _draw(training, uniforms), training.chance
         outcome = self.outcomes[action, np.arange(len(action))]
-        return replace(training, action=action, outcome=outcome)
+        return replace(training, action=action, outcome=outcome, chance=chance)
 
     def _from_scores(self, random: np.random.Generator | None) -> Floats:
         """Regresses the advantage on scores that are a martingale under any sampler.
@@ -84,10 +121,10 @@ class NullModel:
             action, residual = _draw(training, random.random(size)), residual * self.inflation
         elif random is not None:
             residual = residual * self.inflation * random.choice([-1, 1], size)
-        mu, none = np.zeros_like(self.mu), np.zeros_like(action)
-        for k, score in enumerate(_contrasts(training, action) * residual, start=1):
-            mu[:, k] = ridge(training.x, none, score, 1, *training.spans)[:, 0]
-        return mu
+        found, none = np.empty_like(self.advantage), np.zeros_like(action)
+        for k, score in enumerate(_contrasts(training, action) * residual):
+            found[:, k] = ridge(training.z, none, score, 1, *training.spans)[:, 0]
+        return found
 
 
 def _draw(training: Training, uniforms: Floats) -> Ints:
@@ -96,16 +133,17 @@ def _draw(training: Training, uniforms: Floats) -> Ints:
 
 def _least_squares(training: Training, kept: Ints) -> tuple[Floats, Floats, Floats, Floats]:
     """Each learner's least-squares fit: effects by action, residuals, inflation, projections."""
-    x, actions = training.x, len(training.model.actions)
+    x, z, actions = training.x, training.z, len(training.model.actions)
+    x = x if z is x else np.vstack([x, z[kept]])
     effect, residual = np.zeros((actions, x.shape[1])), np.empty(x.shape[1])
     inflation = np.ones(x.shape[1])
-    allowed = np.zeros((len(training.learners), len(x), len(x)))
+    allowed = np.zeros((len(training.learners), len(z), len(z)))
     # An allowed effect is fitted with adaptive weights. With none, the fit must ignore the actions.
     weighted = training.log.valid_probability[training.rows] & (len(kept) > 0)
     root = np.where(weighted, training.log.probability[training.rows], 1) ** -0.25
     for learner in np.flatnonzero(training.sizes):
         own = slice(*training.bounds[learner : learner + 2])
-        moderators, outcome = x[kept, own], training.outcome[own] - training.outcome[own].mean()
+        moderators, outcome = z[kept, own], training.outcome[own] - training.outcome[own].mean()
         treated = [moderators * (training.action[own] == k) for k in range(1, actions)]
         terms = np.vstack([x[:, own], *treated])
         inverse = _inverse(terms * root[own])
@@ -115,7 +153,7 @@ def _least_squares(training: Training, kept: Ints) -> tuple[Floats, Floats, Floa
             inflation[own] = np.maximum(1 - leverage, 1e-6) ** -0.5
         residual[own] = outcome - fit @ terms
         effect[1:, own] = fit[len(x) :].reshape(actions - 1, -1) @ moderators
-        allowed[learner][:, kept] = x[:, own] @ _inverse(moderators).T
+        allowed[learner][:, kept] = z[:, own] @ _inverse(moderators).T
     return effect, residual, inflation, allowed
 
 

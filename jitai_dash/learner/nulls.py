@@ -1,6 +1,6 @@
 """Tests whether a policy is more than noise, against reruns of the trial under a null."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, TypeAlias, get_args
 
 import numpy as np
@@ -9,7 +9,8 @@ from jitai_dash.core.arrays import Floats, Ints
 from jitai_dash.core.errors import NotEstimable, SpecError, suggest
 from jitai_dash.core.features import FeatureMap
 from jitai_dash.core.learner import NO_LIMITS
-from jitai_dash.core.results import Result, Row
+from jitai_dash.core.results import INTERNAL, Result, Row
+from jitai_dash.core.spec import Spec
 from jitai_dash.core.text import fold
 from jitai_dash.core.work import Progress, run_all
 from jitai_dash.learner.null_model import NullModel, RerunMethod
@@ -35,6 +36,9 @@ class NullTest(Result):
     method: RerunMethod
     seed: int
     resampled: tuple[float, ...]
+    spec: Spec = field(metadata=INTERNAL)
+    from_equal: bool = True
+    """Whether a learner that sees no advantage gives equal chances. A smoothed one need not."""
 
     def rows(self) -> list[Row]:
         row = self.to_dict()
@@ -52,19 +56,22 @@ def null_test(
     refit.training.require_rows()
     if not _FEWEST_AND_MOST[0] <= resamples <= _FEWEST_AND_MOST[1]:
         raise SpecError("Choose from {} to {:,} resamples.".format(*_FEWEST_AND_MOST))
-    reward = refit.training.model.reward
+    varying = refit.training.model.advantage
     if question not in get_args(Question):
         raise SpecError(f'Ask about "learning" or "personalisation", not "{question}".')
     learning = question == "learning"
-    null = NullModel.of(refit, np.arange(0) if learning else _terms_without(reward, feature))
+    null = NullModel.of(refit, np.arange(0) if learning else _terms_without(varying, feature))
     g, bounds = null.training.g, null.training.bounds
     blind = None if learning else _blinded(null.training, feature)
+
+    none = null.learner.fit(null.training, advantage=0 * null.advantage)
+    neutral = none.probabilities(g, bounds, NO_LIMITS)
 
     def statistic(fit: Fit) -> float:
         chances = fit.probabilities(g, bounds, NO_LIMITS)
         if feature and blind is not None:
             chances -= fit.probabilities(blind, bounds, NO_LIMITS)
-        return _summary(chances, np.unique(bounds), learning)
+        return _summary(chances, np.unique(bounds), neutral if learning else None)
 
     def once(number: int) -> float:
         return statistic(null.fit(np.random.default_rng([seed, number])))
@@ -73,7 +80,18 @@ def null_test(
     resampled = run_all(once, range(resamples), progress)
     as_large = sum(value >= observed - 1e-9 for value in resampled)
     p_value = (1 + as_large) / (1 + resamples)
-    return NullTest(question, feature, observed, p_value, null.method, seed, tuple(resampled))
+    equal = bool(np.ptp(neutral) < 1e-6)
+    return NullTest(
+        question,
+        feature,
+        observed,
+        p_value,
+        null.method,
+        seed,
+        tuple(resampled),
+        refit.log.spec,
+        equal,
+    )
 
 
 def _terms_without(features: FeatureMap, column: str | None) -> Ints:
@@ -101,19 +119,19 @@ def _blinded(training: Training, column: str | None) -> Floats:
     return g
 
 
-def _summary(chances: Floats, bounds: Ints, learning: bool) -> float:
-    """Each learner's mean distance from uniform, or its SD across contexts.
+def _summary(chances: Floats, bounds: Ints, neutral: Floats | None) -> float:
+    """Each learner's mean distance from the `neutral` policy, or else its SD across contexts.
 
     Learners are combined by the root mean square. Adapting keeps a martingale's mean square but not
     its mean size, and over many learners that small bias would add up to a false alarm.
     """
-    sizes, actions = np.diff(bounds), chances.shape[1]
+    sizes = np.diff(bounds)
 
     def means(values: Floats) -> Floats:
         return np.asarray(np.add.reduceat(values, bounds[:-1]) / sizes[:, None])
 
-    if learning:
-        each = means(np.abs(chances - 1 / actions)).sum(axis=1) / 2
+    if neutral is not None:
+        each = means(np.abs(chances - neutral)).sum(axis=1) / 2
     else:
         each = np.sqrt(means((chances - np.repeat(means(chances), sizes, axis=0)) ** 2)).mean(
             axis=1

@@ -1,6 +1,6 @@
 """The probabilities that the trial logged, decision by decision."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 
 import numpy as np
 
@@ -8,8 +8,9 @@ from jitai_dash.core.arrays import Floats, Ints, run_bounds
 from jitai_dash.core.errors import NotEstimable
 from jitai_dash.core.learner import NO_LIMITS, Limits
 from jitai_dash.core.log import Log
-from jitai_dash.core.results import Result, Row
+from jitai_dash.core.results import INTERNAL, Result, Row
 from jitai_dash.core.section import Names
+from jitai_dash.core.spec import Spec
 
 _PERCENTILES = [0, 0.1, 0.5, 0.9, 1]
 
@@ -38,6 +39,7 @@ class Propensities(Result):
     fixed: tuple[float, ...] | None
     """Each action's probability, where the design gives it and the log does not."""
     spreads: tuple[PropensityRange, ...]
+    spec: Spec = field(metadata=INTERNAL)
 
     def rows(self) -> list[Row]:
         return [asdict(spread) for spread in self.spreads]
@@ -66,7 +68,7 @@ def propensities(log: Log, participant: str | None = None) -> Propensities:
         raise NotEstimable("too_few_rows", "No available decision has a logged probability yet.")
     fixed = log.spec.design.constant_probabilities if logged is None else None
     return Propensities(
-        participants, actions, log.spec.design.limits or NO_LIMITS, fixed, tuple(spreads)
+        participants, actions, log.spec.design.limits or NO_LIMITS, fixed, tuple(spreads), log.spec
     )
 
 

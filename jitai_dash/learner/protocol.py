@@ -16,8 +16,9 @@ if TYPE_CHECKING:
     from jitai_dash.learner.environment import Environment, Schedule
 
 Parameters: TypeAlias = dict[str, Floats]
-"""Under "mu" the reward model, as spans by actions by reward terms: the baseline, then each
-treatment's advantage. Under "theta" the policy's, as spans by treatments by policy terms."""
+"""Under "theta" the policy's, as spans by treatments by policy terms. A learner with a critic has
+"mu", as spans by actions by reward terms: the baseline, then each treatment's advantage. One with a
+posterior has "sd", and its "theta" is the advantage's mean."""
 
 
 class Fit(Protocol):
@@ -56,13 +57,19 @@ class Sampler(Protocol):
 class Learner(Sampler, Protocol):
     """A contextual bandit with given settings. It holds no state of its own."""
 
-    def reward_model(self, training: Training) -> Floats:
-        """Each learner's μ alone, which may be much quicker than a whole fit."""
+    @property
+    def quick(self) -> bool:
+        """Whether an update takes the same time however many rows came before."""
 
-    def fit(self, training: Training, spans: Spans | None = None, mu: Floats | None = None) -> Fit:
+    def advantage(self, training: Training) -> Floats:
+        """Learners by treatments by the terms of `training.z`, perhaps without a whole fit."""
+
+    def fit(
+        self, training: Training, spans: Spans | None = None, advantage: Floats | None = None
+    ) -> Fit:
         """Learns from each span; by default, from each learner's rows.
 
-        An empty span gives the initial policy. `mu` replaces the estimated reward model.
+        An empty span gives the initial policy. `advantage` replaces the estimated one.
         """
 
     def replay(self, training: Training, spans: Spans, g: Floats, effort: int | None) -> Floats:
@@ -71,8 +78,17 @@ class Learner(Sampler, Protocol):
         A learner that would visit more than `effort` earlier rows in all may leave some rows NaN.
         """
 
-    def redraw(self, training: Training, outcomes: Floats, uniforms: Floats) -> Ints:
-        """The actions of a rerun in the logged contexts, given each action's outcome in each row.
+    def follow(self, training: Training, spans: Spans, g: Floats) -> Floats:
+        """As `replay`, for every row and in linear time. To do so it may lag a little behind."""
 
-        A noise test makes hundreds, so its time must be linear in the rows.
+    def redraw(
+        self, training: Training, known: Ints, outcomes: Floats, uniforms: Floats
+    ) -> tuple[Ints, Floats]:
+        """A rerun in the logged contexts: each row's action, and its first treatment's chance.
+
+        It is given each action's outcome in each row, and row i knows its learner's rows before
+        known[i]. A noise test makes hundreds, so its time must be linear in the rows.
         """
+
+    def without_prior(self) -> Sequence["Learner"]:
+        """The learners that a service might run, had it lost what this one starts from."""

@@ -1,7 +1,7 @@
 """A learner fitted to a log."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -10,10 +10,11 @@ import numpy as np
 from jitai_dash.core.arrays import Floats
 from jitai_dash.core.days import study_days
 from jitai_dash.core.errors import SpecError
-from jitai_dash.core.learner import SELECTION, LearnerSettings
+from jitai_dash.core.learner import SELECTION, TUNING, LearnerSettings
 from jitai_dash.core.log import Log, per_log
 from jitai_dash.learner.kinds import LEARNERS
 from jitai_dash.learner.protocol import Fit, Learner
+from jitai_dash.learner.settings import KINDS
 from jitai_dash.learner.training import Training, select, selected
 
 
@@ -35,14 +36,15 @@ class Refit:
 
     training: Training
     settings: LearnerSettings
+    log: Log
+    """The study's own. That of the training rows has the reward as its outcome."""
 
     @classmethod
-    def of(cls, training: Training, settings: LearnerSettings) -> "Refit":
+    def of(cls, training: Training, settings: LearnerSettings, log: Log) -> "Refit":
         """Calls the learner deployed only if no row that it learned from is left out."""
-        log = training.log
         if settings.deployed and ((log.excluded | log.conflicting) & selected(log, settings)).any():
             settings = settings.without("deployed")
-        return cls(training, settings)
+        return cls(training, settings, log)
 
     @property
     def learner(self) -> Learner:
@@ -54,7 +56,9 @@ class Refit:
 
     def changed(self, **settings: Any) -> "Refit":
         """The same rows, under settings that change neither them nor their terms."""
-        return Refit(self.training, self.settings.model_copy(update=settings | {"deployed": False}))
+        return replace(
+            self, settings=self.settings.model_copy(update=settings | {"deployed": False})
+        )
 
     @cached_property
     def chances(self) -> Floats:
@@ -77,6 +81,14 @@ class Refit:
         rate = _available_a_day(self.training.log, rows)
         return TreatmentChance(mean, low, high, rate and rate * mean)
 
+    def require_kind(self, kind: str, what: str) -> None:
+        """Refuses what only another kind of learner has."""
+        if self.settings.kind != kind:
+            raise SpecError(
+                f"Only the {KINDS[kind]} has {what}, and this learner is the "
+                f"{KINDS[self.settings.kind]}. Choose the other kind of learner."
+            )
+
     def only_learner(self) -> int:
         """The index of the one learner that has rows. Refuses if there are several."""
         self.training.require_rows()
@@ -96,9 +108,7 @@ def treatment_chance(refit: Refit) -> TreatmentChance:
 def recent_refits(log: Log) -> Callable[[LearnerSettings], Refit]:
     """A function from settings to a refit. It keeps just two, as each is as large as the log."""
     training = lru_cache(2)(lambda settings: select(log, settings))
-    return lru_cache(2)(
-        lambda at: Refit.of(training(at.without("penalty", "limits", "deployed")), at)
-    )
+    return lru_cache(2)(lambda at: Refit.of(training(at.without(*TUNING)), at, log))
 
 
 @per_log

@@ -7,15 +7,17 @@ from typing import TypeAlias
 
 import numpy as np
 
-from jitai_dash.core.account import REASONS, account
+from jitai_dash.core.account import REASONS, RowFlow, account
+from jitai_dash.core.analysis import Analysis
 from jitai_dash.core.arrays import Bools, Floats, Ints
 from jitai_dash.core.calibration import fitting_reading
 from jitai_dash.core.days import local_dates
 from jitai_dash.core.errors import NotEstimable, SpecError
 from jitai_dash.core.features import feature_values
-from jitai_dash.core.learner import LearnerSettings
+from jitai_dash.core.learner import TUNING, LearnerSettings
 from jitai_dash.core.log import Log, find_id, per_log
 from jitai_dash.core.section import Names
+from jitai_dash.inference.resolving import analysed_log
 from jitai_dash.inference.sample import usable_rows
 from jitai_dash.learner.model import OUTCOME, Model
 from jitai_dash.learner.solving import ridge
@@ -42,7 +44,9 @@ class Training:
     g: Floats
     action: Ints
     outcome: Floats
-    """On the model's scale."""
+    """The reward, on the model's scale."""
+    chance: Floats
+    """Of the first treatment, as logged."""
 
     @classmethod
     def of(cls, log: Log, settings: LearnerSettings, model: Model, rows: Ints) -> "Training":
@@ -55,9 +59,13 @@ class Training:
             bounds = np.append(np.searchsorted(rows, log.bounds[codes]), len(rows))
         x, g = model.matrices(feature_values(log, settings.features, rows), len(rows))
         action = log.action[rows].astype(np.int64, copy=False)
-        return cls(
-            log, model, rows, bounds, learners, x, g, action, model.scaled(log.outcome[rows])
-        )
+        outcome, chance = model.scaled(log.outcome[rows]), log.probabilities[:, 1][rows]
+        return cls(log, model, rows, bounds, learners, x, g, action, outcome, chance)
+
+    @property
+    def z(self) -> Floats:
+        """The terms of the advantage."""
+        return self.g if self.model.centred else self.x
 
     @property
     def sizes(self) -> Ints:
@@ -85,7 +93,10 @@ class Training:
 
     @cached_property
     def _sorted(self) -> "Training":
-        order = self.log.study_places(self.rows)
+        return self.take(self.log.study_places(self.rows))
+
+    def take(self, order: Ints) -> "Training":
+        """Some of the rows, perhaps with repeats. The bounds stay as they are."""
         x = self.x.take(order, axis=1)
         return replace(
             self,
@@ -94,6 +105,7 @@ class Training:
             g=x if self.g is self.x else self.g.take(order, axis=1),
             action=self.action[order],
             outcome=self.outcome[order],
+            chance=self.chance[order],
         )
 
     @cached_property
@@ -147,11 +159,51 @@ def _all_possible(log: Log) -> Bools:
     return possible
 
 
+def rewarded(log: Log, settings: LearnerSettings) -> Log:
+    """The log with the learner's reward as its outcome."""
+    return analysed_log(log, Analysis(outcome=settings.reward)) if settings.reward else log
+
+
+def has_chance(log: Log, settings: LearnerSettings) -> Bools:
+    """The rows that have what the learner needs of their probability, which may be nothing."""
+    if not settings.centred:
+        return np.ones(len(log), dtype=bool)
+    if not log.has_probabilities:
+        raise NotEstimable(
+            "no_probabilities",
+            "The centred model needs each decision's chance of treatment, which this log lacks. "
+            "Use the per-action model.",
+        )
+    return (log.probabilities[:, 1] >= 0) & (log.probabilities[:, 1] <= 1)
+
+
+def _learnable(log: Log, settings: LearnerSettings) -> RowFlow:
+    rows = account(log, settings.features, need_probability=False)
+    if not settings.centred:
+        return rows
+    used = rows.used[has_chance(log, settings)[rows.used]]
+    lost = {"invalid_probability": len(rows.used) - len(used)} if len(used) < len(rows.used) else {}
+    return RowFlow(used, rows.excluded | lost, rows.eligible)
+
+
 def select(log: Log, settings: LearnerSettings) -> Training:
     """The used rows of the chosen participants, on the scale of the whole study at the cut-off."""
+    model, log = study_model(log, settings), rewarded(log, settings)
+    used = _learnable(log, settings).used
+    return Training.of(log, settings, model, used[selected(log, settings)[used]])
+
+
+def study_model(log: Log, settings: LearnerSettings) -> Model:
+    """The terms and their scale, from everyone's used rows up to the cut-off."""
     if len(log) == 0:
         raise NotEstimable("too_few_rows", "This study has no rows yet. Load or post some first.")
-    rows = account(log, settings.features, need_probability=False)
+    shared = settings.without(*TUNING, "participants", "pooling")
+    return _study_model(rewarded(log, settings), shared)
+
+
+@per_log
+def _study_model(log: Log, settings: LearnerSettings) -> Model:
+    rows = _learnable(log, settings)
     used = rows.used[before_cut_off(log, settings)[rows.used]]
     if len(used) == 0:
         why = "; ".join(f"{REASONS[key].lower()}: {n:,}" for key, n in rows.excluded.items())
@@ -161,14 +213,7 @@ def select(log: Log, settings: LearnerSettings) -> Training:
             f"There is no decision to learn from ({why}). Load more data, "
             "choose a later cut-off, or check the roles in the study file.",
         )
-    model = _study_model(log, settings.without("penalty", "limits", "participants", "pooling"))
-    return Training.of(log, settings, model, used[selected(log, settings)[used]])
-
-
-@per_log
-def _study_model(log: Log, settings: LearnerSettings) -> Model:
-    used = account(log, settings.features, need_probability=False).used
-    return model_of(log, settings, used[before_cut_off(log, settings)[used]])
+    return model_of(log, settings, used)
 
 
 def model_of(log: Log, settings: LearnerSettings, rows: Ints) -> Model:
@@ -185,7 +230,7 @@ def left_out(log: Log, settings: LearnerSettings, used: int) -> dict[str, int]:
     """How many rows each reason leaves out of a refit that uses so many."""
     if settings.participants and len(settings.participants) == 1:
         log = log.take(log.rows_of(settings.participants[0]))
-    rows = account(log, settings.features, need_probability=False)
+    rows = _learnable(log, settings)
     others = len(rows.used) - used
     return rows.excluded | ({NOT_SELECTED: others} if others else {})
 

@@ -29,22 +29,26 @@ class Probit:
     """Treats with the chance Φ(advantage), from a ridge regression."""
 
     settings: object
+    quick = True
 
-    def reward_model(self, training):
-        return training.mu
+    def advantage(self, training):
+        return training.mu[:, 1:]
 
-    def fit(self, training, spans=None, mu=None):
-        mu = training.ridge(spans or training.spans) if mu is None else mu
+    def fit(self, training, spans=None, advantage=None):
+        mu = training.ridge(spans or training.spans)
+        mu[:, 1:] = mu[:, 1:] if advantage is None else advantage
         return ProbitFit({"mu": mu, "theta": mu[:, 1:]}, np.ones(len(mu), dtype=bool))
 
-    def replay(self, training, spans, g, effort):
+    def replay(self, training, spans, g, effort=None):
         own = np.arange(g.shape[1] + 1)
         return self.fit(training, spans).probabilities(g, own, self.settings.limits)
 
-    def redraw(self, training, outcomes, uniforms):
+    follow = replay
+
+    def redraw(self, training, known, outcomes, uniforms):
         spans = (slice(*ends) for ends in pairwise(training.bounds))
-        runs = [live(training.x[:, at], outcomes[:, at], uniforms[at])[1] for at in spans]
-        return np.concatenate(runs)
+        runs = [live(training.x[:, at], outcomes[:, at], uniforms[at]) for at in spans]
+        return tuple(np.concatenate([run[part] for run in runs]) for part in (1, 0))
 
 
 def live(x, outcomes, uniforms):

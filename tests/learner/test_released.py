@@ -20,7 +20,8 @@ def test_saved_runs(store):
     for old, new in zip(written.values(), opened, strict=True):
         assert old["settings"].items() <= new["settings"].items()
         assert new["outline"].items() <= old["outline"].items()
-        assert all(new[key] == old[key] for key in ("actions", "rows_used", "theta", "gain"))
+        assert all(new[key] == old[key] for key in ("actions", "rows_used", "theta"))
+        assert old["gain"] is None or old["gain"].items() <= new["gain"].items()
     printed = run(store.path, "runs", "trial")
     for fact in ("0.085 (0.019, 0.151)", "2025-03-01, decision 70", "P1, P3", "46.0% to 80.0%"):
         assert fact in printed

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from jitai_dash.learner.environment import Environment, Schedule
 
 _FIRST_STAGE = 500
+_GROWTH = 1.05
 
 
 def softmax(g: Floats, theta: Floats, bounds: Ints, limits: Limits) -> Floats:
@@ -49,17 +50,19 @@ class ActorCriticLearner:
     """A ridge regression as the critic, and a penalised softmax policy as the actor."""
 
     settings: LearnerSettings
+    quick = False
 
-    def reward_model(self, training: Training) -> Floats:
-        return training.mu
+    def advantage(self, training: Training) -> Floats:
+        return training.mu[:, 1:]
 
     def fit(
-        self, training: Training, spans: Spans | None = None, mu: Floats | None = None
+        self, training: Training, spans: Spans | None = None, advantage: Floats | None = None
     ) -> SoftmaxFit:
         from jitai_dash.learner.actor_critic.kernels.actor import fit_actors
 
-        if mu is None:
-            mu = training.mu if spans is None else training.ridge(spans)
+        mu = training.mu if spans is None else training.ridge(spans)
+        if advantage is not None:
+            mu = np.concatenate([mu[:, :1], advantage], axis=1)
         starts, stops = spans or training.spans
         initial = training.model.initial(self.settings.initial_policy)
         theta, proven = np.empty((len(mu), *initial.shape)), np.empty(len(mu), dtype=bool)
@@ -73,26 +76,44 @@ class ActorCriticLearner:
         return SoftmaxFit({"theta": theta, "mu": mu}, proven)
 
     def replay(self, training: Training, spans: Spans, g: Floats, effort: int | None) -> Floats:
-        """Replays a very long learner at its first decisions, and at an even spread of the rest.
+        """Replays a very long learner at its first updates, and at an even spread of the rest.
 
         Each of those is exact, as θ does not depend on earlier θ.
         """
         starts, stops = spans
         found = np.full((len(starts), len(training.model.actions)), np.nan)
-        kept = np.arange(len(starts)) if effort is None else _affordable(starts, effort)
-        fit = self.fit(training, (starts[kept], stops[kept]))
-        own = np.arange(len(kept) + 1)
-        found[kept] = fit.probabilities(g.take(kept, axis=1), own, self.settings.limits)
+        fresh = (np.diff(starts, prepend=-1) != 0) | (np.diff(stops, prepend=-1) != 0)
+        updates, kept = np.flatnonzero(fresh), np.ones(np.count_nonzero(fresh), dtype=bool)
+        if effort is not None:
+            kept = _affordable(starts[updates], (stops - starts)[updates], effort)
+        sizes = np.diff(updates, append=len(starts))
+        rows, own = np.repeat(kept, sizes), np.append(0, np.cumsum(sizes[kept]))
+        fit = self.fit(training, (starts[updates[kept]], stops[updates[kept]]))
+        found[rows] = fit.probabilities(g.compress(rows, axis=1), own, self.settings.limits)
         return found
 
-    def redraw(self, training: Training, outcomes: Floats, uniforms: Floats) -> Ints:
+    def follow(self, training: Training, spans: Spans, g: Floats) -> Floats:
+        """Takes up an update only where the rows have passed the next power of 1.05."""
+        starts, stops = spans
+        stage = np.floor(np.log1p(stops - starts) / np.log(_GROWTH))
+        fresh = (np.diff(starts, prepend=-1) != 0) | (np.diff(stage, prepend=-1) != 0)
+        return self.replay(training, (starts, stops[fresh][np.cumsum(fresh) - 1]), g, None)
+
+    def redraw(
+        self, training: Training, known: Ints, outcomes: Floats, uniforms: Floats
+    ) -> tuple[Ints, Floats]:
         from jitai_dash.learner.actor_critic.kernels.relearn import relearn
 
-        settings, action = self.settings, np.empty(len(uniforms), dtype=np.int64)
-        logged = training.x, training.g, training.bounds, outcomes, uniforms
+        settings = self.settings
+        drawn = np.empty(len(uniforms), dtype=np.int64), np.empty(len(uniforms))
+        logged = training.x, training.g, training.bounds, known, outcomes, uniforms
         initial = training.model.initial(settings.initial_policy)
-        relearn(*logged, initial, training.sign, settings.penalty, settings.limits, action)
-        return action
+        relearn(*logged, initial, training.sign, settings.penalty, settings.limits, *drawn)
+        return drawn
+
+    def without_prior(self) -> list["ActorCriticLearner"]:
+        informed = any(self.settings.initial_policy or ())
+        return [ActorCriticLearner(self.settings.without("initial_policy"))] * informed
 
     def simulate(
         self,
@@ -125,11 +146,11 @@ def _in_stage(progress: Progress, stage: int, stages: int, done: int, total: int
     progress(stage * total + done, stages * total)
 
 
-def _affordable(starts: Ints, effort: int) -> Ints:
-    """The decisions to replay, given where each one's learner starts."""
+def _affordable(starts: Ints, rows: Ints, effort: int) -> Bools:
+    """The updates to replay, given where each one's learner starts and how many rows it has."""
     bounds = run_bounds(starts)
     sizes = np.repeat(np.diff(bounds), np.diff(bounds))
     place = np.arange(len(starts)) - np.repeat(bounds[:-1], np.diff(bounds))
-    half = max(effort // len(starts), 100) // 2
+    half = max(effort // max(int(rows[bounds[1:] - 1].sum()), 1), 100) // 2
     stride = np.maximum(-((half - sizes) // half), 1)
-    return np.flatnonzero((place < half) | ((sizes - 1 - place) % stride == 0))
+    return np.asarray((place < half) | ((sizes - 1 - place) % stride == 0))

@@ -1,11 +1,12 @@
 """The policy as the penalty varies, and the penalty that keeps it exploring."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 
 from jitai_dash.core.errors import NotEstimable, SpecError
 from jitai_dash.core.learner import NO_LIMITS, LearnerSettings, Limits
-from jitai_dash.core.results import Result, Row
+from jitai_dash.core.results import INTERNAL, Result, Row
 from jitai_dash.core.section import Names
+from jitai_dash.core.spec import Spec
 from jitai_dash.core.work import Progress
 from jitai_dash.learner.gain import Gain, estimate_gain
 from jitai_dash.learner.policies import Coefficient, final_policies
@@ -35,6 +36,7 @@ class PenaltyPath(Result):
     fits: tuple[PenaltyFit, ...]
     no_gain: str | None
     """Why a penalty has no gain, if any has none."""
+    spec: Spec = field(metadata=INTERNAL)
 
     def rows(self) -> list[Row]:
         return [
@@ -46,6 +48,7 @@ class PenaltyPath(Result):
 
 def penalty_path(refit: Refit, level: float, progress: Progress | None = None) -> PenaltyPath:
     """Refits at penalties from a hundredth of this one to a hundred times it."""
+    refit.require_kind("actor-critic", "a penalty")
     fits, no_gain = [], None
     for multiple in _MULTIPLES:
         at, gain = refit.changed(penalty=refit.settings.penalty * multiple), None
@@ -57,7 +60,9 @@ def penalty_path(refit: Refit, level: float, progress: Progress | None = None) -
         fits.append(PenaltyFit(at.settings.penalty, theta, at.treatment, certified, gain))
         if progress:
             progress(len(fits), len(_MULTIPLES))
-    return PenaltyPath(refit.settings, refit.training.model.actions, tuple(fits), no_gain)
+    return PenaltyPath(
+        refit.settings, refit.training.model.actions, tuple(fits), no_gain, refit.log.spec
+    )
 
 
 @dataclass(frozen=True)
@@ -80,6 +85,7 @@ def penalty_for_floor(refit: Refit, limits: Limits, progress: Progress | None = 
 
     It comes down from a nearly uniform policy, and stops where the policy first leaves them.
     """
+    refit.require_kind("actor-critic", "a penalty")
     lower, upper = limits
     if not 0 <= lower < upper <= 1 or limits == NO_LIMITS:
         raise SpecError("An exploration floor needs limits between 0 and 1, such as 0.2 and 0.8.")

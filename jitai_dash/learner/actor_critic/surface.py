@@ -1,13 +1,14 @@
 """The actor's objective over two of one learner's parameters."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from jitai_dash.core.arrays import Floats
 from jitai_dash.core.errors import NotEstimable, SpecError, suggest
 from jitai_dash.core.learner import LearnerSettings
-from jitai_dash.core.results import Result, Row
+from jitai_dash.core.results import INTERNAL, Result, Row
+from jitai_dash.core.spec import Spec
 from jitai_dash.learner.curves import sample_places
 from jitai_dash.learner.model import parameter_label, parameter_names
 from jitai_dash.learner.refit import Refit
@@ -31,6 +32,7 @@ class Surface(Result):
     certified: bool
     contexts: int
     """How many logged contexts the heights average over: a sample, where there are very many."""
+    spec: Spec = field(metadata=INTERNAL)
 
     def rows(self) -> list[Row]:
         return [
@@ -43,6 +45,7 @@ class Surface(Result):
 def objective_surface(refit: Refit, across: str | None = None, up: str | None = None) -> Surface:
     from jitai_dash.learner.actor_critic.kernels.objective import objective
 
+    refit.require_kind("actor-critic", "an objective")
     training, learner = refit.training, refit.only_learner()
     actions = training.model.actions
     names = parameter_names("theta", actions, training.model.theta_terms)
@@ -70,6 +73,7 @@ def objective_surface(refit: Refit, across: str | None = None, up: str | None = 
         maximum=(float(best[0]), float(best[1])),
         certified=bool(refit.fit.certified[learner]),
         contexts=len(rows),
+        spec=refit.log.spec,
     )
 
 

@@ -23,15 +23,10 @@ def new_ridge(size: int) -> Floats:
     return state
 
 
-@compiled(f"void({MATRIX}, {MATRIX}, int64, int64, float64)")
-def update_ridge(state: Floats, x: Floats, row: int, action: int, outcome: float) -> None:
-    size, terms = len(state) - 1, len(x)
-    for j in range(terms, size):
-        state[size, j] = 0.0
-    for j in range(terms):
-        state[size, j] = state[size, action * terms + j] = x[j, row]
-    state[size, size] = outcome
-    weight = 1.0
+@compiled(f"void({MATRIX}, float64)")
+def absorb(state: Floats, weight: float) -> None:
+    """Take in the terms and the outcome that stand in the last row."""
+    size = len(state) - 1
     for i in range(size):
         lead = state[size, i]
         if lead == 0.0:
@@ -44,6 +39,17 @@ def update_ridge(state: Floats, x: Floats, row: int, action: int, outcome: float
             value = state[size, j]
             state[size, j] = value - lead * state[i, j]
             state[i, j] = keep * state[i, j] + take * value
+
+
+@compiled(f"void({MATRIX}, {MATRIX}, int64, int64, float64)")
+def update_ridge(state: Floats, x: Floats, row: int, action: int, outcome: float) -> None:
+    size, terms = len(state) - 1, len(x)
+    for j in range(terms, size):
+        state[size, j] = 0.0
+    for j in range(terms):
+        state[size, j] = state[size, action * terms + j] = x[j, row]
+    state[size, size] = outcome
+    absorb(state, 1.0)
 
 
 @compiled(f"void({MATRIX}, {MATRIX})")

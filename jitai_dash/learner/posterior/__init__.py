@@ -1,24 +1,173 @@
-"""Linear posterior (Thompson) sampling: N(0, I) priors on each of two arms, and unit noise."""
+"""Bayesian linear posterior (Thompson) sampling, as a `Learner`."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING
 
-from jitai_dash.core.learner import LearnerSettings
+import numpy as np
+
+from jitai_dash.core.arrays import Bools, Floats, Ints
+from jitai_dash.core.features import FeatureMap
+from jitai_dash.core.learner import UNIT_PRIOR, LearnerSettings, Limits
 from jitai_dash.core.work import Progress, run_all
+from jitai_dash.learner.model import Model
+from jitai_dash.learner.posterior.prior import prior_state
 from jitai_dash.learner.protocol import Parameters
+from jitai_dash.learner.solving import share
+from jitai_dash.learner.training import Spans, Training
 
 if TYPE_CHECKING:
     from jitai_dash.learner.environment import Environment, Schedule
+    from jitai_dash.learner.posterior.kernels import Rule
 
 _ROWS_A_JOB = 200_000
+_FLAT = 1e4
+
+
+def rule_of(settings: LearnerSettings, sign: float) -> "Rule":
+    from jitai_dash.learner.posterior.kernels import Rule
+
+    smooth = settings.smoothing
+    shape = (smooth.steepness, math.log(smooth.offset)) if smooth else (0.0, 0.0)
+    lowest, highest = map(float, settings.limits)
+    return Rule((settings.noise_sd or 1.0) ** -2.0, float(sign), *shape, lowest, highest)
+
+
+def _upper(states: Floats) -> Floats:
+    size = states.shape[-1] - 1
+    return np.asarray(np.triu(states[..., :size, :size], 1) + np.eye(size))
+
+
+def moments(states: Floats) -> tuple[Floats, Floats]:
+    """The mean and the variance of each coefficient of some states, or of their tails."""
+    inverse = np.linalg.inv(_upper(states))
+    mean = inverse @ states[..., :-1, -1:]
+    variance = inverse**2 @ (1 / np.diagonal(states, axis1=-2, axis2=-1)[..., :-1, None])
+    return mean[..., 0], variance[..., 0]
+
+
+def covariance(state: Floats) -> Floats:
+    inverse = np.linalg.inv(_upper(state))
+    precision = np.diagonal(state, axis1=1, axis2=2)[:, None, :-1]
+    return np.asarray(inverse / precision @ inverse.transpose(0, 2, 1))
+
+
+def state_from(mean: Floats, covariance: Floats) -> Floats:
+    """The state that has these moments."""
+    root = np.linalg.cholesky(covariance[:, ::-1, ::-1])[:, ::-1, ::-1]
+    scale, size = np.diagonal(root, axis1=1, axis2=2), mean.shape[1]
+    upper = np.linalg.inv(root / scale[:, None])
+    state = np.zeros((len(mean), size + 1, size + 1))
+    state[:, :size, :size], state[:, :size, size:] = upper, upper @ mean[..., None]
+    state[:, np.arange(size), np.arange(size)] = scale**-2.0
+    return state
+
+
+@dataclass(frozen=True, eq=False)
+class PosteriorFit:
+    """For each span, the posterior of the terms that decide."""
+
+    tails: Floats
+    rule: "Rule"
+
+    @cached_property
+    def parameters(self) -> Parameters:
+        mean, variance = moments(self.tails)
+        if mean.shape[1] > 1:
+            mean, variance = mean[:, 1:] - mean[:, :1], variance[:, 1:] + variance[:, :1]
+        return {"theta": mean, "sd": np.sqrt(variance)}
+
+    @property
+    def certified(self) -> Bools:
+        return np.ones(len(self.tails), dtype=bool)
+
+    def probabilities(self, g: Floats, bounds: Ints, limits: Limits) -> Floats:
+        from jitai_dash.learner.posterior.kernels import fill_chances
+
+        rule = self.rule._replace(lowest=float(limits[0]), highest=float(limits[1]))
+        found, g = np.empty((g.shape[1], max(self.tails.shape[1], 2))), np.ascontiguousarray(g)
+        share(
+            lambda at: fill_chances(self.tails[at], rule, g, bounds[at.start : at.stop + 1], found),
+            np.diff(bounds),
+        )
+        return found
 
 
 @dataclass(frozen=True)
 class PosteriorLearner:
-    """A `Sampler`: it runs simulated trials, and is not fitted to logs."""
+    """A normal linear model of the reward, whose posterior gives each action's probability."""
 
     settings: LearnerSettings
+    quick = True
+
+    def advantage(self, training: Training) -> Floats:
+        return self.fit(training).parameters["theta"]
+
+    def fit(
+        self, training: Training, spans: Spans | None = None, advantage: Floats | None = None
+    ) -> PosteriorFit:
+        tails = self.states(training, spans or training.spans, len(training.g))
+        if advantage is not None:
+            mean = np.zeros(tails.shape[:3])[..., 1:]
+            mean[:, -advantage.shape[1] :] = advantage
+            tails[..., :-1, -1:] = _upper(tails) @ mean[..., None]
+        return PosteriorFit(tails, rule_of(self.settings, training.sign))
+
+    def states(self, training: Training, spans: Spans, terms: int | None = None) -> Floats:
+        """Each span's state, or its tail for so many of the last terms."""
+        blocks, size, _ = prior_state(self.settings, training.model).shape
+        size = size if terms is None else terms + 1
+        tails = np.empty((len(spans[0]), blocks, size, size))
+        self._walk(training, spans, tails, training.g[:, :0], np.empty((0, 2)))
+        return tails
+
+    def replay(self, training: Training, spans: Spans, g: Floats, effort: int | None) -> Floats:
+        found = np.empty((g.shape[1], len(training.model.actions)))
+        self._walk(training, spans, np.empty((0, 1, 1, 1)), g, found)
+        return found
+
+    def follow(self, training: Training, spans: Spans, g: Floats) -> Floats:
+        return self.replay(training, spans, g, None)
+
+    def _walk(
+        self, training: Training, spans: Spans, tails: Floats, g: Floats, chances: Floats
+    ) -> None:
+        from jitai_dash.learner.posterior.kernels import walk
+
+        prior, (starts, stops) = prior_state(self.settings, training.model), spans
+        rule, dense = rule_of(self.settings, training.sign), np.ascontiguousarray
+        x, own = dense(training.x), dense(training.g)
+        rows = x, own, training.action, training.chance, training.outcome
+
+        def job(at: slice) -> None:
+            walk(prior, rule, rows, starts[at], stops[at], tails[at], dense(g[:, at]), chances[at])
+
+        # Only a learner's first span counts as work, so that no learner is cut in two.
+        last = np.append(starts[1:] != starts[:-1], True)[: len(starts)]
+        work = np.zeros(len(starts), dtype=np.int64)
+        work[np.roll(last, 1)] = (stops - starts)[last]
+        share(job, work)
+
+    def redraw(
+        self, training: Training, known: Ints, outcomes: Floats, uniforms: Floats
+    ) -> tuple[Ints, Floats]:
+        from jitai_dash.learner.posterior.kernels import relearn
+
+        drawn = np.empty(len(uniforms), dtype=np.int64), np.empty(len(uniforms))
+        prior = prior_state(self.settings, training.model)
+        logged = training.x, training.g, training.bounds, known, outcomes, uniforms
+        relearn(prior, rule_of(self.settings, training.sign), *logged, *drawn)
+        return drawn
+
+    def without_prior(self) -> list["PosteriorLearner"]:
+        """With the default prior, with that and the default noise, with zero means, and flat."""
+        zero, settings = {"prior_mean": (0.0,)}, self.settings
+        flat = zero | {"prior_sd": (_FLAT * max(settings.prior_sd or (1.0,)),)}
+        losses = (zero | {"prior_sd": (1.0,)}, UNIT_PRIOR, zero, flat)
+        others = dict.fromkeys(settings.model_copy(update=loss) for loss in losses)
+        return [PosteriorLearner(other) for other in others if other != settings]
 
     def simulate(
         self,
@@ -29,10 +178,18 @@ class PosteriorLearner:
         progress: Progress | None = None,
         threads: int | None = None,
     ) -> Parameters:
-        from jitai_dash.learner.posterior.kernels import run_learners
+        """All of the environment's terms are both the reward's and the policy's."""
+        from jitai_dash.learner.posterior.simulate import run_learners
 
+        unset = {key: value for key, value in UNIT_PRIOR.items() if not getattr(self.settings, key)}
+        limits = {"limits": (environment.lowest, environment.highest)}
+        settings = self.settings.model_copy(update=unset | limits)
+        terms = FeatureMap(tuple((f"term {n}",) for n in range(1, len(environment.x))))
+        actions = tuple(map(str, range(len(environment.answered))))
+        prior = prior_state(settings, Model(terms, terms, actions, centred=settings.centred))
+        given = environment, schedule, prior, rule_of(settings, environment.sign)
         learners = len(schedule.bounds) - 1
         step = max(1, _ROWS_A_JOB * learners // len(schedule.rows))
         jobs = [(first, min(first + step, learners)) for first in range(0, learners, step)]
-        run_all(lambda job: run_learners(environment, schedule, *job), jobs, progress, threads)
+        run_all(lambda job: run_learners(*given, *job), jobs, progress, threads)
         return {}

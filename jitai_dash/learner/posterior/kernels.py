@@ -1,61 +1,222 @@
-"""The posterior sampler's compiled loops."""
+"""The posterior sampler's compiled loops.
 
-from math import erfc, sqrt
+A state holds one regression for a centred model, and one for each action otherwise. Each is kept as
+`kernels.ridge` keeps one, with the precision as Uᵀ D U. The terms that decide come last, so their
+marginal posterior is the last rows and columns alone: the state's tail.
+"""
+
+from math import erfc, exp, sqrt
+from typing import NamedTuple
 
 import numpy as np
 
-from jitai_dash.core.arrays import Floats
-from jitai_dash.learner.environment import Environment, Schedule, decide
+from jitai_dash.core.arrays import Floats, Ints
 from jitai_dash.learner.kernels.compiler import compiled
+from jitai_dash.learner.kernels.decisions import clip_to_limits, draw_action
+from jitai_dash.learner.kernels.ridge import absorb
+
+# The logistic function is within 3e-9 of Σ weight · Φ(slope · x) (Monahan and Stefanski, 1992).
+_WEIGHTS = (
+    *(0.003246343272134, 0.051517477033972, 0.195077912673858, 0.315569823632818),
+    *(0.274149576158423, 0.131076880695470, 0.027912418727972, 0.001449567805354),
+)
+_SLOPES = (
+    *(1.365340806296348, 1.059523971016916, 0.830791313765644, 0.650732166639391),
+    *(0.508135425366489, 0.396313345166341, 0.308904252267995, 0.238212616409306),
+)
+_NODES, _SHARES = (tuple(part.tolist()) for part in np.polynomial.legendre.leggauss(10))
+_REACH = 6.0
+"""A normal has 1e-9 of its mass beyond this many SDs."""
+
+
+class Rule(NamedTuple):
+    """How a sampler learns, and turns a posterior into probabilities."""
+
+    precision: float
+    """Of the noise."""
+    sign: float
+    steepness: float
+    """0 without smoothing."""
+    log_offset: float
+    lowest: float
+    highest: float
 
 
 @compiled()
-def run_learners(trial: Environment, schedule: Schedule, first: int, last: int) -> None:
-    """Decide the rows of the learners from `first` up to `last`."""
-    x, terms = trial.x, len(trial.x)
-    gain = np.zeros(terms)
-    for learner in range(first, last):
-        mean, covariance = np.zeros((2, terms)), np.zeros((2, terms, terms))
-        for term in range(terms):
-            covariance[0, term, term] = covariance[1, term, term] = 1.0
-        taught = schedule.known[schedule.bounds[learner]]
-        for place in range(schedule.bounds[learner], schedule.bounds[learner + 1]):
-            while taught < schedule.known[place]:
-                seen = schedule.arrivals[taught]
-                reward = trial.sign * trial.reward[seen]
-                if not np.isnan(reward):
-                    _learn(mean, covariance, gain, trial.action[seen], x, seen, reward)
-                taught += 1
-            row = schedule.rows[place]
-            decide(trial, row, _chance_better(mean, covariance, x, row))
-
-
-@compiled(inner=True)
-def _learn(
-    mean: Floats, covariance: Floats, gain: Floats, arm: int, x: Floats, row: int, reward: float
+def learn(
+    state: Floats,
+    rule: Rule,
+    x: Floats,
+    g: Floats,
+    row: int,
+    action: int,
+    chance: float,
+    reward: float,
 ) -> None:
-    """The Kalman update of one arm's posterior."""
-    variance, surprise = 1.0, reward
-    for i in range(len(gain)):
-        total = 0.0
-        for j in range(len(gain)):
-            total += covariance[arm, i, j] * x[j, row]
-        gain[i] = total
-        variance += total * x[i, row]
-        surprise -= mean[arm, i] * x[i, row]
-    for i in range(len(gain)):
-        step = gain[i] / variance
-        mean[arm, i] += step * surprise
-        for j in range(len(gain)):
-            covariance[arm, i, j] -= step * gain[j]
+    """Update the posterior with one row. `chance` is that of treatment."""
+    own, size = state[0 if len(state) == 1 else action], state.shape[1] - 1
+    for j in range(len(x)):
+        own[size, j] = x[j, row]
+    if len(state) == 1:
+        for j in range(len(g)):
+            own[size, len(x) + j] = chance * g[j, row]
+            own[size, len(x) + len(g) + j] = (action - chance) * g[j, row]
+    own[size, size] = reward
+    absorb(own, rule.precision)
+
+
+@compiled()
+def chances_at(
+    state: Floats, rule: Rule, g: Floats, row: int, work: Floats, chances: Floats
+) -> None:
+    """Write each action's probability in one context, from a state or its tail."""
+    size, terms = state.shape[1] - 1, len(g)
+    first = size - terms
+    for k in range(len(state)):
+        mean = variance = 0.0
+        for i in range(terms):
+            value = g[i, row]
+            for j in range(i):
+                value -= state[k, first + j, first + i] * work[2, j]
+            work[2, i] = value
+            mean += value * state[k, first + i, size]
+            variance += value * value / state[k, first + i, first + i]
+        work[0, k], work[1, k] = rule.sign * mean, variance
+    if len(chances) > 2:
+        _chances_best(work, chances)
+    else:
+        mean, variance = work[0, 0], work[1, 0]
+        if len(state) == 2:
+            mean, variance = work[0, 1] - mean, work[1, 1] + variance
+        chances[1] = _chance_of_treatment(rule, mean, variance)
+        chances[0] = 1.0 - chances[1]
+    clip_to_limits(chances, rule.lowest, rule.highest)
 
 
 @compiled(inner=True)
-def _chance_better(mean: Floats, covariance: Floats, x: Floats, row: int) -> float:
-    """The posterior probability that treatment has the higher reward in this context."""
-    advantage, variance = 0.0, 0.0
-    for i in range(len(x)):
-        advantage += (mean[1, i] - mean[0, i]) * x[i, row]
-        for j in range(len(x)):
-            variance += x[i, row] * (covariance[0, i, j] + covariance[1, i, j]) * x[j, row]
-    return 0.5 * erfc(-advantage / sqrt(2 * variance)) if variance > 0 else 1.0 * (advantage > 0)
+def workspace(g: Floats, actions: int) -> Floats:
+    """What `chances_at` works in: the means, the variances, and one more row."""
+    return np.empty((3, max(len(g), actions)))
+
+
+@compiled(inner=True)
+def _chance_of_treatment(rule: Rule, mean: float, variance: float) -> float:
+    """A normal's mean of Φ has a closed form, so no step is too steep for the smoothing."""
+    if rule.steepness == 0:
+        return 0.5 * erfc(-mean / sqrt(2 * variance))
+    centre, spread = rule.steepness * mean - rule.log_offset, rule.steepness**2 * variance
+    share = 0.0
+    for i in range(len(_SLOPES)):
+        share += _WEIGHTS[i] * 0.5 * erfc(-centre / sqrt(2 * (spread + 1 / _SLOPES[i] ** 2)))
+    return rule.lowest + (rule.highest - rule.lowest) * share
+
+
+@compiled(inner=True)
+def _chances_best(work: Floats, chances: Floats) -> None:
+    """The chance that each of some independent normals is the largest: ∫ φₖ Πⱼ Φⱼ.
+
+    Gauss-Legendre panels are as narrow as the narrowest normal that is still changing.
+    """
+    actions, start = len(chances), -np.inf
+    for k in range(actions):
+        chances[k], work[1, k] = 0.0, sqrt(work[1, k])
+        start = max(start, work[0, k] - _REACH * work[1, k])
+    for k in range(actions):
+        work[0, k] -= start
+    at = total = 0.0
+    while True:
+        half = np.inf
+        for k in range(actions):
+            if at < work[0, k] + _REACH * work[1, k]:
+                half = min(half, 1.5 * work[1, k])
+        if half == np.inf:
+            break
+        for node in range(len(_NODES)):
+            below = half * _SHARES[node]
+            for k in range(actions):
+                z = (at + half * (1 + _NODES[node]) - work[0, k]) / work[1, k]
+                share = 0.5 * erfc(-z * sqrt(0.5))
+                below *= share
+                work[2, k] = exp(-0.5 * z * z) / (work[1, k] * share)
+            for k in range(actions):
+                chances[k] += below * work[2, k]
+                total += below * work[2, k]
+        at += 2 * half
+    for k in range(actions):
+        chances[k] /= total
+
+
+@compiled(inner=True)
+def _copy(source: Floats, target: Floats) -> None:
+    """Copy a state, or as much of its tail as the target holds."""
+    first = source.shape[1] - target.shape[1]
+    for k in range(len(target)):
+        for i in range(target.shape[1]):
+            for j in range(target.shape[1]):
+                target[k, i, j] = source[k, first + i, first + j]
+
+
+@compiled()
+def walk(
+    prior: Floats,
+    rule: Rule,
+    rows: tuple[Floats, Floats, Ints, Floats, Floats],
+    starts: Ints,
+    stops: Ints,
+    tails: Floats,
+    contexts: Floats,
+    chances: Floats,
+) -> None:
+    """Learn from each span, and write its tail or its probabilities: whichever has room.
+
+    Spans with one start are one learner at growing sizes.
+    """
+    x, g, action, chance, reward = rows
+    state, work, seen = prior.copy(), workspace(contexts, chances.shape[1]), 0
+    for i in range(len(starts)):
+        if i == 0 or starts[i] != starts[i - 1] or stops[i] < seen:
+            _copy(prior, state)
+            seen = starts[i]
+        for row in range(seen, stops[i]):
+            learn(state, rule, x, g, row, action[row], chance[row], reward[row])
+        seen = stops[i]
+        if len(tails):
+            _copy(state, tails[i])
+        if len(chances):
+            chances_at(state, rule, contexts, i, work, chances[i])
+
+
+@compiled()
+def fill_chances(tails: Floats, rule: Rule, g: Floats, bounds: Ints, chances: Floats) -> None:
+    """Rows by actions, with tails[i] on the rows from bounds[i] up to bounds[i + 1]."""
+    work = workspace(g, chances.shape[1])
+    for i in range(len(tails)):
+        own = tails[i]
+        for row in range(bounds[i], bounds[i + 1]):
+            chances_at(own, rule, g, row, work, chances[row])
+
+
+@compiled()
+def relearn(
+    prior: Floats,
+    rule: Rule,
+    x: Floats,
+    g: Floats,
+    bounds: Ints,
+    known: Ints,
+    outcomes: Floats,
+    uniforms: Floats,
+    action: Ints,
+    chance: Floats,
+) -> None:
+    """Write the actions that each learner draws, and their chances of treatment."""
+    state, work, chances = prior.copy(), workspace(g, len(outcomes)), np.empty(len(outcomes))
+    for learner in range(len(bounds) - 1):
+        _copy(prior, state)
+        seen = bounds[learner]
+        for row in range(bounds[learner], bounds[learner + 1]):
+            for old in range(seen, known[row]):
+                learn(state, rule, x, g, old, action[old], chance[old], outcomes[action[old], old])
+            seen = known[row]
+            chances_at(state, rule, g, row, work, chances)
+            action[row], chance[row] = draw_action(chances, uniforms[row]), chances[1]

@@ -18,6 +18,7 @@ def relearn(
     x: Floats,
     g: Floats,
     bounds: Ints,
+    known: Ints,
     outcomes: Floats,
     uniforms: Floats,
     initial: Floats,
@@ -25,17 +26,20 @@ def relearn(
     penalty: float,
     limits: tuple[float, float],
     action: Ints,
+    chance: Floats,
 ) -> None:
     """Write the actions that each learner draws. `outcomes` is actions by rows."""
     mu, chances = np.empty((len(outcomes), len(x))), np.empty((1, len(outcomes)))[0]
     for learner in range(len(bounds) - 1):
         critic, theta, start = new_ridge(mu.size), initial.copy(), bounds[learner]
-        solved = 0
+        seen, solved = start, 0
         for row in range(start, bounds[learner + 1]):
-            policy_chances(g, row, theta, limits[0], limits[1], chances)
-            action[row] = draw_action(chances, uniforms[row])
-            update_ridge(critic, x, row, action[row], outcomes[action[row], row])
-            if row - start >= solved + solved // GROWTH:
-                solved = row + 1 - start
+            for old in range(seen, known[row]):
+                update_ridge(critic, x, old, action[old], outcomes[action[old], old])
+            seen = known[row]
+            if seen - start > solved + solved // GROWTH:
+                solved = seen - start
                 solve_ridge(critic, mu)
-                solve_actor(x, g, start, row + 1, mu, sign, penalty, theta)
+                solve_actor(x, g, start, seen, mu, sign, penalty, theta)
+            policy_chances(g, row, theta, limits[0], limits[1], chances)
+            action[row], chance[row] = draw_action(chances, uniforms[row]), chances[1]
