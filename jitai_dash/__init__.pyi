@@ -26,15 +26,18 @@ from .learner.actor_critic.online import ActorCritic as ActorCritic
 from .learner.actor_critic.penalty import Floor as Floor, PenaltyPath as PenaltyPath
 from .learner.actor_critic.surface import Surface as Surface
 from .learner.curves import Curves as Curves
+from .learner.drivers import Drivers as Drivers
 from .learner.gain import Gain as Gain
 from .learner.history import PolicyHistory as PolicyHistory
 from .learner.nulls import NullTest as NullTest
 from .learner.policies import Policies as Policies
+from .learner.posterior.online import PosteriorSampler as PosteriorSampler
 from .learner.propensities import Propensities as Propensities
 from .learner.rerun import Rerun as Rerun
 from .monitoring.conduct import Completeness as Completeness, Enrolment as Enrolment
 from .monitoring.dose import Audit as Audit, Dose as Dose, MissingByAction as MissingByAction
 from .monitoring.findings import Health as Health
+from .monitoring.mismatch import ReplayAudit as ReplayAudit
 from .monitoring.roster import ParticipantDays as ParticipantDays, Roster as Roster
 from .monitoring.timeline import Timeline as Timeline
 from .reports.issuing import issue_report as issue_report, make_report as make_report

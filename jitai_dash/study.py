@@ -4,9 +4,9 @@ import time
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import suppress
-from copy import copy
+from copy import copy, deepcopy
 from dataclasses import replace
-from datetime import date, datetime
+from datetime import datetime
 from functools import cached_property
 from importlib import import_module
 from inspect import getdoc, signature
@@ -20,7 +20,7 @@ from jitai_dash.core.errors import JitaiError
 from jitai_dash.core.features import DAYS, context
 from jitai_dash.core.findings import Finding
 from jitai_dash.core.keywords import AnalysisKeywords, LearnerKeywords, spelled_out
-from jitai_dash.core.learner import LearnerSettings, Limits, Pooling, Scaling
+from jitai_dash.core.learner import LearnerSettings, Limits
 from jitai_dash.core.log import Log
 from jitai_dash.core.moments import read_moment
 from jitai_dash.core.procedure import Procedure
@@ -36,8 +36,6 @@ from jitai_dash.inference.resolving import analysed_log, is_primary, resolve
 from jitai_dash.inference.result import AnalysisResult
 from jitai_dash.inference.sensitivity import Sensitivity, sensitivity
 from jitai_dash.inference.variation import Variation, by_participant, curve, subgroups
-from jitai_dash.learner.actor_critic.exported import export_policy
-from jitai_dash.learner.actor_critic.intervals import with_intervals
 from jitai_dash.learner.actor_critic.penalty import (
     Floor,
     PenaltyPath,
@@ -46,8 +44,11 @@ from jitai_dash.learner.actor_critic.penalty import (
 )
 from jitai_dash.learner.actor_critic.surface import Surface, objective_surface
 from jitai_dash.learner.curves import Curves, policy_curves
-from jitai_dash.learner.gain import Gain, estimate_gain
+from jitai_dash.learner.drivers import Drivers, drivers
+from jitai_dash.learner.exported import export_policy, export_prior
+from jitai_dash.learner.gain import Gain, Rival, estimate_gain
 from jitai_dash.learner.history import PolicyHistory, logged_history, policy_history
+from jitai_dash.learner.intervals import with_intervals
 from jitai_dash.learner.nulls import RESAMPLES, NullTest, Question, null_test
 from jitai_dash.learner.policies import Policies, final_policies
 from jitai_dash.learner.propensities import Propensities, propensities
@@ -72,6 +73,7 @@ from jitai_dash.monitoring.dose import (
     missing_by_action,
 )
 from jitai_dash.monitoring.findings import Health
+from jitai_dash.monitoring.mismatch import ReplayAudit, replay_audit
 from jitai_dash.monitoring.roster import Measure, ParticipantDays, Roster, participant_days, roster
 from jitai_dash.monitoring.timeline import Timeline, timeline
 from jitai_dash.monitoring.trial import Trial
@@ -377,31 +379,31 @@ class Study:
 
     # The policy
 
+    @spelled_out
     def policy(
         self,
         *,
         intervals: bool = False,
         level: float = 0.95,
         progress: Progress | None = None,
-        penalty: float | None = None,
-        policy_features: Sequence[str] | None = None,
-        reward_features: Sequence[str] | None = None,
-        scale: Scaling | None = None,
-        pooling: Pooling | None = None,
-        limits: Sequence[float] | None = None,
-        participant: str | None = None,
-        participants: Sequence[str] | None = None,
-        until: date | str | None = None,
-        until_decision: int | None = None,
+        **settings: Unpack[LearnerKeywords],
     ) -> Policies:
-        """Fits the learner to the log, and gives each learner's critic μ and policy θ.
+        """Fits the learner to the log, and gives each one's critic and policy, or its posterior.
 
         Args:
             intervals: Add intervals for θ and the advantage.
             level: The confidence level.
             progress: Told (done, total). Raising from it cancels the work.
-            penalty: λ. A larger one keeps the policy nearer to equal chances. Here and below,
-                None keeps what the study file says.
+            kind: "actor-critic" or "posterior". Here and below, None keeps the study file's.
+            penalty: The actor-critic's λ. A larger one keeps the policy nearer to equal chances.
+            model: The posterior sampler's, as are the next four: "centred" or "per_action".
+            prior_mean: One number, or one a term: the reward terms, then the policy terms.
+            prior_sd: Likewise.
+            noise_sd: The SD of the reward about its mean.
+            smoothing: A `steepness` and an `offset`, or "none".
+            updates: "step", "nightly" or "weekly". It bears on the gain, not on the final policy.
+            delay_hours: How old a decision must be before an update takes it in.
+            reward: The column to learn from.
             policy_features: What the chance of treatment may depend on; `[]` for nothing.
             reward_features: What the critic may use; `[]` for nothing.
             scale: "standard", "none", or a `centre` and `sd` by column.
@@ -416,9 +418,9 @@ class Study:
             >>> study.policy(pooling="study", intervals=True).to_frame()
         """
         if intervals:
-            found = self._of_refit(locals(), with_intervals, level, progress=progress)
+            found = self._of_refit(settings, with_intervals, level, progress=progress)
         else:
-            found = self._of_refit(locals(), final_policies)
+            found = self._of_refit(settings, final_policies)
         return replace(found, find_urgent=lambda: self.urgent_findings("policy"))
 
     @spelled_out
@@ -429,7 +431,8 @@ class Study:
         """Says what the policy does, in plain words.
 
         Args:
-            penalty, policy_features, reward_features, scale, pooling, limits, participant,
+            kind, penalty, model, prior_mean, prior_sd, noise_sd, smoothing, updates, delay_hours,
+                reward, policy_features, reward_features, scale, pooling, limits, participant,
                 participants, until, until_decision: As for `policy`.
 
         Example:
@@ -448,7 +451,8 @@ class Study:
 
         Args:
             columns: By default, those that the policy depends on.
-            penalty, policy_features, reward_features, scale, pooling, limits, participant,
+            kind, penalty, model, prior_mean, prior_sd, noise_sd, smoothing, updates, delay_hours,
+                reward, policy_features, reward_features, scale, pooling, limits, participant,
                 participants, until, until_decision: As for `policy`.
 
         Example:
@@ -464,7 +468,8 @@ class Study:
         """Gives θ and μ as the decisions came in.
 
         Args:
-            penalty, policy_features, reward_features, scale, pooling, limits, participant,
+            kind, penalty, model, prior_mean, prior_sd, noise_sd, smoothing, updates, delay_hours,
+                reward, policy_features, reward_features, scale, pooling, limits, participant,
                 participants, until, until_decision: As for `policy`.
 
         Example:
@@ -481,11 +486,11 @@ class Study:
         Example:
             >>> study.logged_parameters()
         """
-        logged, actions = self.snapshot.parameters, self.spec.design.actions
+        logged = self.snapshot.parameters
         if logged is None:
             return None
         return self._cached(
-            (logged_history, participant), lambda: logged_history(logged, actions, participant)
+            (logged_history, participant), lambda: logged_history(logged, self.spec, participant)
         )
 
     def propensities(self, participant: str | None = None) -> Propensities:
@@ -501,24 +506,40 @@ class Study:
             (propensities, participant), lambda: propensities(self.log, participant)
         )
 
+    def probability_drivers(self, participant: str | None = None) -> Drivers:
+        """Says which contexts moved the logged probability, week by week, whatever the algorithm.
+
+        Args:
+            participant: Only theirs.
+
+        Example:
+            >>> study.probability_drivers().to_frame()
+        """
+        return self._cached((drivers, participant), lambda: drivers(self.log, participant))
+
+    def replay_audit(self, participant: str | None = None) -> ReplayAudit:
+        """Replays the deployed learner, and says from when and perhaps why the log differs.
+
+        Args:
+            participant: Only their decisions.
+
+        Example:
+            >>> study.replay_audit().divergences
+        """
+        return self._cached(
+            (replay_audit, participant), lambda: replay_audit(Trial(self.log), participant)
+        )
+
+    @spelled_out
     def what_if(
         self,
-        *,
-        penalty: float | None = None,
-        policy_features: Sequence[str] | None = None,
-        reward_features: Sequence[str] | None = None,
-        scale: Scaling | None = None,
-        pooling: Pooling | None = None,
-        limits: Sequence[float] | None = None,
-        participant: str | None = None,
-        participants: Sequence[str] | None = None,
-        until: date | str | None = None,
-        until_decision: int | None = None,
+        **settings: Unpack[LearnerKeywords],
     ) -> Rerun:
         """Refits the policy under other settings, beside the current one and the log.
 
         Args:
-            penalty, policy_features, reward_features, scale, pooling, limits, participant,
+            kind, penalty, model, prior_mean, prior_sd, noise_sd, smoothing, updates, delay_hours,
+                reward, policy_features, reward_features, scale, pooling, limits, participant,
                 participants, until, until_decision: As for `policy`.
 
         Example:
@@ -527,7 +548,7 @@ class Study:
         current = None
         with suppress(JitaiError):
             current = self._of_refit({}, treatment_chance)
-        found = self._of_refit(locals(), rerun, current, self.revision)
+        found = self._of_refit(settings, rerun, current, self.revision)
         return replace(found, find_urgent=lambda: self.urgent_findings("policy"))
 
     @spelled_out
@@ -535,19 +556,22 @@ class Study:
         self,
         *,
         level: float = 0.95,
+        against: Rival = "log",
         **settings: Unpack[LearnerKeywords],
     ) -> Gain:
         """Estimates how the mean outcome would have changed, had this policy run instead.
 
         Args:
+            against: The policy in the "log", or the "current" settings of the study file.
             level: The confidence level.
-            penalty, policy_features, reward_features, scale, pooling, limits, participant,
+            kind, penalty, model, prior_mean, prior_sd, noise_sd, smoothing, updates, delay_hours,
+                reward, policy_features, reward_features, scale, pooling, limits, participant,
                 participants, until, until_decision: As for `policy`.
 
         Example:
             >>> study.policy_gain(pooling="study", penalty=0.02)
         """
-        return self._of_refit(settings, estimate_gain, level)
+        return self._of_refit(settings, estimate_gain, level, against)
 
     @spelled_out
     def penalty_path(
@@ -562,7 +586,8 @@ class Study:
         Args:
             level: The confidence level.
             progress: Told (done, total). Raising from it cancels the work.
-            penalty, policy_features, reward_features, scale, pooling, limits, participant,
+            kind, penalty, model, prior_mean, prior_sd, noise_sd, smoothing, updates, delay_hours,
+                reward, policy_features, reward_features, scale, pooling, limits, participant,
                 participants, until, until_decision: As for `policy`.
 
         Example:
@@ -583,7 +608,8 @@ class Study:
         Args:
             floor: The lowest and highest probability.
             progress: Told (done, total). Raising from it cancels the work.
-            penalty, policy_features, reward_features, scale, pooling, limits, participant,
+            kind, penalty, model, prior_mean, prior_sd, noise_sd, smoothing, updates, delay_hours,
+                reward, policy_features, reward_features, scale, pooling, limits, participant,
                 participants, until, until_decision: As for `policy`.
 
         Example:
@@ -610,7 +636,8 @@ class Study:
             resamples: How many times the trial is rerun under the null.
             seed: The same seed gives the same result.
             progress: Told (done, total). Raising from it cancels the work.
-            penalty, policy_features, reward_features, scale, pooling, limits, participant,
+            kind, penalty, model, prior_mean, prior_sd, noise_sd, smoothing, updates, delay_hours,
+                reward, policy_features, reward_features, scale, pooling, limits, participant,
                 participants, until, until_decision: As for `policy`.
 
         Example:
@@ -631,7 +658,8 @@ class Study:
         Args:
             across: A term of the policy; by default the first.
             up: Another; by default the next.
-            penalty, policy_features, reward_features, scale, pooling, limits, participant,
+            kind, penalty, model, prior_mean, prior_sd, noise_sd, smoothing, updates, delay_hours,
+                reward, policy_features, reward_features, scale, pooling, limits, participant,
                 participants, until, until_decision: As for `policy`.
 
         Example:
@@ -644,10 +672,11 @@ class Study:
         self,
         **settings: Unpack[LearnerKeywords],
     ) -> dict[str, Any]:
-        """Gives one learner's policy, for `json.dump` and `ActorCritic.from_policy`.
+        """Gives one learner's policy, for `json.dump` and a live learner's `from_policy`.
 
         Args:
-            penalty, policy_features, reward_features, scale, pooling, limits, participant,
+            kind, penalty, model, prior_mean, prior_sd, noise_sd, smoothing, updates, delay_hours,
+                reward, policy_features, reward_features, scale, pooling, limits, participant,
                 participants, until, until_decision: As for `policy`.
 
         Example:
@@ -656,6 +685,20 @@ class Study:
         return self._of_refit(settings, export_policy, self.name, self.revision).model_dump(
             mode="json"
         )
+
+    @spelled_out
+    def export_prior(self, **settings: Unpack[LearnerKeywords]) -> dict[str, Any]:
+        """Gives one learner's posterior as a prior: the keys of the next trial's [learner].
+
+        Args:
+            kind, penalty, model, prior_mean, prior_sd, noise_sd, smoothing, updates, delay_hours,
+                reward, policy_features, reward_features, scale, pooling, limits, participant,
+                participants, until, until_decision: As for `policy`.
+
+        Example:
+            >>> study.export_prior(kind="posterior", pooling="study")["prior_mean"]
+        """
+        return deepcopy(self._of_refit(settings, export_prior))
 
     # Health and participants
 
@@ -864,7 +907,7 @@ class Study:
         self, keywords: Mapping[str, Any], analysis: Callable[..., T], *args: Hashable, **how: Any
     ) -> T:
         """Analyses the refit that a method's keywords ask for. `how` does not change the result."""
-        at = settings_for(self.spec, keywords)
+        at = settings_for(self.spec, keywords, None if self.snapshot.blinded else self.log)
         return self._cached((analysis, at, args), lambda: analysis(self._refits(at), *args, **how))
 
     @cached_property

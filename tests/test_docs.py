@@ -79,7 +79,12 @@ def public_calls():
     for name in jitai_dash.__all__:
         if inspect.isfunction(found := getattr(jitai_dash, name)):
             yield found
-    for kind in (jitai_dash.Study, jitai_dash.Store, jitai_dash.ActorCritic):
+    for kind in (
+        jitai_dash.Study,
+        jitai_dash.Store,
+        jitai_dash.ActorCritic,
+        jitai_dash.PosteriorSampler,
+    ):
         yield from (
             call for name, call in inspect.getmembers(kind, inspect.isroutine) if name[0] != "_"
         )

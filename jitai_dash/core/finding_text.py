@@ -64,7 +64,7 @@ HEADINGS = {
     ),
     "policy_mismatch": Heading(
         "Mismatch with the learner",
-        "Compare the service's features, penalty, scale and limits with the study file.",
+        "Compare the service's features, prior or penalty, limits and updates with the study file.",
     ),
     "missing_outcomes": Heading(
         "Missing outcomes", "Check that the device syncs and that the outcome export is complete."
@@ -224,6 +224,8 @@ SENTENCES: dict[str, tuple[str, ...]] = {
         "The replayed learner first differs from the log at decision {decision}, with "
         "{replayed:.4f} against the logged {logged:.4f}.",
         "In all, {rows:#replayed decision differs|replayed decisions differ}.",
+        "This dates from {since}.",
+        "One cause fits the log: {cause}.",
         "This begins after {excuse}, which can explain it.",
     ),
     "missing_outcomes": (
@@ -311,14 +313,23 @@ SENTENCES: dict[str, tuple[str, ...]] = {
 `{n:#row}` and `{n:#row is|rows are}` give a count with its noun, and `{n:?is|are}` the word alone.
 """
 
+CAUSES = {
+    "skipped_update": "an update was skipped",
+    "doubled_update": "an update was applied twice",
+    "stale_state": "the state went stale, and took in no further updates",
+    "lost_prior": "the prior was lost",
+    "reset": "the learner lost its state, and began again",
+}
+"""Of a mismatch with the deployed learner."""
 _TERMS = {
+    **CAUSES,
     "policy_id": "policy id",
     "late_outcome": "a late or revised outcome",
     "awaited_outcome": "an outcome that has not arrived yet",
     "conflict": "a conflicting duplicate",
     "withdrawal": "a participant's outcomes were withdrawn",
 }
-_CODED = ("what", "excuse")
+_CODED = ("what", "excuse", "cause")
 """The facts that are codes."""
 
 NOT_CHECKED = {

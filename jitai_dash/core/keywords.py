@@ -1,13 +1,13 @@
 """The keywords that many public calls share, listed once."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import date
 from functools import wraps
 from inspect import Parameter, signature
-from typing import ParamSpec, TypedDict, TypeVar, get_args
+from typing import Literal, ParamSpec, TypedDict, TypeVar, get_args
 
 from jitai_dash.core.analysis import Cluster, Method, Missing
-from jitai_dash.core.learner import Pooling, Scaling
+from jitai_dash.core.learner import Kind, Pooling, RewardModel, Scaling, Updates
 from jitai_dash.core.section import OutcomeType
 
 P = ParamSpec("P")
@@ -30,7 +30,16 @@ class AnalysisKeywords(TypedDict, total=False):
 class LearnerKeywords(TypedDict, total=False):
     """Those of `Study.policy`."""
 
+    kind: Kind | None
     penalty: float | None
+    model: RewardModel | None
+    prior_mean: float | Sequence[float] | None
+    prior_sd: float | Sequence[float] | None
+    noise_sd: float | None
+    smoothing: Mapping[str, float] | Literal["none"] | None
+    updates: Updates | None
+    delay_hours: float | None
+    reward: str | None
     policy_features: Sequence[str] | None
     reward_features: Sequence[str] | None
     scale: Scaling | None

@@ -112,7 +112,7 @@ def run_trial(
 ) -> Realisation:
     """Runs one trial, and notes the learners' parameters after each of `marks` decisions."""
     from jitai_dash.learner.environment import decide_all
-    from jitai_dash.learner.kinds import SAMPLERS
+    from jitai_dash.learner.kinds import LEARNERS
     from jitai_dash.simulation.schedule import make_schedule
 
     check_size(scenario)
@@ -122,7 +122,7 @@ def run_trial(
     if scenario.sampler == "fixed":
         decide_all(trial, scenario.probability)
     else:
-        sampler = SAMPLERS[scenario.sampler](LearnerSettings(penalty=scenario.penalty))
+        sampler = LEARNERS[scenario.sampler](LearnerSettings(penalty=scenario.penalty))
         parameters = sampler.simulate(
             trial, schedule, marks=marks, progress=progress, threads=threads
         )
