@@ -159,6 +159,7 @@ _BALANCE = (
     "and at {low_share:.0%} of the others. The probabilities promised {high_promised:.0%} and "
     "{low_promised:.0%}."
 )
+_BEHIND = "The table that they are derived from has not caught up with {awaited:,} of them."
 _TARGETING = (
     "Either the service targets treatment and logs another probability, or this column is "
     "measured after the decision."
@@ -230,10 +231,12 @@ SENTENCES: dict[str, tuple[str, ...]] = {
     ),
     "missing_outcomes": (
         "{missing:,} of the {due:#outcome} due ({share:.1%}) {missing:?is|are} missing.",
+        _BEHIND,
     ),
     "outage": (
         "Outcomes are not arriving: {missing:,} of the latest {due:,} due ({share:.0%}) are "
         "missing.",
+        _BEHIND,
     ),
     "past_outage": (
         "Outcomes did not arrive for a time: {missing:,} of {due:,} due in a row ({share:.0%}) "

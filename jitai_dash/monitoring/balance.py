@@ -20,7 +20,7 @@ from jitai_dash.core.calibration import (
     tested_actions,
 )
 from jitai_dash.core.errors import JitaiError
-from jitai_dash.core.features import columns_of, context, feature_column, levels_of
+from jitai_dash.core.features import columns_of, feature_column, levels_of
 from jitai_dash.core.labels import action_name
 from jitai_dash.core.log import Log
 from jitai_dash.monitoring.trial import CannotCheck, Retest, Signal, Trial
@@ -136,7 +136,7 @@ def _of_rows(
 
 def _known_before(log: Log) -> Iterator[tuple[str, str | None, Column]]:
     """Each context column and control, by level if it is text, and the previous outcome."""
-    for name in dict.fromkeys([*context(log), PREVIOUS_OUTCOME]):
+    for name in dict.fromkeys([*Trial(log).context, PREVIOUS_OUTCOME]):
         with suppress(JitaiError):  # no analysis can use such a column either
             column = feature_column(log, name)
             if log.column_name(name) == (log.spec.columns.participant or ""):

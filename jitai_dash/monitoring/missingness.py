@@ -62,7 +62,8 @@ def missing_outcomes(trial: Trial) -> Iterator[Signal]:
 def _lost(trial: Trial, due: Ints, kind: str, severity: Severity) -> Signal:
     rows = due[trial.missing[due]]
     facts = {"missing": len(rows), "due": len(due), "share": len(rows) / len(due)}
-    return Signal(None, rows, facts, kind, severity)
+    awaited = None if trial.log.awaited is None else int(trial.log.awaited[rows].sum())
+    return Signal(None, rows, {**facts, "awaited": awaited or None}, kind, severity)
 
 
 def _rates(trial: Trial, missing: Bools) -> tuple[float, tuple[float, float]]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from jitai_dash.core.arrays import Bools, Categories, Floats, Ints, is_missing
-from jitai_dash.core.features import HISTORY, context
+from jitai_dash.core.features import BUILT_IN
 from jitai_dash.core.log import Log, per_log
 from jitai_dash.monitoring.runs import ENOUGH_RUNS, RunLengths, chance_of_run
 from jitai_dash.monitoring.trial import CannotCheck, Signal, Trial
@@ -117,7 +117,7 @@ def stuck_context(trial: Trial) -> Iterator[Signal]:
 def missing_context(trial: Trial) -> Iterator[Signal]:
     decisions = trial.count(trial.available)
     for name in _context_columns(trial.log):
-        blank = trial.available & is_missing(trial.log.column(name))
+        blank = trial.available & trial.settled(name) & is_missing(trial.log.column(name))
         lacking = trial.count(blank) >= np.maximum(decisions / 2, _FEW_BLANKS)
         # A column that varied and then went blank is a frozen context.
         for frozen in _stuck_column(trial.log, name):
@@ -131,7 +131,7 @@ def missing_context(trial: Trial) -> Iterator[Signal]:
 
 
 def _context_columns(log: Log) -> list[str]:
-    names = [name for name in context(log) if name not in HISTORY]
+    names = [name for name in Trial(log).context if name not in BUILT_IN]
     if not names:
         raise CannotCheck("no_context")
     return names
@@ -141,7 +141,7 @@ def _context_columns(log: Log) -> list[str]:
 def _stuck_column(log: Log, name: str) -> list[Signal]:
     trial, column = Trial(log), log.column(name)
     thresholds, blank = trial.thresholds, is_missing(column)
-    rows = np.flatnonzero(trial.available | (trial.trusted & ~blank))
+    rows = np.flatnonzero(trial.settled(name) & (log.available | ~blank))
     values = column.codes if isinstance(column, Categories) else column
     runs = RunLengths.of(trial.log, rows, np.where(blank, np.inf, values)[rows])
     if runs.length.max(initial=0) < thresholds.context_run or runs.completed.sum() < ENOUGH_RUNS:

@@ -13,9 +13,11 @@ import numpy as np
 from jitai_dash.core.arrays import Bools, Floats, Ints, run_bounds
 from jitai_dash.core.calibration import randomised
 from jitai_dash.core.days import DAY, local_dates, local_time, study_days
+from jitai_dash.core.features import columns_of
 from jitai_dash.core.findings import Severity
 from jitai_dash.core.log import Log, per_log
 from jitai_dash.core.snapshot import Change
+from jitai_dash.core.text import fold
 from jitai_dash.core.thresholds import Monitoring
 from jitai_dash.monitoring.runs import RunLengths
 
@@ -141,6 +143,18 @@ class Trial:
         if not self.log.has_probabilities:
             raise CannotCheck("no_probabilities")
         return randomised(self.log)
+
+    @_of_log
+    def context(self) -> tuple[str, ...]:
+        """The columns that the study file names as context, or uses as features."""
+        spec = self.log.spec
+        named = columns_of([*(spec.columns.context or ()), *spec.named_features], self.log.columns)
+        return tuple({fold(name): name for name in named}.values())
+
+    def settled(self, name: str) -> Bools:
+        """The trusted rows on which a column is not waiting for another table's data."""
+        derived = self.log.derived
+        return self.trusted & ~derived.pending(name) if derived else self.trusted
 
     @_of_log
     def followed(self) -> Bools:

@@ -243,3 +243,21 @@ def test_outcomes_that_are_in_count_as_arrived_before_they_are_due():
     assert (complete.due, complete.arrived, complete.complete) == (0, 30, 1)
     study = study_of(columns())
     assert study.completeness().arrived == study.effects().rows_used == 900
+
+
+def test_a_table_that_is_behind_is_said_and_is_no_missing_context():
+    rows = rows_of("finished-called-silent").drop(columns="outcome")
+    steps = rows[rows.study_day <= 3][["participant", "time"]].assign(count=rows.x)
+    window = {"table": "steps", "sum": "count"}
+    spec = {
+        "columns": {"outcome": "after", "context": ["x", "before"]},
+        "tables": {"steps": {"participant": "participant", "time": "time"}},
+        "derive": {
+            "after": window | {"from": "0min", "to": "30min"},
+            "before": window | {"from": "-2d", "to": "0min"},
+            "unused": "nullif(x, x)",
+        },
+    }
+    [finding] = Study.from_frame(rows, spec, tables={"steps": steps}).check().findings
+    assert finding.facts["awaited"] == finding.facts["missing"]
+    assert "has not caught up" in finding.message
