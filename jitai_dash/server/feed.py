@@ -1,4 +1,4 @@
-"""The live feed: a trial's own service posts its decisions and outcomes as they happen."""
+"""The live feed: a trial's own service posts its decisions, outcomes and other tables' rows."""
 
 import logging
 from dataclasses import asdict
@@ -11,10 +11,12 @@ from starlette.routing import Route
 
 from jitai_dash.api.store import Store, StoreBusy, StoreError, StoreFull, UnknownStudy, WrongKind
 from jitai_dash.core.access import Access
+from jitai_dash.core.definitions import LOG
 from jitai_dash.core.errors import InputError, JitaiError
 from jitai_dash.ingest.limits import FEED_BYTES
 from jitai_dash.server.gate import Gate, bearer
 
+_PATHS = ("/api/studies/{study:path}/tables/{table}", "/api/studies/{study:path}/decisions")
 _WAITING_POSTS = 64
 """Posts that can share one commit. They have their own threads, so the pages never starve."""
 _PROBLEMS_LISTED = 100
@@ -26,12 +28,10 @@ class Feed:
         self._store = store
         self._gate = gate
         self._threads = CapacityLimiter(_WAITING_POSTS)
-        self.app = Starlette(
-            routes=[Route("/api/studies/{study:path}/decisions", self._post, methods=["POST"])]
-        )
+        self.app = Starlette(routes=[Route(path, self._post, methods=["POST"]) for path in _PATHS])
 
     async def _post(self, request: Request) -> Response:
-        name = request.path_params["study"]
+        name, table = request.path_params["study"], request.path_params.get("table", LOG)
         try:
             access = await to_thread.run_sync(self._gate.admit, request, bearer(request))
         except StoreError as error:
@@ -50,13 +50,20 @@ class Feed:
             return _refusal(400, "The post was cut short, and nothing was stored.")
         if body is None:
             return _refusal(413, f"A post may hold {FEED_BYTES:,} bytes. Send smaller batches.")
-        post = name, body, access, request.headers.get("idempotency-key") or None
+        post = name, table, body, access, request.headers.get("idempotency-key") or None
         return await to_thread.run_sync(self._commit, *post, limiter=self._threads)
 
-    def _commit(self, name: str, body: bytes, access: Access, key: str | None) -> Response:
+    def _commit(
+        self, name: str, table: str, body: bytes, access: Access, key: str | None
+    ) -> Response:
         try:
             result = self._store.feed(
-                name, body, simulated=access.simulated, by=access.holder, idempotency_key=key
+                name,
+                body,
+                table=table,
+                simulated=access.simulated,
+                by=access.holder,
+                idempotency_key=key,
             )
         except UnknownStudy:  # whose own message would name the other studies
             return _refusal(404, "There is no such study. Create it before posting to it.")
@@ -68,6 +75,8 @@ class Feed:
             problems = [asdict(problem) for problem in error.problems[:_PROBLEMS_LISTED]]
             return JSONResponse({"error": str(error), "problems": problems}, 422)
         except JitaiError as error:
+            if table not in (LOG, *self._store.spec(name).table_names):
+                return _refusal(404, str(error))
             return _refusal(422, str(error))
         return JSONResponse(result.to_dict())
 

@@ -68,6 +68,37 @@ def test_a_feed_token_cannot_read(server, token):
     assert "trial" not in answer["error"]
 
 
+def test_posts_to_other_tables_complete_an_outcome_that_was_pending(store, server, token):
+    def post(table, body, key=token):
+        status, answer = server.request("POST", f"/api/studies/a/b/tables/{table}", key, body)
+        return status, json.loads(answer)
+
+    window = {"table": "step counts", "sum": "n", "from": "0min", "to": "30min"}
+    store.set_spec(
+        "a/b",
+        {
+            "columns": {"available": False, "outcome": "steps"},
+            "design": {"probability": 0.5},
+            "participants": {"id": "id", "baseline": ["age"]},
+            "tables": {"step counts": {"participant": "id", "time": "at"}},
+            "derive": {"steps": window},
+        },
+    )
+    assert server.post("a/b", "participant,time,action\nP1,2026-05-04 08:00,1", token)[0] == 200
+    early = "id,at,n\nP1,2026-05-04 08:00,5\nP1,2026-05-04 08:29,7"
+    assert [post("step%20counts", early)[1]["added"] for _ in range(2)] == [2, 0]
+    assert np.isnan(store.study("a/b").log.outcome).all()
+    assert post("step%20counts", '{"id": "P1", "at": "2026-05-04 08:30", "n": 100}')[0] == 200
+    assert post("participants", "id,age\nP1,44")[1]["table"] == "participants"
+    log, revision = store.study("a/b").log, store.info("a/b").revision
+    assert (log.outcome.tolist(), log.column("age").tolist()) == ([12], [44])
+
+    assert post("step%20counts", early, "")[0] == 401
+    assert post("step%20counts", "id,at,n\nP1,noon,1")[1]["problems"][0]["value"] == "noon"
+    assert [post(table, early)[0] for table in ("stepz", "parameters")] == [404, 404]
+    assert store.info("a/b").revision == revision
+
+
 def test_a_batch_is_stored_before_the_answer_and_only_once(store, server, token):
     body = "participant,decision,action,outcome\n007,1,1,2.5\n007,2,0,\n"
     first, again = (server.post("trial", body, token)[1] for _ in range(2))
