@@ -1,5 +1,6 @@
 """Loads: each is reconciled with what is stored, and several can share one commit."""
 
+import time
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from jitai_dash.core.arrays import Ints
+from jitai_dash.core.days import DAY
 from jitai_dash.core.definitions import LOG, PARAMETERS
 from jitai_dash.core.errors import InputError, JitaiError
 from jitai_dash.core.spec import Spec
@@ -144,7 +146,9 @@ class Loader:
 
     def _revision(self, checked: Checked, found: Reconciled) -> Revision:
         delivery, reader = checked.delivery, checked.incoming.reader
-        times = np.zeros(0) if reader.time is None else reader.time[~np.isnan(reader.time)]
+        # A time in the future is a slip, but a simulation that is played live runs ahead.
+        latest = time.time() + DAY if self.study.truth is None else np.inf
+        times = np.zeros(0) if reader.time is None else reader.time[reader.time < latest]
         counts = {"added": found.added, "updated": found.updated, "removed": found.removed}
         counts["held back"] = checked.screened.held_back
         told = [f"{count:,} {what}" for what, count in counts.items() if count]

@@ -278,10 +278,14 @@ def test_an_excluded_span_stays_on_its_rows_when_earlier_ones_arrive(store, fram
 
 
 def test_a_study_runs_if_its_newest_row_was_fresh_until_it_is_finished(store):
-    for name, age in (("old", 15), ("trial", 13)):
+    for name, age in (("old", 15), ("trial", 13), ("misdated", -400)):
         when = datetime.now(UTC) - timedelta(days=age)
         store.load(name, csv(f"A,1,1,.5,1,1,{when.isoformat()}", header=f"{HEADER},time"))
-    assert [store.study(name).snapshot.running for name in ("old", "trial")] == [False, True]
+    assert [store.study(name).snapshot.running for name in ("old", "trial", "misdated")] == [
+        False,
+        True,
+        False,
+    ]
     store.set_finished("trial")
     assert not store.study("trial").snapshot.running
 
