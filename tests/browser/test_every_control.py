@@ -18,10 +18,11 @@ FIND = """() => {
     const single = kinds.split(' ').map(kind => `[data-testid=st${kind}]`).join();
     const options = '[role=tab], [data-testid=stButtonGroup] button[data-variant],'
         + '[data-testid=stRadioOption], [data-testid=stPopoverButton]';
+    const forms = '[data-testid=stForm], [class*=st-key-form-]';
     const scope = document.querySelector('[data-testid=stPopoverBody]')
         || document.querySelector('[data-testid=stMain]');
     return [...scope.querySelectorAll(`${single}, ${options}`)]
-        .filter(each => each.checkVisibility() && !each.closest('[data-testid=stForm]'))
+        .filter(each => each.checkVisibility() && !each.closest(forms))
         .filter(each => !each.matches(':disabled') && !each.querySelector('input:disabled'))
         .map(each => {
             const kind = each.role == 'tab' ? 'tab' : each.dataset.testid || 'option';
