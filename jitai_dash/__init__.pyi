@@ -20,6 +20,8 @@ from .core.results import Estimate as Estimate, Result as Result
 from .core.snapshot import Exclusion as Exclusion
 from .inference.band import Band as Band
 from .inference.effects import Effects as Effects
+from .inference.lags import Lags as Lags
+from .inference.plan import Plan as Plan
 from .inference.sensitivity import Sensitivity as Sensitivity
 from .inference.variation import Variation as Variation
 from .learner.actor_critic.online import ActorCritic as ActorCritic

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar, Unpack
 
 from jitai_dash.core.access import AccessError
 from jitai_dash.core.account import RowFlow, account
-from jitai_dash.core.analysis import Analysis, Cluster, Method, Missing
+from jitai_dash.core.analysis import PRIMARY, Analysis
 from jitai_dash.core.errors import JitaiError
 from jitai_dash.core.features import DAYS, context
 from jitai_dash.core.findings import Finding
@@ -26,14 +26,17 @@ from jitai_dash.core.moments import read_moment
 from jitai_dash.core.procedure import Procedure
 from jitai_dash.core.registry import ANALYSES
 from jitai_dash.core.results import Result
-from jitai_dash.core.section import Names, OutcomeType
+from jitai_dash.core.section import Names
 from jitai_dash.core.snapshot import Snapshot
 from jitai_dash.core.spec import Spec, SpecSource
 from jitai_dash.core.work import Progress
 from jitai_dash.inference.band import Band, anytime_band, band_analysis
-from jitai_dash.inference.effects import Effects, estimate_effects
-from jitai_dash.inference.resolving import analysed_log, is_primary, resolve
-from jitai_dash.inference.result import AnalysisResult
+from jitai_dash.inference.effects import Effects, Estimator, estimate_effects
+from jitai_dash.inference.excursions import analysed_log
+from jitai_dash.inference.lags import Lags, over_lags
+from jitai_dash.inference.plan import Plan, run_plan
+from jitai_dash.inference.resolving import planned_as, resolve
+from jitai_dash.inference.result import WithFindings
 from jitai_dash.inference.sensitivity import Sensitivity, sensitivity
 from jitai_dash.inference.variation import Variation, by_participant, curve, subgroups
 from jitai_dash.learner.actor_critic.penalty import (
@@ -84,12 +87,16 @@ if TYPE_CHECKING:
     from jitai_dash.derive.joins import Joins
 
 T = TypeVar("T")
-Found = TypeVar("Found", bound=AnalysisResult)
+Found = TypeVar("Found", bound=WithFindings)
 Now: TypeAlias = datetime | str | None
 """By default the wall clock for a running study, and otherwise the newest time in the log."""
 
 RESULTS_KEPT = 128
 _TICK_SECONDS = 300
+
+
+def _chosen(analysis: Analysis | str | None) -> Analysis:
+    return analysis if isinstance(analysis, Analysis) else Analysis.of(based_on=analysis)
 
 
 class Study:
@@ -194,95 +201,141 @@ class Study:
         """The columns known before the decision."""
         return context(self.log)
 
-    def analysis(self, chosen: Analysis | None = None) -> Analysis:
+    def analysis(self, chosen: Analysis | str | None = None) -> Analysis:
         """The complete analysis: the keys that were chosen, and the study file's for the rest.
 
         Example:
             >>> study.analysis(Analysis(level=0.9)).controls
         """
-        return resolve(self.log, chosen or Analysis())
+        return resolve(self.log, _chosen(chosen))
 
-    def is_primary(self, analysis: Analysis | None = None) -> bool:
-        """Whether an analysis amounts to the study file's.
+    def is_primary(self, analysis: Analysis | str | None = None) -> bool:
+        """Whether an analysis amounts to the study file's [effects].
 
         Example:
             >>> study.is_primary(Analysis(level=0.9))
         """
-        return is_primary(self.log, self.analysis(analysis))
+        return planned_as(self.log, self.analysis(analysis)) == PRIMARY
 
+    @spelled_out
     def effects(
         self,
-        analysis: Analysis | None = None,
-        *,
-        moderators: Sequence[str] | None = None,
-        controls: Sequence[str] | None = None,
-        outcome: str | None = None,
-        outcome_type: OutcomeType | None = None,
-        level: float | None = None,
-        method: Method | None = None,
-        cluster: Cluster | None = None,
-        missing: Missing | None = None,
+        analysis: Analysis | str | None = None,
+        **settings: Unpack[AnalysisKeywords],
     ) -> Effects:
         """Estimates each action's effect against the reference, with its interval.
 
-        What is left out comes from the study file's [effects]; `[]` empties a list.
+        What is left out comes from the study file's [effects], or from the planned analysis that
+        is named; `[]` empties a list.
 
         Args:
-            analysis: Several of these settings at once, such as another result's `analysis`.
+            analysis: The name of a planned analysis; or several of these settings at once, such
+                as another result's `analysis`.
             moderators: What the effect may vary with.
             controls: What predicts the outcome. Good controls narrow the interval.
-            outcome: Another column to analyse.
+            outcome: Another column to analyse. A distal outcome makes the analysis distal.
             outcome_type: "continuous", "binary" or "count".
             level: The confidence level.
             method: "wcls", "emee", "adaptive" or "unweighted"; or "anytime", for an interval
                 that holds however often you look.
             cluster: "participant", or "row" for an interval about these participants only.
             missing: "weighted" corrects for missing outcomes, and "drop" leaves their rows out.
+            where: A formula that picks the rows, such as "at_home = 1"; "" for all.
+            at: Values of the moderators at which to give `contrasts`, such as `[{"day": 1}]`.
+            alternative: "greater" or "less" for a one-sided `p_value`.
+            lag: Take the outcome this many decisions later.
+            span: How many decisions the outcome spans.
+            action, actions, action_labels, probability, available: Another randomised component.
+            show_controls: Add the controls' coefficients, as `control_estimates`.
 
         Example:
             >>> study.effects(moderators=["at_home"], level=0.9).to_frame()
         """
-        asked = self._analysis(analysis, locals())
-        result = self._result(("effects", asked), lambda: estimate_effects(self.log, asked))
+        asked = self._analysis(analysis, settings)
+        result = self._result(
+            ("effects", asked), lambda: estimate_effects(self._log_for(asked), asked)
+        )
         return replace(result, finished=self.snapshot.finished)
+
+    def plan(self) -> Plan:
+        """Runs every planned analysis, and adjusts the p-values within each family.
+
+        An analysis that cannot be run has a `refusal` in the place of its `effects`.
+
+        Example:
+            >>> study.plan()["primary"].adjusted_p_value
+        """
+        found = self._cached("plan", lambda: run_plan(self.snapshot, self.effects))
+        return found.with_findings(self.urgent_findings)
+
+    @spelled_out
+    def lagged_effects(
+        self,
+        most: int = 5,
+        *,
+        analysis: Analysis | str | None = None,
+        **settings: Unpack[AnalysisKeywords],
+    ) -> Lags:
+        """Estimates the average effect on the outcome at this decision and at each later one.
+
+        Args:
+            most: The last lag.
+            analysis, moderators, controls, outcome, outcome_type, level, method, cluster, missing,
+                where, at, alternative, lag, span, action, actions, action_labels, probability,
+                available, show_controls: As for `effects`.
+
+        Example:
+            >>> study.lagged_effects(3).to_frame()
+        """
+        asked = self._analysis(analysis, settings)
+        return self._result(("lags", asked, most), lambda: over_lags(asked, most, self.effects))
+
+    def estimator(self, analysis: Analysis | str | None = None) -> Estimator:
+        """Gives the rows and the terms of an analysis, from which it can be recomputed."""
+        asked = self._analysis(analysis, {})
+        return Estimator(self._log_for(asked), asked)
 
     @spelled_out
     def account(
         self,
-        analysis: Analysis | None = None,
+        analysis: Analysis | str | None = None,
         **settings: Unpack[AnalysisKeywords],
     ) -> RowFlow:
         """Counts what becomes of every row in an analysis, whether or not it can be estimated.
 
         Args:
-            analysis, moderators, controls, outcome, outcome_type, level, method, cluster, missing:
-                As for `effects`.
+            analysis, moderators, controls, outcome, outcome_type, level, method, cluster, missing,
+                where, at, alternative, lag, span, action, actions, action_labels, probability,
+                available, show_controls: As for `effects`.
 
         Example:
             >>> study.account(controls=["stress"]).excluded
         """
         asked = self._analysis(analysis, settings)
-        log = analysed_log(self.log, asked)
+        log = analysed_log(self._log_for(asked), asked)
         return account(log, asked.features, need_probability=log.has_probabilities)
 
     @spelled_out
     def anytime_band(
         self,
-        analysis: Analysis | None = None,
+        analysis: Analysis | str | None = None,
         **settings: Unpack[AnalysisKeywords],
     ) -> Band:
         """Follows the average effect over the trial, with an interval that holds at every look.
 
         Args:
-            analysis, moderators, controls, outcome, outcome_type, level, method, cluster, missing:
-                As for `effects`.
+            analysis, moderators, controls, outcome, outcome_type, level, method, cluster, missing,
+                where, at, alternative, lag, span, action, actions, action_labels, probability,
+                available, show_controls: As for `effects`.
 
         Example:
             >>> study.anytime_band().to_frame()
         """
         asked = self._analysis(analysis, settings)
         last = self.effects(band_analysis(asked))
-        return self._result(("band", last.analysis), lambda: anytime_band(self.log, last))
+        return self._result(
+            ("band", last.analysis), lambda: anytime_band(self._log_for(asked), last)
+        )
 
     @spelled_out
     def effect_curve(
@@ -290,7 +343,7 @@ class Study:
         over: str = DAYS,
         *,
         smooth: bool = True,
-        analysis: Analysis | None = None,
+        analysis: Analysis | str | None = None,
         **settings: Unpack[AnalysisKeywords],
     ) -> Variation:
         """Estimates the effect along a column of numbers.
@@ -298,15 +351,17 @@ class Study:
         Args:
             over: The column; by default days in study.
             smooth: A natural cubic spline, or else a straight line.
-            analysis, moderators, controls, outcome, outcome_type, level, method, cluster, missing:
-                As for `effects`.
+            analysis, moderators, controls, outcome, outcome_type, level, method, cluster, missing,
+                where, at, alternative, lag, span, action, actions, action_labels, probability,
+                available, show_controls: As for `effects`.
 
         Example:
             >>> study.effect_curve("stress", smooth=False).test
         """
         asked = self._analysis(analysis, settings)
         return self._result(
-            ("curve", asked, over, smooth), lambda: curve(self.log, asked, over, smooth=smooth)
+            ("curve", asked, over, smooth),
+            lambda: curve(self._log_for(asked), asked, over, smooth=smooth),
         )
 
     @spelled_out
@@ -314,43 +369,47 @@ class Study:
         self,
         by: str,
         *,
-        analysis: Analysis | None = None,
+        analysis: Analysis | str | None = None,
         **settings: Unpack[AnalysisKeywords],
     ) -> Variation:
         """Estimates the effect in each subgroup.
 
         Args:
             by: A column. One with many different numbers is cut into thirds.
-            analysis, moderators, controls, outcome, outcome_type, level, method, cluster, missing:
-                As for `effects`.
+            analysis, moderators, controls, outcome, outcome_type, level, method, cluster, missing,
+                where, at, alternative, lag, span, action, actions, action_labels, probability,
+                available, show_controls: As for `effects`.
 
         Example:
             >>> study.subgroup_effects("at_home").to_frame()
         """
         asked = self._analysis(analysis, settings)
-        return self._result(("subgroups", asked, by), lambda: subgroups(self.log, asked, by))
+        return self._result(
+            ("subgroups", asked, by), lambda: subgroups(self._log_for(asked), asked, by)
+        )
 
     @spelled_out
     def participant_effects(
         self,
         progress: Progress | None = None,
         *,
-        analysis: Analysis | None = None,
+        analysis: Analysis | str | None = None,
         **settings: Unpack[AnalysisKeywords],
     ) -> Variation:
         """Estimates each participant's average effect from their own rows.
 
         Args:
             progress: Called with (done, total). Raising from it cancels the work.
-            analysis, moderators, controls, outcome, outcome_type, level, method, cluster, missing:
-                As for `effects`.
+            analysis, moderators, controls, outcome, outcome_type, level, method, cluster, missing,
+                where, at, alternative, lag, span, action, actions, action_labels, probability,
+                available, show_controls: As for `effects`.
 
         Example:
             >>> study.participant_effects().to_frame()
         """
         asked = self._analysis(analysis, settings)
         return self._result(
-            ("participants", asked), lambda: by_participant(self.log, asked, progress)
+            ("participants", asked), lambda: by_participant(self._log_for(asked), asked, progress)
         )
 
     @spelled_out
@@ -358,15 +417,16 @@ class Study:
         self,
         progress: Progress | None = None,
         *,
-        analysis: Analysis | None = None,
+        analysis: Analysis | str | None = None,
         **settings: Unpack[AnalysisKeywords],
     ) -> Sensitivity:
         """Refits without each participant and the fallback rows, and probes the missing outcomes.
 
         Args:
             progress: Called with (done, total). Raising from it cancels the work.
-            analysis, moderators, controls, outcome, outcome_type, level, method, cluster, missing:
-                As for `effects`.
+            analysis, moderators, controls, outcome, outcome_type, level, method, cluster, missing,
+                where, at, alternative, lag, span, action, actions, action_labels, probability,
+                available, show_controls: As for `effects`.
 
         Example:
             >>> study.sensitivity().tipping
@@ -374,7 +434,8 @@ class Study:
         asked = self._analysis(analysis, settings)
         result, average = self.effects(asked), self.effects(asked.averaged)
         return self._result(
-            ("sensitivity", asked), lambda: sensitivity(self.log, result, average, progress)
+            ("sensitivity", asked),
+            lambda: sensitivity(self._log_for(asked), result, average, progress),
         )
 
     # The policy
@@ -897,11 +958,20 @@ class Study:
         """A remembered result, with the findings as they stand: they move with the clock."""
         return replace(self._cached(key, compute), find_urgent=self.urgent_findings)
 
-    def _analysis(self, analysis: Analysis | None, keywords: Mapping[str, Any]) -> Analysis:
+    def _analysis(self, analysis: Analysis | str | None, keywords: Mapping[str, Any]) -> Analysis:
         """The complete analysis, with the keywords of a method laid over it."""
         self.require_unblinded()
-        keys = {key: keywords.get(key) for key in Analysis.model_fields}
-        return self.analysis((analysis or Analysis()).changed(**keys))
+        return self.analysis(_chosen(analysis).changed(**keywords))
+
+    def _log_for(self, analysis: Analysis) -> Log:
+        """The log, able to work out the analysis's `where` even if it derives no column."""
+        if self.log.derived or not analysis.where:
+            return self.log
+        from jitai_dash.derive.columns import DerivedColumns
+
+        return self._cached(
+            DerivedColumns, lambda: replace(self.log, derived=DerivedColumns(self.log, {}))
+        )
 
     def _of_refit(
         self, keywords: Mapping[str, Any], analysis: Callable[..., T], *args: Hashable, **how: Any

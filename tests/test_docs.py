@@ -12,6 +12,7 @@ import typer
 import jitai_dash
 from jitai_dash.cli import app
 from jitai_dash.cli.analyses import command
+from jitai_dash.core.analysis import AnalysisKeys
 from jitai_dash.core.registry import ANALYSES
 from jitai_dash.core.spec import SECTIONS
 from tests.support import ROOT, run
@@ -106,7 +107,7 @@ def test_calls_that_share_keywords_list_the_same_ones():
 
     study = jitai_dash.Study
     assert keywords(study.account) == keywords(study.effects)
-    assert keywords(study.account) == {"analysis", *jitai_dash.Analysis.model_fields}
+    assert keywords(study.account) == {"analysis", *AnalysisKeys.model_fields}
     assert keywords(study.policy_history) == keywords(study.what_if) < keywords(study.policy)
     with pytest.raises(TypeError, match="penality"):
         study.policy_history(None, penality=1)

@@ -1,5 +1,6 @@
 """Charts of treatment effects. The views give them their words."""
 
+import textwrap
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,12 +9,13 @@ import numpy as np
 import pandas as pd
 
 from jitai_dash.charts import intervals
-from jitai_dash.charts.theme import BAND_OPACITY, MAIN, rules
+from jitai_dash.charts.theme import BAND_OPACITY, HEIGHT, MAIN, colours, rules, shapes
 from jitai_dash.core.arrays import Floats
 from jitai_dash.core.results import Estimate
 from jitai_dash.inference.band import Look
 
 _MOST_DRAWN = 400
+_UPRIGHT_WIDTH = 44
 
 
 def _frame(estimates: Sequence[Estimate | Look], **columns: object) -> pd.DataFrame:
@@ -26,7 +28,7 @@ def forest(
     estimates: Sequence[Estimate], labels: Sequence[str], series: Sequence[str], title: str
 ) -> alt.LayerChart:
     """Intervals on one scale, each with its label and its series."""
-    return intervals.forest(_frame(estimates, label=labels, series=series)[:_MOST_DRAWN], title)
+    return intervals.forest(_frame(estimates, label=labels, series=series), title)
 
 
 def ranked_forest(estimates: Sequence[Estimate], title: str) -> alt.LayerChart:
@@ -64,10 +66,31 @@ def curve(
     return intervals.band(_frame(points, x=x, series=series), along, _upright(title))
 
 
+def lag_chart(
+    effects: Sequence[Estimate], lags: Sequence[int], series: Sequence[str], title: str
+) -> alt.LayerChart:
+    """An interval at each lag, side by side for several actions."""
+    names = list(dict.fromkeys(series))
+    base = alt.Chart(_frame(effects, x=lags, series=series)).encode(
+        x=alt.X("x:O", title="Decisions later", axis=alt.Axis(labelAngle=0, labelOverlap=True)),
+        xOffset=alt.XOffset("series:N", sort=names),
+        color=colours("series", names),
+        tooltip=[
+            alt.Tooltip(f"{name}:Q", format=".4~g") for name in ("estimate", "lower", "upper")
+        ],
+    )
+    lines = base.mark_rule(strokeWidth=2.5).encode(
+        y=alt.Y("lower:Q", title=_upright(title)), y2="upper:Q"
+    )
+    points = base.mark_point(filled=True, opacity=1, size=90)
+    marked = points.encode(y="estimate:Q", shape=shapes("series", names))
+    return alt.LayerChart(layer=[rules([0]), lines, marked], height=HEIGHT)
+
+
 def _upright(title: str) -> Any:
     """An axis title on two lines, with the scale on the second, so that it fits the height."""
     what, bracket, scale = title.rpartition("(")
-    return [what, bracket + scale]
+    return [*textwrap.wrap(what, _UPRIGHT_WIDTH), bracket + scale]
 
 
 def region_chart(edge: Floats, across: str, up: str) -> alt.LayerChart:

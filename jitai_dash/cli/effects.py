@@ -1,7 +1,7 @@
-"""The `effects` command."""
+"""The `effects` and `plan` commands."""
 
 from itertools import chain
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -26,9 +26,16 @@ from jitai_dash.cli.output import show
 commands = typer.Typer()
 
 
+def _listing(about: str) -> Any:
+    return typer.Option(metavar="A,B", help=f"{about} Use commas, or repeat the flag.")
+
+
 @commands.command()
 def effects(
     name: StudyName,
+    analysis: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Start from this planned analysis.")
+    ] = None,
     moderator: Moderators = None,
     control: Controls = None,
     no_moderators: NoModerators = False,
@@ -38,13 +45,43 @@ def effects(
         typer.Option(help="The confidence level; by default the study file's, or 0.95."),
     ] = None,
     method: Annotated[
-        Literal["wcls", "emee", "adaptive", "unweighted", "anytime"] | None,
-        typer.Option(help="By default wcls, or emee for binary and count outcomes."),
+        Literal["wcls", "emee", "adaptive", "unweighted", "dcee", "anytime"] | None,
+        typer.Option(help="By default wcls; emee for a binary or count outcome, dcee for distal."),
     ] = None,
     cluster: Cluster = None,
     missing: Missing = None,
     outcome: Outcome = None,
     outcome_type: OutcomeType = None,
+    where: Annotated[
+        str | None, typer.Option(metavar="FORMULA", help="Use only these rows: 'at_home = 1'.")
+    ] = None,
+    at: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=VALUE,...", help="The effect at these moderators. Repeatable."),
+    ] = None,
+    alternative: Annotated[
+        Literal["two-sided", "greater", "less"] | None,
+        typer.Option(help="Of the test. Intervals stay two-sided."),
+    ] = None,
+    lag: Annotated[
+        int | None, typer.Option(help="Take the outcome this many decisions later.")
+    ] = None,
+    span: Annotated[int | None, typer.Option(help="How many decisions the outcome spans.")] = None,
+    action: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Another randomised component's column.")
+    ] = None,
+    actions: Annotated[list[str] | None, _listing("Its actions, the reference first.")] = None,
+    action_labels: Annotated[list[str] | None, _listing("What to call them.")] = None,
+    probability: Annotated[list[str] | None, _listing("Its chances: numbers or columns.")] = None,
+    available: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Its availability, or false for always.")
+    ] = None,
+    show_controls: Annotated[
+        bool, typer.Option("--show-controls", help="Add the controls' coefficients.")
+    ] = False,
+    lags: Annotated[
+        int | None, typer.Option(metavar="N", help="Add the effect at each lag from 0 to N.")
+    ] = None,
     curve: Annotated[
         str | None, typer.Option(metavar="NAME", help="Add the effect along a column, or @day.")
     ] = None,
@@ -63,13 +100,13 @@ def effects(
 ) -> None:
     """Estimate the treatment effects, with intervals that are valid on adaptive data."""
     from jitai_dash.api.store import Store
-    from jitai_dash.inference.sensitivity import Sensitivity
-    from jitai_dash.inference.variation import Variation
     from jitai_dash.views.effects import effects as view
-    from jitai_dash.views.explorations import explored
+    from jitai_dash.views.explorations import Explored, explored
+    from jitai_dash.views.plan import standing
 
     study = Store(store).study(name, revision=revision)
     result = study.effects(
+        analysis,
         moderators=named(moderator, no_moderators),
         controls=named(control, no_controls),
         outcome=outcome,
@@ -78,9 +115,22 @@ def effects(
         method=method,
         cluster=cluster,
         missing=missing,
+        where=where,
+        at=at,
+        alternative=alternative,
+        lag=lag,
+        span=span,
+        action=action,
+        actions=actions,
+        action_labels=action_labels,
+        probability=probability,
+        available=available,
+        show_controls=show_controls or None,
     )
     asked = result.analysis
-    more: dict[str, Variation | Sensitivity] = {}
+    more: dict[str, Explored] = {}
+    if lags is not None:
+        more["lags"] = study.lagged_effects(lags, analysis=asked)
     if curve:
         more["curve"] = study.effect_curve(curve, analysis=asked)
     if subgroups:
@@ -90,5 +140,23 @@ def effects(
     if sensitivity:
         more["sensitivity"] = study.sensitivity(analysis=asked)
     content = {key: each.to_dict() for key, each in more.items()} if as_json else {}
-    blocks = chain(view(result), *map(explored, more.values()))
+    planned = standing(study.plan(), result.name) if result.name and not as_json else ()
+    blocks = chain(view(result, planned), *map(explored, more.values()))
     show(study, result.to_dict() | {"revision": study.revision} | content, blocks, as_json)
+
+
+@commands.command()
+def plan(
+    name: StudyName,
+    revision: Revision = None,
+    store: StorePath = DEFAULT_STORE,
+    as_json: AsJson = False,
+) -> None:
+    """Run every analysis of the study file's plan, with p-values adjusted for their number."""
+    from jitai_dash.api.store import Store
+    from jitai_dash.views.plan import plan as view
+
+    study = Store(store).study(name, revision=revision)
+    result = study.plan()
+    content = result.to_dict() | {"revision": study.revision} if as_json else {}
+    show(study, content, view(result), as_json)

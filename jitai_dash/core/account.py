@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from jitai_dash.core.analysed import AnalysedLog
 from jitai_dash.core.arrays import Bools, Ints, is_missing
 from jitai_dash.core.features import columns_of, feature_column
 from jitai_dash.core.log import Log, per_log
@@ -17,6 +18,7 @@ REASONS = {
     "invalid_action": "Action missing or not in the design",
     "invalid_probability": "Probability missing, or not between 0 and 1",
     "reference_closed": "No chance of the reference action",
+    "no_later_decision": "No later decision, for the lag or span",
     "missing_outcome": "Outcome missing",
     "missing_feature": "Moderator, control or feature missing",
 }
@@ -32,7 +34,9 @@ class RowFlow:
     excluded: dict[str, int]
     """For each reason that applies to any row, how many it is the first to apply to."""
     eligible: Ints
-    """The rows that lack at most the outcome."""
+    """The rows that lack at most the outcome, but for those whose outcome is still awaited."""
+    awaited: int = 0
+    """How many of the missing outcomes wait for another table, or for later decisions."""
 
     @property
     def rows(self) -> int:
@@ -55,7 +59,8 @@ def account(log: Log, features: Sequence[str] = (), *, need_probability: bool = 
     complete = ~np.logical_or.reduce(gaps)
     used, eligible = (rows[complete[rows]] for rows in (base.used, base.eligible))
     lost = len(base.used) - len(used)
-    return RowFlow(used, base.excluded | ({"missing_feature": lost} if lost else {}), eligible)
+    excluded = base.excluded | ({"missing_feature": lost} if lost else {})
+    return RowFlow(used, excluded, eligible, base.awaited)
 
 
 @per_log
@@ -87,6 +92,14 @@ def _before_features(log: Log, need_probability: bool) -> RowFlow:
         applies["invalid_probability"] = ~log.valid_probability
         if (opened := open_actions(log)) is not None:
             applies["reference_closed"] = ~opened[:, 0]
+    if isinstance(log, AnalysedLog):
+        if log.no_later_decision is not None:
+            applies["no_later_decision"] = log.no_later_decision
+        if log.distal:
+            unavailable = applies.pop("unavailable")
+            applies["invalid_probability"] = (
+                ~(unavailable | log.valid_probability) & need_probability
+            )
     left = np.ones(len(log), dtype=bool)
     excluded = {}
     for reason, rows in applies.items():
@@ -97,4 +110,7 @@ def _before_features(log: Log, need_probability: bool) -> RowFlow:
     if count := int(np.count_nonzero(missing := left & np.isnan(log.outcome))):
         excluded["missing_outcome"] = count
         used = np.flatnonzero(left & ~missing)
-    return RowFlow(used, excluded, eligible)
+    if not count or log.awaited is None:
+        return RowFlow(used, excluded, eligible)
+    due = eligible[~log.awaited[eligible]]
+    return RowFlow(used, excluded, due, len(eligible) - len(due))

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
+from jitai_dash.core.analysis import INHERITED, PRIMARY
 from jitai_dash.core.spec import Spec
 
-PRIMARY = "primary"
-_INHERITED = ("controls", "level", "missing")
 _UNPLANNED = {
     "title": True,
     "labels": True,
@@ -64,7 +63,7 @@ def edits_between(before: Spec | None, after: Spec) -> tuple[tuple[Edit, ...], t
         for key in {**old.get(section, {}), **new.get(section, {})}
         if old.get(section, {}).get(key) != new.get(section, {}).get(key)
     )
-    inherited = {edit.key for edit in edits if edit.analysis == PRIMARY}.intersection(_INHERITED)
+    inherited = {edit.key for edit in edits if edit.analysis == PRIMARY}.intersection(INHERITED)
     touched = {edit.section for edit in edits} | (old.keys() ^ new.keys())
     touched |= {section for section, keys in new.items() if inherited - keys.keys()}
     names = (

@@ -7,6 +7,7 @@ from math import prod
 
 import numpy as np
 
+from jitai_dash.core.analysed import AnalysedLog
 from jitai_dash.core.arrays import Categories, Column, Floats, Rows, run_bounds, sum_before
 from jitai_dash.core.days import study_days
 from jitai_dash.core.errors import SpecError
@@ -17,7 +18,8 @@ from jitai_dash.core.spec import Spec
 from jitai_dash.core.text import fold
 
 INTERCEPT = "intercept"
-HISTORY = ("@previous_outcome", "@mean_outcome", "@decision")
+PAST_OUTCOMES = ("@previous_outcome", "@mean_outcome")
+HISTORY = (*PAST_OUTCOMES, "@decision")
 DAYS = "@day"
 BUILT_IN = (*HISTORY, DAYS)
 """The features that no column holds: the history controls, and days in study."""
@@ -70,6 +72,11 @@ def refuse_if_after_decision(spec: Spec, name: str) -> None:
 
 def feature_column(log: Log, name: str) -> Column:
     """A logged column or a built-in feature, for all rows."""
+    if isinstance(log, AnalysedLog):
+        # Only a lagged outcome can be a feature too, as it stood at this decision.
+        if not (log.lagged and fold(name) == fold(log.spec.columns.outcome_name)):
+            refuse_if_after_decision(log.spec, name)
+        log = log.history
     if name in BUILT_IN:
         return _built_in(log, name)
     refuse_if_after_decision(log.spec, name)

@@ -6,7 +6,7 @@ from functools import wraps
 from inspect import Parameter, signature
 from typing import Literal, ParamSpec, TypedDict, TypeVar, get_args
 
-from jitai_dash.core.analysis import Cluster, Method, Missing
+from jitai_dash.core.analysis import Alternative, Cluster, Method, Missing
 from jitai_dash.core.learner import Kind, Pooling, RewardModel, Scaling, Updates
 from jitai_dash.core.section import OutcomeType
 
@@ -25,6 +25,17 @@ class AnalysisKeywords(TypedDict, total=False):
     method: Method | None
     cluster: Cluster | None
     missing: Missing | None
+    where: str | None
+    at: Sequence[Mapping[str, float | str] | str] | None
+    alternative: Alternative | None
+    lag: int | None
+    span: int | None
+    action: str | None
+    actions: Sequence[str] | None
+    action_labels: Sequence[str] | None
+    probability: float | str | Sequence[float] | Sequence[str] | None
+    available: str | Literal[False] | None
+    show_controls: bool | None
 
 
 class LearnerKeywords(TypedDict, total=False):

@@ -63,6 +63,15 @@ def as_percentage(estimate: float, lower: float, upper: float) -> tuple[str, str
     return f"{abs(change):,.{places}f}% {way}", f"{low:z,.{places}f}% to {high:z,.{places}f}%"
 
 
+def effect_title(spec: Spec, scale: EffectScale) -> str:
+    """The title of an axis of effects on the outcome."""
+    outcome = spec.columns.outcome_name
+    label, kind = spec.label(outcome), SCALE_NAMES[scale]
+    if scale == "difference" and (label.log or label.unit):
+        kind += f" in {'logarithms' if label.log else label.unit}"
+    return f"Effect on {column_name(spec, outcome)} ({kind})"
+
+
 def axis_title(outcome: str | None, scale: EffectScale) -> str:
     """The title of an axis of effects."""
     return f"Effect on {outcome} ({SCALE_NAMES[scale]})"

@@ -17,7 +17,7 @@ from pydantic import (
     model_validator,
 )
 
-from jitai_dash.core.analysis import Analysis
+from jitai_dash.core.analysis import PRIMARY, PlannedAnalysis, PlanRules, Standing
 from jitai_dash.core.definitions import (
     PARTICIPANTS,
     Definition,
@@ -163,7 +163,9 @@ class Spec(Section):
     derive: dict[str, Definition] = Field(default_factory=dict, max_length=200)
     rows: RowRule = Field(default_factory=RowRule)
     labels: dict[str, str | Label] = Field(default_factory=dict)
-    effects: Analysis = Field(default_factory=Analysis)
+    effects: PlannedAnalysis = Field(default_factory=PlannedAnalysis)
+    analyses: dict[str, PlannedAnalysis] = Field(default_factory=dict, max_length=1000)
+    plan: PlanRules = Field(default_factory=PlanRules)
     learner: LearnerSection = Field(default_factory=LearnerSettings)
     monitoring: Monitoring = Field(default_factory=Monitoring)
 
@@ -173,6 +175,29 @@ class Spec(Section):
         if PARTICIPANTS in map(check_table_name, tables):
             raise ValueError("describe the participants' table under [participants]")
         return tables
+
+    @field_validator("effects")
+    @classmethod
+    def _primary(cls, effects: PlannedAnalysis) -> PlannedAnalysis:
+        if effects.role not in (None, "primary"):
+            raise ValueError("it is the primary analysis, so put any other under [analyses]")
+        return effects
+
+    @field_validator("analyses")
+    @classmethod
+    def _others(cls, analyses: dict[str, PlannedAnalysis]) -> dict[str, PlannedAnalysis]:
+        names = [PRIMARY, "", *map(fold, analyses)]
+        if len(set(names)) < len(names):
+            raise ValueError(f'each needs a name of its own, and "{PRIMARY}" is that of [effects]')
+        return analyses
+
+    @property
+    def planned(self) -> dict[str, PlannedAnalysis]:
+        """The analysis plan by name, [effects] first."""
+        return {PRIMARY: self.effects, **self.analyses}
+
+    def role_of(self, analysis: str) -> Standing:
+        return "primary" if analysis == PRIMARY else self.analyses[analysis].role or "secondary"
 
     @property
     def table_names(self) -> Names:
@@ -231,14 +256,21 @@ class Spec(Section):
     @property
     def named_outcomes(self) -> Names:
         """Every column that an analysis or the learner names as its outcome."""
-        named = (self.effects.outcome, getattr(self.learner, "reward", None))
+        roles = self.columns
+        features = (part for name in self.named_features for part in (name, *name.split(":")))
+        known = (*features, *(roles.context or ()), roles.available or "available")
+        settled = set(map(fold, (*known, roles.action or "action")))
+        # What is settled at one decision can be an earlier one's outcome, and keeps its own role.
+        planned = self.planned.values()
+        named = [e.outcome for e in planned if not (e.lag and fold(e.outcome or "") in settled)]
+        named.append(getattr(self.learner, "reward", None))
         return tuple(dict.fromkeys(filter(None, named)))
 
     @property
     def named_features(self) -> Names:
-        """Every feature that [effects] and [learner] name."""
-        effects, learner = self.effects, self.learner
-        named = effects.moderators + effects.controls
+        """Every feature that the plan and [learner] name."""
+        learner = self.learner
+        named = tuple(name for each in self.planned.values() for name in each.features)
         return tuple(dict.fromkeys(named + learner.reward_features + learner.policy_features))
 
 
@@ -251,13 +283,18 @@ SECTIONS: dict[str, type[Section]] = {
 }
 
 
-_ENTRIES: dict[str, type[Section]] = {"tables": TableRoles, "derive": Window, "labels": Label}
+_ENTRIES: dict[str, type[Section]] = {
+    "tables": TableRoles,
+    "derive": Window,
+    "labels": Label,
+    "analyses": PlannedAnalysis,
+}
 
 
 def _explain(error: ValidationError) -> str:
     # Of the ways in which an entry could have been meant, the one that was read furthest.
     first = error.errors()[0]
-    if first["loc"][0] in _ENTRIES:
+    if first["loc"][0] in _ENTRIES.keys() - {"analyses"}:
         first = max(error.errors(), key=lambda each: len(each["loc"]))
     path = [str(part) for part in first["loc"]]
     if entry := len(path) > 2 and first["type"] == "extra_forbidden" and _ENTRIES.get(path[0]):
@@ -265,6 +302,8 @@ def _explain(error: ValidationError) -> str:
         return f'[{path[0]}] {path[1]} has an unknown key, "{path[-1]}". {suggest(path[-1], keys)}'
     section = SECTIONS.get(path[0])
     where = " ".join([f"[{path[0]}]", *path[1:2]]) if section or path[0] in _ENTRIES else path[0]
+    if path[0] == "analyses" and len(path) > 2:
+        where = f"[analyses.{path[1]}] {path[2]}"
     if first["type"] == "extra_forbidden" and len(path) <= 2:
         key = path[-1]
         homes = [name for name, model in SECTIONS.items() if key in model.model_fields]

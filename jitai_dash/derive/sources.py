@@ -1,6 +1,7 @@
 """Which columns each definition reads, from the study file alone."""
 
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 from graphlib import CycleError, TopologicalSorter
 
 from jitai_dash.core.section import Names
@@ -31,6 +32,16 @@ def reads(spec: Spec, name: str) -> Names:
 def kept_by(spec: Spec) -> Names:
     """The columns that the rule for rows reads."""
     return parse(spec.rows.keep, KEEP).columns if spec.rows.keep else ()
+
+
+def planned_inputs(spec: Spec) -> Names:
+    """The columns that the plan's rules for rows read, and those of its other components."""
+    names: Names = ()
+    for each in spec.planned.values():
+        names += each.component_columns
+        with suppress(FormulaError):  # which that analysis will say
+            names += parse(each.where, "where").columns if each.where else ()
+    return names
 
 
 def logged_inputs(spec: Spec, names: Iterable[str], stop: Collection[str] = ()) -> Names:

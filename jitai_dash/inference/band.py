@@ -46,12 +46,19 @@ class Band(AnalysisResult):
 
 def band_analysis(analysis: Analysis) -> Analysis:
     """The analysis whose estimate a band follows: the average effect, by wcls or emee."""
-    return analysis.averaged.changed(method=None if analysis.method in ROBUST else "anytime")
+    return analysis.averaged.changed(
+        method=None if analysis.method in (*ROBUST, "dcee") else "anytime"
+    )
 
 
 def anytime_band(log: Log, last: Effects) -> Band:
     """Refits at a few dozen looks. `last` is the result of `band_analysis` on all the rows."""
     model, level = Estimator(log, last.analysis), last.level
+    if model.method == "dcee":
+        raise NotEstimable(
+            "distal",
+            "A distal outcome is known only at the end, so it has no course over the trial.",
+        )
     estimates = model.anytime(last.fit).estimates(level)
     rows = model.flow.eligible if model.weighted else model.flow.used
     clock = _clock(log)[rows]
@@ -70,8 +77,8 @@ def anytime_band(log: Log, last: Effects) -> Band:
         with suppress(NotEstimable):
             sample = model.sample(due_rows(model.log, rows))
             made += looks(model.fit(sample), sample.rows_used, until)
-    made.sort(key=lambda look: (log.spec.design.actions.index(look.action), look.rows_used))
-    return Band(estimates, tuple(made), analysis=last.analysis, design=last.design)
+    made.sort(key=lambda look: (last.design.actions.index(look.action), look.rows_used))
+    return Band(estimates, tuple(made), analysis=last.analysis, spec=last.spec)
 
 
 def _timed(log: Log) -> bool:

@@ -9,15 +9,18 @@ from typing import Literal
 import numpy as np
 
 from jitai_dash.core.account import RowFlow, account
-from jitai_dash.core.analysis import ROBUST, Analysis, Cluster, Method, Missing
+from jitai_dash.core.analysis import ROBUST, Analysis, Cluster, Method, Missing, Standing
 from jitai_dash.core.arrays import Floats, Ints
-from jitai_dash.core.errors import NotEstimable
+from jitai_dash.core.errors import NotEstimable, SpecError
 from jitai_dash.core.log import Log, per_log
 from jitai_dash.core.results import INTERNAL, Estimate, Row, plain
 from jitai_dash.core.section import Names, OutcomeType
-from jitai_dash.inference.estimators import WEIGHTS, RegressionFit, fit, weights_missing
+from jitai_dash.inference.contrasts import Contrast, contrasts
+from jitai_dash.inference.distal import fit_distal
+from jitai_dash.inference.estimators import RegressionFit, fit, row_weights, weights_missing
+from jitai_dash.inference.excursions import analysed_log, randomised_log
 from jitai_dash.inference.intervals import ellipse
-from jitai_dash.inference.resolving import analysed_log, estimator, is_primary
+from jitai_dash.inference.resolving import estimator, planned_as
 from jitai_dash.inference.result import AnalysisResult
 from jitai_dash.inference.sample import Sample, draw, due_rows, usable_rows
 
@@ -30,7 +33,7 @@ class Estimator:
         self.method = estimator(log, analysis)
         self.weighted = weights_missing(self.method, analysis.missing)
         self.log = analysed_log(log, analysis)
-        self.flow: RowFlow = usable_rows(self.log, analysis.features)
+        self.flow: RowFlow = usable_rows(self.log, analysis.features, randomised_log(log, analysis))
 
     def rows(self) -> Ints:
         """The used rows, and those whose missing outcome is weighted for."""
@@ -42,7 +45,10 @@ class Estimator:
         return draw(self.log, rows, self.analysis.moderators, self.analysis.controls)
 
     def fit(self, sample: Sample) -> RegressionFit:
-        fitted = fit(sample, self.method, self.analysis.cluster, missing=self.analysis.missing)
+        if self.method == "dcee":
+            fitted = fit_distal(sample)
+        else:
+            fitted = fit(sample, self.method, self.analysis.cluster, missing=self.analysis.missing)
         return self.anytime(fitted) if self.analysis.method == "anytime" else fitted
 
     def anytime(self, fitted: RegressionFit) -> RegressionFit:
@@ -82,8 +88,13 @@ class Effects(AnalysisResult):
     """Each action's effect against the reference, by term."""
 
     method: Method
+    name: str | None
+    """The planned analysis that this amounts to. None for a departure from the plan."""
+    title: str
+    role: Standing
     primary: bool
-    """Whether this is the study file's analysis. Any other is exploratory."""
+    p_value: float | None
+    """Of the moderators' terms if there are any, and else of the effects, under `alternative`."""
     outcome_type: OutcomeType
     reference: str
     moderators: Names
@@ -95,8 +106,13 @@ class Effects(AnalysisResult):
     rows_used: int
     rows_weighted_for: int
     """Rows whose missing outcome the used rows make up for."""
+    rows_awaited: int
+    """Rows among `missing_outcome` whose outcome is not due yet."""
     excluded: dict[str, int]
     estimates: tuple[Estimate, ...]
+    contrasts: tuple[Contrast, ...]
+    control_estimates: tuple[Estimate, ...]
+    """The controls' coefficients, if `show_controls` asks for them."""
     anytime: tuple[Estimate, ...]
     """The same estimates with their anytime intervals, once those have started."""
     actions_left_out: dict[str, str]
@@ -110,6 +126,11 @@ class Effects(AnalysisResult):
     """Whether a learner may have pooled the participants."""
     finished: bool = field(default=False, kw_only=True, metadata=INTERNAL)
     fit: RegressionFit = field(metadata=INTERNAL)
+
+    @property
+    def one_sided(self) -> bool:
+        """Whether `p_value` is that of a one-sided test."""
+        return self.analysis.alternative != "two-sided" and self.p_value is not None
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -139,15 +160,22 @@ def estimate_effects(log: Log, analysis: Analysis) -> Effects:
     sample = model.sample()
     fitted = model.fit(sample)
     anytime: tuple[Estimate, ...] = ()
-    if model.method in ROBUST:
+    if model.method in (*ROBUST, "dcee"):
         with suppress(NotEstimable):
             anytime = model.anytime(fitted).estimates(analysis.level)
-    weight = WEIGHTS[model.method](sample) * sample.observed
+    weight = row_weights(sample, model.method) * sample.observed
     total = weight.sum()
     largest, effective = weight.max() * sample.rows_used / total, total**2 / (weight @ weight)
+    name, spec, tests = planned_as(log, analysis), log.spec, joint_tests(fitted)
+    role = spec.role_of(name) if name else "exploratory"
+    assert sample.moderation is not None
     return Effects(
         method=analysis.method or model.method,
-        primary=is_primary(log, analysis),
+        name=name,
+        title=spec.planned[name].title if name else "",
+        role=role,
+        primary=role == "primary",
+        p_value=_p_value(analysis, sample, fitted, tests),
         outcome_type=sample.outcome_type,
         reference=sample.actions[0],
         moderators=analysis.moderators,
@@ -158,19 +186,40 @@ def estimate_effects(log: Log, analysis: Analysis) -> Effects:
         rows_logged=model.flow.rows,
         rows_used=sample.rows_used,
         rows_weighted_for=len(sample) - sample.rows_used,
+        rows_awaited=model.flow.awaited,
         excluded=dict(model.flow.excluded),
         estimates=fitted.estimates(analysis.level),
+        contrasts=tuple(contrasts(log, analysis, fitted, sample.moderation)),
+        control_estimates=fitted.control_estimates(analysis.level) * analysis.show_controls,
         anytime=anytime,
         actions_left_out={action: str(why) for action, why in fitted.left_out.items()},
-        tests=joint_tests(fitted),
+        tests=tests,
         weights=Weights(float(largest), float(effective)),
         by_action=tuple(_by_action(sample)),
         reference_levels=dict(sample.reference_levels),
-        pooled=fitted.participants > 1 and _may_pool(log),
-        design=log.spec.design,
+        pooled=fitted.participants > 1 and _may_pool(randomised_log(log, analysis)),
+        spec=model.log.spec,
         analysis=analysis,
         fit=fitted,
     )
+
+
+def _p_value(
+    analysis: Analysis, sample: Sample, fitted: RegressionFit, tests: tuple[JointTest, ...]
+) -> float | None:
+    target = "moderation" if analysis.moderators else "effect"
+    both_ways = next((test.p_value for test in tests if test.target == target), None)
+    if analysis.alternative == "two-sided":
+        return both_ways
+    if (tested := (len(sample.actions) - 1) * max(sample.moderators - 1, 1)) > 1:
+        raise SpecError(
+            f"A one-sided test is of a single coefficient, and this analysis tests {tested} "
+            'together. Set alternative to "two-sided".'
+        )
+    if both_ways is None:
+        return None
+    as_expected = (fitted.coefficients[-1] > 0) == (analysis.alternative == "greater")
+    return both_ways / 2 if as_expected else 1 - both_ways / 2
 
 
 def _by_action(sample: Sample) -> Iterator[ActionSummary]:
@@ -199,7 +248,7 @@ def testable(fitted: RegressionFit, which: Ints) -> bool:
 def joint_tests(fitted: RegressionFit) -> tuple[JointTest, ...]:
     effects = fitted.effects
     targets: dict[Literal["all", "effect", "moderation"], Ints] = {
-        "all": np.arange(0 if fitted.apart else len(fitted.coefficients)),
+        "all": np.arange(len(fitted.coefficients) if effects[0] else 0),
         "effect": effects,
         "moderation": effects.reshape(-1, fitted.moderators)[:, 1:].ravel(),
     }

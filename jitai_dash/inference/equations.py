@@ -197,5 +197,6 @@ def _require_variation(sample: Sample, family: Family) -> None:
             "not_proximal",
             "The outcome never changes within a participant, as if it were measured once a "
             "person, so it cannot show the effect of a single decision. Use an outcome that is "
-            "measured after each decision, or wait for more data.",
+            "measured after each decision, or list this one under [participants] distal_outcomes "
+            'or set method to "dcee", for the effect on a distal outcome.',
         )

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from jitai_dash.core.analysis import ROBUST, Cluster, Missing, Regression
+from jitai_dash.core.analysis import ROBUST, Cluster, Fitting, Missing, Regression
 from jitai_dash.core.arrays import Floats, Ints
 from jitai_dash.core.errors import NotEstimable
 from jitai_dash.core.results import EffectScale, Estimate
@@ -73,7 +73,7 @@ class RegressionFit:
     coefficients: Floats
     root: Floats
     """The covariance is `root.T @ root`. Kept as a root, it survives features like Unix time."""
-    method: Regression
+    method: Fitting
     family: Family
     clustering: Clustering
     participants: int
@@ -107,7 +107,7 @@ class RegressionFit:
     @property
     def apart(self) -> bool:
         """Whether each action has a model of its own, whose controls are not kept."""
-        return len(self.effects) == len(self.coefficients)
+        return len(self.effects) == len(self.coefficients) and self.method != "dcee"
 
     def anytime(self, planned_decisions: int) -> "RegressionFit":
         """The same fit with intervals that hold at every look. Refused until there is enough."""
@@ -129,12 +129,15 @@ class RegressionFit:
             planned_decisions=planned_decisions,
         )
 
-    def effect_at(self, action: int, values: Floats, label: str, level: float) -> Estimate:
-        """The effect of an action (1 is the first after the reference) at some moderator terms."""
-        own, support = (
-            self.effects.reshape(-1, self.moderators)[action - 1],
-            self.support[action - 1],
-        )
+    def effect_at(
+        self, action: int, values: Floats, label: str, level: float, versus: int = 0
+    ) -> Estimate:
+        """The effect of an action against another, at some moderator terms. 0 is the reference."""
+        by_action, support = self.effects.reshape(-1, self.moderators), self.support[action - 1]
+        own = by_action[action - 1]
+        if versus:
+            own, values = np.append(own, by_action[versus - 1]), np.append(values, -values)
+            support = min(support, self.support[versus - 1], key=lambda s: (s.df or 0, s.rows))
         estimate = float(self.coefficients[own] @ values)
         error = float(np.linalg.norm(self.root[:, own] @ values))
         fixed = summarise(
@@ -153,6 +156,12 @@ class RegressionFit:
             for action in range(1, len(self.actions))
             for unit, term in zip(np.eye(self.moderators), self.terms, strict=False)
         )
+
+    def control_estimates(self, level: float) -> tuple[Estimate, ...]:
+        """The controls' coefficients. They belong to no action, and are not effects."""
+        errors, df = np.linalg.norm(self.root, axis=0), self.clustering.df
+        found = zip(self.terms[: self.effects[0]], self.coefficients, errors, strict=False)
+        return tuple(summarise("", t, self.scale, b, se, df, level) for t, b, se in found if se)
 
     def root_of(self, which: Ints) -> Floats:
         """A square, triangular root of some coefficients' covariance."""
@@ -177,7 +186,15 @@ def family_of(method: Regression, outcome_type: OutcomeType) -> Family:
     return _OWN_MODELS.get(method) or OUTCOME_MODELS[outcome_type]
 
 
-def weights_missing(method: Regression, missing: Missing) -> bool:
+def row_weights(sample: Sample, method: Fitting) -> Floats:
+    """Each row's whole weight."""
+    own = WEIGHTS["wcls" if method == "dcee" else method](sample)
+    if sample.weight is None:
+        return own
+    return np.where(sample.weight > 0, own, 0) * sample.weight
+
+
+def weights_missing(method: Fitting, missing: Missing) -> bool:
     """Whether missing outcomes are weighted for. Only the robust estimators can."""
     return missing == "weighted" and method in ROBUST
 
@@ -204,7 +221,11 @@ def fit(
         taken = np.bincount(sample.action[sample.observed], minlength=len(sample.actions))[1:] > 0
         if taken.any() and (sample.open is not None or not taken.all()):
             return _fit_open_actions(sample, (1 + np.flatnonzero(taken)).tolist(), method, cluster)
-    return _fit_jointly(sample, method, cluster, made if sample is given else None)[0]
+    fitted = _fit_jointly(sample, method, cluster, made if sample is given else None)[0]
+    if given.weight is None:
+        return fitted
+    support = (replace(each, rows=given.rows_used) for each in fitted.support)
+    return replace(fitted, support=tuple(support))
 
 
 def fit_with_influence(
@@ -220,7 +241,7 @@ def _fit_jointly(
 ) -> tuple[RegressionFit, Floats, Floats]:
     """The fit, its regressors' basis, and the clusters' influence in that basis."""
     made = made or design(sample)
-    family, weight = family_of(method, sample.outcome_type), WEIGHTS[method](sample)
+    family, weight = family_of(method, sample.outcome_type), row_weights(sample, method)
     complete, bounds = sample.rows_used == len(sample), sample.bounds
     # Refusals go by the observed outcomes, whose fit is also where the weighted one starts.
     solved = solve(made, sample, family, weight, roughly=not complete)

@@ -8,7 +8,7 @@ from typing import Any
 from jitai_dash.core.analysis import Analysis
 from jitai_dash.core.findings import Finding
 from jitai_dash.core.results import INTERNAL, Result, Row, plain
-from jitai_dash.core.spec import Design
+from jitai_dash.core.spec import Design, Spec
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -39,7 +39,13 @@ class AnalysisResult(WithFindings):
     """A result with the complete analysis that made it."""
 
     analysis: Analysis = field(metadata=INTERNAL)
-    design: Design = field(metadata=INTERNAL)
+    spec: Spec = field(metadata=INTERNAL)
+    """The study file, with the analysis's own outcome and component in their roles."""
+
+    @property
+    def design(self) -> Design:
+        """That of the component which is analysed."""
+        return self.spec.design
 
     @property
     def level(self) -> float:

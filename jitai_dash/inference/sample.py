@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from jitai_dash.core.account import REASONS, RowFlow, account, open_actions
+from jitai_dash.core.analysed import AnalysedLog
 from jitai_dash.core.arrays import Bools, Floats, Ints, Rows, run_bounds
 from jitai_dash.core.calibration import fitting_reading
 from jitai_dash.core.errors import NotEstimable
@@ -40,7 +41,11 @@ class Sample:
     outcome_type: OutcomeType = "continuous"
     open: Bools | None = None
     """Rows by actions: whether each had a chance. None if all always had."""
+    moderation: FeatureMap | None = None
+    """What made the moderators' terms."""
     reference_levels: Mapping[str, str] = field(default_factory=dict)
+    weight: Floats | None = None
+    """Multiplies the estimator's own: a span's weight or, for a distal outcome, availability."""
 
     def __len__(self) -> int:
         return len(self.outcome)
@@ -59,6 +64,7 @@ class Sample:
             participant=self.participant[rows],
             features=features.T,
             open=None if self.open is None else self.open[rows],
+            weight=None if self.weight is None else self.weight[rows],
         )
 
     @cached_property
@@ -75,10 +81,18 @@ class Sample:
         return int(np.count_nonzero(self.observed))
 
     def analysable(self, *, weighted: bool) -> "Sample":
-        """The rows with an outcome and, to weight for the others, those that should have one."""
-        if self.rows_used == len(self):
+        """The rows with an outcome and, to weight for the others, those that should have one.
+
+        Rows of weight zero are then left out.
+        """
+        if self.rows_used == len(self) and self.weight is None:
             return self
         kept = is_due(self.observed, self.bounds) if weighted else self.observed
+        if self.weight is not None and not (kept := kept & (self.weight > 0)).any():
+            raise NotEstimable(
+                "too_few_rows",
+                "Every decision was followed by a treatment within the span. Use a shorter span.",
+            )
         return self if kept.all() else self.take(kept)
 
     def comparing(self, actions: Sequence[int]) -> "Sample":
@@ -103,8 +117,11 @@ def is_due(observed: Bools, bounds: Ints) -> Bools:
     return due
 
 
-def usable_rows(log: Log, features: Sequence[str] = ()) -> RowFlow:
-    """The rows that an effect can rest on, once the log's probabilities have been vetted."""
+def usable_rows(log: Log, features: Sequence[str] = (), randomised: Log | None = None) -> RowFlow:
+    """The rows that an effect can rest on, once the log's probabilities have been vetted.
+
+    `randomised` is another log with the same actions and probabilities, which is vetted only once.
+    """
     if len(log) and not log.has_probabilities:
         raise NotEstimable(
             "no_probabilities",
@@ -112,7 +129,7 @@ def usable_rows(log: Log, features: Sequence[str] = ()) -> RowFlow:
             "effect cannot be told apart from the reasons for giving it. Name the probability "
             "column, or give the design's fixed probability, in the study file.",
         )
-    if other := _fitting_reading(log):
+    if other := _fitting_reading(log if randomised is None else randomised):
         raise NotEstimable(
             "probability_misread",
             f"The probability column is read as {READINGS[log.spec.design.probability_of]}, but "
@@ -150,13 +167,17 @@ def draw(log: Log, rows: Ints, moderators: Sequence[str], controls: Sequence[str
             raise NotEstimable(
                 "collinear", f'"{name}" is the same in every used row. Leave it out.'
             )
-    opened = open_actions(log)
+    opened, moderation, weight = open_actions(log), FeatureMap.of(moderators, values), None
+    if isinstance(log, AnalysedLog):
+        weight = log.available.astype(np.float64) if log.distal else log.span_weight
     # Unless a feature has gaps, the analyses of a log share their rows.
     return Sample(
         *(_usual_roles(log) if rows is account(log).used else _roles(log, rows)),
         features=features.matrix(values, len(rows)),
         terms=features.terms,
-        moderators=len(FeatureMap.of(moderators, values).terms),
+        moderators=len(moderation.terms),
+        moderation=moderation,
+        weight=None if weight is None else weight[rows],
         actions=log.spec.design.actions,
         outcome_type=log.spec.design.outcome_type,
         open=None if opened is None else opened[rows],

@@ -14,7 +14,7 @@ from jitai_dash.core.work import Progress, run_all
 from jitai_dash.inference.design import design
 from jitai_dash.inference.effects import Effects, Estimator
 from jitai_dash.inference.equations import GLM, mean_of, solve
-from jitai_dash.inference.estimators import WEIGHTS, family_of
+from jitai_dash.inference.estimators import family_of, row_weights
 from jitai_dash.inference.intervals import side_of_zero
 from jitai_dash.inference.result import AnalysisResult
 from jitai_dash.inference.sample import Sample
@@ -82,9 +82,10 @@ def sensitivity(
     rows = model.rows()
     sample = model.sample(rows)
     base = {(each.action, each.term): each for each in result.estimates}
-    codes = _most_influential(sample, result.fit.by_participant)
+    fitted = sample if model.method == "dcee" else sample.analysable(weighted=model.weighted)
+    codes = _most_influential(fitted, result.fit.by_participant)
     cases: list[tuple[CaseKind, int | None]] = [("without_participant", code) for code in codes]
-    if log.fallback[model.flow.used].any():
+    if model.log.fallback[model.flow.used].any():
         cases.append(("without_fallback", None))
     if len(model.flow.eligible) > len(model.flow.used) and model.method in ROBUST:
         cases.append(("missing_drop" if model.weighted else "missing_weighted", None))
@@ -122,7 +123,7 @@ def sensitivity(
         tipping=_tipping_points(Estimator(log, average.analysis), average),
         not_estimable=sum(len(each) < len(base) for each in refits),
         analysis=result.analysis,
-        design=result.design,
+        spec=result.spec,
     )
 
 
@@ -138,7 +139,7 @@ def _most_influential(sample: Sample, influence: Floats) -> list[int]:
 
 
 def _tipping_points(model: Estimator, average: Effects) -> tuple[Tipping, ...]:
-    if len(model.flow.eligible) == len(model.flow.used):
+    if len(model.flow.eligible) == len(model.flow.used) or model.method == "dcee":
         return ()
     try:
         whole = model.sample(model.flow.eligible)
@@ -157,8 +158,10 @@ def _tipping_point(pair: Sample, model: Estimator, start: Estimate) -> Tipping:
     """
     from scipy.optimize import brentq
 
+    assert model.method != "dcee"
+    pair = pair if pair.weight is None else pair.take(pair.weight > 0)
     gaps = np.flatnonzero(~pair.observed)
-    made, weight = design(pair), WEIGHTS[model.method](pair)
+    made, weight = design(pair), row_weights(pair, model.method)
     family = family_of(model.method, pair.outcome_type)
     observed = solve(made, pair, family, weight).coefficients
     bounded = family != "linear" or pair.outcome_type != "continuous"

@@ -19,6 +19,7 @@ from jitai_dash.core.work import Progress
 from jitai_dash.inference.design import require_rows
 from jitai_dash.inference.effects import Estimator, JointTest, joint_tests
 from jitai_dash.inference.estimators import RegressionFit
+from jitai_dash.inference.resolving import estimator
 from jitai_dash.inference.result import AnalysisResult
 from jitai_dash.inference.sample import Sample, draw
 
@@ -67,7 +68,7 @@ def curve(log: Log, analysis: Analysis, over: str, *, smooth: bool) -> Variation
     points = np.column_stack([np.ones(_POINTS), *_spline(grid, knots)])
     found, test = _at(fitted, [f"{x:g}" for x in grid], points, analysis.level)
     x = tuple(grid.tolist()) * len(fitted.support)
-    return Variation("curve", over, found, x, test, analysis=analysis, design=log.spec.design)
+    return Variation("curve", over, found, x, test, analysis=analysis, spec=model.log.spec)
 
 
 def subgroups(log: Log, analysis: Analysis, by: str) -> Variation:
@@ -86,11 +87,13 @@ def subgroups(log: Log, analysis: Analysis, by: str) -> Variation:
     points[:, 0] = 1
     found, test = _at(fitted, groups.levels, points, analysis.level)
     sizes = tuple(np.bincount(groups.codes[sample.observed]).tolist()) * len(fitted.support)
-    return Variation("subgroups", by, found, sizes, test, analysis=analysis, design=log.spec.design)
+    return Variation("subgroups", by, found, sizes, test, analysis=analysis, spec=model.log.spec)
 
 
 def by_participant(log: Log, analysis: Analysis, progress: Progress | None = None) -> Variation:
     """Fits each participant's average effect from their own rows, with rows as the clusters."""
+    if estimator(log, analysis) == "dcee":
+        raise NotEstimable("distal", "A participant has one distal outcome, and so no own effect.")
     model = Estimator(log, analysis.averaged.changed(cluster="row"))
     sample = model.sample()
     spans = list(pairwise(sample.bounds.tolist()))
@@ -117,7 +120,7 @@ def by_participant(log: Log, analysis: Analysis, progress: Progress | None = Non
         estimates=tuple(estimates),
         values=tuple(sizes),
         analysis=analysis,
-        design=log.spec.design,
+        spec=model.log.spec,
         left_out=reasons.total(),
         reasons=dict(reasons.most_common()),
     )

@@ -109,6 +109,7 @@ def fixed_columns(spec: Spec, names: Sequence[str]) -> Names:
     """The columns that are settled at the decision, so that another value is a conflict."""
     named = spec.columns
     used = (*role_columns(named), *named.parameters, *listed(named.date), *sources.kept_by(spec))
+    used += sources.planned_inputs(spec)
     found = inputs(spec, used + feature_columns(spec, names), names, outcome_columns(named))
     ignored = names if isinstance(named, TableColumns) else ignored_columns(named)
     return tuple(name for name in found if name not in ignored)

@@ -17,7 +17,7 @@ from jitai_dash.core.features import feature_values
 from jitai_dash.core.learner import TUNING, LearnerSettings
 from jitai_dash.core.log import Log, find_id, per_log
 from jitai_dash.core.section import Names
-from jitai_dash.inference.resolving import analysed_log
+from jitai_dash.inference.excursions import analysed_log
 from jitai_dash.inference.sample import usable_rows
 from jitai_dash.learner.model import OUTCOME, Model
 from jitai_dash.learner.solving import ridge

@@ -47,7 +47,9 @@ def make_report(
         ids: Whether to give participants' ids in place of pseudonyms.
         now: The moment at which a running study's health is judged.
         issued: The study's issued reports, to say what has changed since.
-        moderators, controls, outcome, outcome_type, level, cluster, missing: As for
+        moderators, controls, outcome, outcome_type, level, cluster, missing, where, at,
+            alternative, lag, span, action, actions, action_labels, probability, available,
+            show_controls: As for
             `Study.effects`. Any departure from the study file marks the report exploratory.
         method: Refused, since a report gives the estimators side by side.
 
@@ -97,7 +99,8 @@ def issue_report(
         draft: Whether to keep the report off the list of those issued.
         overwrite: Whether to replace a store, or a file of another kind.
         blinded, sections, ids, now, moderators, controls, outcome, outcome_type, level, cluster,
-            missing, method: As for `make_report`.
+            missing, method, where, at, alternative, lag, span, action, actions, action_labels,
+            probability, available, show_controls: As for `make_report`.
 
     Example:
         >>> issue_report(store, "walking", "open.pdf", blinded=True)

@@ -8,7 +8,7 @@ from jitai_dash import charts
 from jitai_dash.core.account import REASONS
 from jitai_dash.core.analysis import ROBUST
 from jitai_dash.core.features import INTERCEPT
-from jitai_dash.core.labels import SCALE_NAMES, action_name, axis_title, feature_name
+from jitai_dash.core.labels import SCALE_NAMES, action_name, column_name, effect_title, term_name
 from jitai_dash.core.results import Estimate, Row, plain
 from jitai_dash.core.text import counted, number, percent
 from jitai_dash.inference.band import Band
@@ -22,6 +22,7 @@ from jitai_dash.views.findings import urgent
 if TYPE_CHECKING:
     from jitai_dash.study import Study
 
+_MOST_CONTRASTS = 60
 _QUESTIONS = {
     "effect": "Is there any effect?",
     "moderation": "Does the effect vary with the moderators?",
@@ -30,31 +31,45 @@ _QUESTIONS = {
 
 
 @shows(Effects)
-def effects(result: Effects) -> Iterator[Block]:
+def effects(result: Effects, planned: Iterable[Block] = ()) -> Iterator[Block]:
+    """`planned` is what the plan adds to the headline."""
     yield from urgent(result.findings)
+    if result.title:
+        yield Text(result.title, "heading")
     yield from headline(result)
+    yield from planned
     yield from estimates(result)
     yield Details("Notes", [Text("\n".join(f"- {note}" for note in result.notes), "note")])
 
 
 def standing(result: Effects) -> str:
-    return "Primary analysis" if result.primary else "Exploratory analysis"
+    return f"{result.role.capitalize()} analysis"
 
 
 def headline(result: Effects) -> Iterator[Text]:
     """The answer in plain words, what it is while the trial runs, and the rows behind it."""
-    design, running = result.design, result.method in ROBUST and not result.finished
+    design, running = result.design, result.method in (*ROBUST, "dcee") and not result.finished
     confirmed = {each.action for each in result.anytime if each.excludes_zero}
-    unconfirmed = any(e.excludes_zero and e.action not in confirmed for e in result.estimates)
+    claimed = {each.action for each in result.estimates if each.excludes_zero or result.one_sided}
+    unconfirmed = bool(claimed - confirmed)
     proviso = ", if this is the one planned look at the data" * (running and unconfirmed)
-    average = words.verdicts(result.estimates, design, result.outcome, result.level, proviso)
-    yield Text(" ".join(_moderation(result) if result.moderators else average), "lead")
+    if result.moderators:
+        said = [*_moderation(result)]
+    else:
+        said = words.verdicts(result.estimates, result, proviso)
+        if result.one_sided and result.p_value is not None:
+            claim = words.claim(result) + proviso * (result.p_value < 1 - result.level)
+            said.append(words.evidence(result.p_value, claim, result.level))
+    yield Text(" ".join(said), "lead")
+    if scope := " ".join(words.scope(result)):
+        yield Text(scope)
     if running:
         yield Text(f"If you look more than once, go by the anytime interval. {_anytime(result)}")
     for action, why in result.actions_left_out.items():
         yield Text(f"The effect of {words.spoken(design, action)} has no estimate. {why}")
     weighted = result.rows_weighted_for
-    left_out = "; ".join(f"{n:,} {REASONS[why].lower()}" for why, n in result.excluded.items())
+    reasons = _reasons(result.excluded, result.rows_awaited)
+    left_out = "; ".join(f"{count:,} {why.lower()}" for why, count in reasons)
     yield Text(
         f"From {result.rows_used:,} of {counted(result.rows_logged, 'row')} and "
         f"{counted(result.participants, 'participant')}."
@@ -62,6 +77,15 @@ def headline(result: Effects) -> Iterator[Text]:
         + f" Weighting makes up for {counted(weighted, 'missing outcome')}." * bool(weighted),
         "note",
     )
+
+
+def _reasons(excluded: Mapping[str, int], awaited: int) -> Iterator[tuple[str, int]]:
+    for reason, count in excluded.items():
+        if reason == "missing_outcome" and awaited:
+            yield "Outcome not due yet", awaited
+            count -= awaited
+        if count:
+            yield REASONS[reason], count
 
 
 def _twins(result: Effects) -> dict[tuple[str, str], Estimate]:
@@ -74,34 +98,41 @@ def _anytime(result: Effects) -> str:
     if not result.anytime:
         return "There are too few data for it yet."
     if len(result.estimates) == 1:
-        return f"That interval, {words.limits(result.anytime[0])}."
-    named = zip(words.labels(result.anytime, result.design), result.anytime, strict=True)
+        (only,) = result.anytime
+        return f"That interval, {words.limits(only, words.is_logged(result, only))}."
+    named = zip(words.term_labels(result.anytime, result.spec), result.anytime, strict=True)
     clear = "; ".join(label for label, each in named if each.excludes_zero)
     return f"It excludes zero for: {clear}." if clear else "It includes zero for every term."
 
 
 def _moderation(result: Effects) -> Iterator[str]:
     tests, level = {test.target: test for test in result.tests}, result.level
-    moderators = words.listed([feature_name(name) for name in result.moderators])
+    spec, outcome = result.spec, words.outcome_of(result)
     claims = {
-        "effect": f"of an effect on {result.outcome}",
-        "moderation": f"that the effect varies with {moderators}",
+        "moderation": words.claim(result) + ", by a one-sided test" * result.one_sided,
+        "effect": f"of an effect on {outcome}",
     }
-    yield from (words.evidence(test, claims[k], level) for k, test in tests.items() if k in claims)
+    if result.p_value is not None:
+        yield words.evidence(result.p_value, claims["moderation"], level)
+    if "effect" in tests:
+        somewhere = f"{claims['effect']} at some value of the moderators"
+        yield words.evidence(tests["effect"].p_value, somewhere, level)
     if untested := [claim for target, claim in claims.items() if target not in tests]:
         why = "that holds at any look" if result.method == "anytime" else "on so few participants"
         yield f"There is no joint test {' or '.join(untested)} {why}."
-    if "moderation" in tests and tests["moderation"].p_value >= 1 - level:
+    if result.p_value is not None and result.p_value >= 1 - level:
         return
     for each in result.estimates:
         if each.term != INTERCEPT and each.excludes_zero:
-            column = each.term.partition("=")[0]
-            where = f"for each unit of {feature_name(each.term)}"
+            column, _, value = each.term.partition("=")
+            where = f"for each unit of {term_name(spec, each.term)}"
             if column in result.reference_levels and ":" not in each.term:
-                where = f"where {each.term}, against {column}={result.reference_levels[column]}"
+                first = result.reference_levels[column]
+                where = f"where {column_name(spec, column)} is {value}, against {first}"
+            scale = SCALE_NAMES[each.scale] + " in logarithms" * words.is_logged(result, each)
             yield (
                 f"We estimate that the effect of {words.spoken(result.design, each.action)} on "
-                f"{result.outcome}, as a {SCALE_NAMES[each.scale]}, changes by {each} {where}."
+                f"{outcome}, as a {scale}, changes by {each} {where}."
             )
 
 
@@ -109,18 +140,17 @@ def estimates(result: Effects) -> Iterator[Block]:
     """The chart, and then the table."""
     twins = _twins(result)
     drawn = [*result.estimates, *twins.values()]
-    labels = words.labels(drawn, result.design)
+    labels = words.term_labels(drawn, result.spec)
     series = ["For one planned look"] * len(result.estimates) + ["Anytime"] * len(twins)
-    title = axis_title(result.outcome, drawn[0].scale)
-    yield Figure(
-        "effects",
-        f"Estimates with their {percent(result.level)} intervals. The dashed line is no effect.",
-        lambda: charts.effects.forest(drawn, labels, series, title),
+    caption = (
+        f"Estimates with their {percent(result.level)} intervals. The dashed line is no effect."
     )
+    title = effect_title(result.spec, drawn[0].scale)
+    yield from words.forests("effects", caption, drawn, labels, series, title)
     yield table(result, "estimates")
     if result.moderators:
         levels = [
-            f"{name} is {first}"
+            f"{column_name(result.spec, name)} is {first}"
             for name, first in result.reference_levels.items()
             if any(f"{name}=" in each.term for each in result.estimates)
         ]
@@ -130,24 +160,60 @@ def estimates(result: Effects) -> Iterator[Block]:
             + ". A change is what one more unit of a moderator, or another level, adds to it.",
             "note",
         )
+    yield contrasts(result)
+    if result.analysis.show_controls:
+        yield controls(result)
+
+
+def contrasts(result: Effects) -> Table:
+    """The effects at the chosen points and between actions, which the estimates do not give."""
+    found = [each for each in result.contrasts if each.at or each.versus != result.reference]
+    caption = "Contrasts. Their intervals and p-values are two-sided, and not adjusted."
+    if (size := len(found)) > _MOST_CONTRASTS:
+        clearest = sorted(found, key=lambda each: -abs(each.estimate) / (each.std_error or 1))
+        found = clearest[:_MOST_CONTRASTS]
+        caption += f" These are the {len(found)} clearest of {size:,}; the JSON has all."
+    rows = [
+        {
+            "Contrast": words.contrast_label(each, result.spec),
+            **words.cells(each, result.level, logged=words.is_logged(result, each)),
+        }
+        for each in found
+    ]
+    exact = words.exact(found, result.analysis, result.role)
+    return Table("contrasts", caption, rows, exact)
+
+
+def controls(result: Effects) -> Table | Text:
+    """The controls' coefficients."""
+    if not (found := result.control_estimates):
+        return Text("This analysis has no single set of coefficients for its controls.", "note")
+    rows = [
+        {"Control": term_name(result.spec, e.term), **words.cells(e, result.level)} for e in found
+    ]
+    caption = "The controls' coefficients. They describe the outcome, and are not effects."
+    return Table("controls", caption, rows, words.exact(found, result.analysis, result.role))
 
 
 def table(result: Effects, name: str, role: str = "") -> Table:
     """The estimates. `role` is for a result that is neither primary nor exploratory."""
     twins = {} if role else _twins(result)
-    named = zip(words.labels(result.estimates, result.design), result.estimates, strict=True)
-    rows = [
-        {"Term": term, **words.cells(e, result.level, twins.get((e.action, e.term))), "df": e.df}
-        for term, e in named
-    ]
-    method = result.fit.method
-    kind = role or ("primary" if result.primary else "exploratory")
+    named = zip(words.term_labels(result.estimates, result.spec), result.estimates, strict=True)
+    rows = []
+    for term, each in named:
+        logged = words.is_logged(result, each) and each.term == INTERCEPT
+        cells = words.cells(each, result.level, twins.get((each.action, each.term)), logged=logged)
+        rows.append({"Term": term, **cells, "df": each.df})
+    method, kind, first = result.fit.method, role or result.role, result.estimates[0]
+    scale = SCALE_NAMES[first.scale] + " in logarithms" * words.is_logged(result, first)
+    named_controls = ", ".join(term_name(result.spec, each) for each in result.controls)
     return Table(
         name,
-        f"{role.capitalize() or standing(result)}: the effect on {result.outcome} against "
+        f"{role.capitalize() or standing(result)}: the effect on {words.outcome_of(result)} "
+        f"against "
         f"{words.spoken(result.design, result.reference)}, as a "
-        f"{SCALE_NAMES[result.estimates[0].scale]}. {ABOUT[method].name} ({method}). "
-        f"Controls: {', '.join(result.controls) or 'none'}.",
+        f"{scale}. {ABOUT[method].name} ({method}). "
+        f"Controls: {named_controls or 'none'}." + " Here p is two-sided." * result.one_sided,
         rows,
         words.exact(result.estimates, result.analysis, kind, rows_used=result.rows_used),
     )
@@ -163,7 +229,14 @@ def notes(result: Effects) -> Iterator[str]:
             "Weighting assumes that, given the action and the controls, whether an outcome is "
             "missing does not depend on its value."
         )
-    elif result.missing == "drop" and "missing_outcome" in result.excluded:
+    elif result.fit.method == "dcee" and "missing_outcome" in result.excluded:
+        yield (
+            "Participants without the outcome are left out, which biases the effect if treatment "
+            "decides who has it."
+        )
+    elif (
+        result.missing == "drop" and result.excluded.get("missing_outcome", 0) > result.rows_awaited
+    ):
         yield (
             "Rows without an outcome are dropped, which biases the effect if answering depends on "
             "the action and the context."
@@ -171,6 +244,10 @@ def notes(result: Effects) -> Iterator[str]:
     if result.cluster == "row" and result.method != "unweighted":
         who = "this participant" if result.participants == 1 else "these participants"
         yield f"The interval speaks of {who} only, not of a wider population."
+    if result.cluster == "row" and (result.analysis.lag or result.analysis.span > 1):
+        yield "By row, this interval ignores that neighbouring decisions share their outcomes."
+    if result.fit.method == "dcee" and result.participants < 30:
+        yield "With under 30 participants, a distal effect's interval can be a little too narrow."
     if result.method == "adaptive" and result.cluster == "row" and result.participants > 1:
         yield "By row, this interval is too narrow if participants' baselines differ."
     if result.outcome_type == "count" and result.cluster == "participant":
@@ -199,11 +276,11 @@ def details(study: "Study", result: Effects) -> Iterator[Block]:
         for action, used, mean in map(astuple, result.by_action)
     ]
     caption = (
-        f"How often each action was taken, and {result.outcome} after it. These plain means are "
-        "not weighted for the policy, so their difference is not the effect."
+        f"How often each action was taken, and {words.outcome_of(result)} after it. These plain "
+        "means are not weighted for the policy, so their difference is not the effect."
     )
     yield Table("by action", caption, rows)
-    if result.method != "adaptive":
+    if result.fit.method not in ("adaptive", "dcee"):
         yield from attempt(
             "The adaptively weighted estimate, for comparison,", lambda: _comparison(study, result)
         )
@@ -218,11 +295,11 @@ def _comparison(study: "Study", result: Effects) -> Iterator[Block]:
     yield Text(ABOUT["adaptive"].assumes + scales * apart, "note")
 
 
-def flow_rows(used: int, excluded: Mapping[str, int]) -> list[Row]:
+def flow_rows(used: int, excluded: Mapping[str, int], awaited: int = 0) -> list[Row]:
     """From the rows logged to the rows used, by reason."""
     return [
         {"Rows": "Logged", "Count": used + sum(excluded.values())},
-        *({"Rows": REASONS[reason], "Count": count} for reason, count in excluded.items()),
+        *({"Rows": reason, "Count": count} for reason, count in _reasons(excluded, awaited)),
         {"Rows": "Used", "Count": used},
     ]
 
@@ -244,8 +321,8 @@ def joint_tests(tests: Sequence[JointTest]) -> Table:
 def coefficient_names(result: Effects) -> list[str]:
     """In the order of the fit's coefficients: the controls, then the effects."""
     controls = result.fit.terms[: result.fit.effects[0]]
-    own = words.labels(result.estimates, result.design)
-    return [*(f"Control: {feature_name(term)}" for term in controls), *own]
+    own = words.term_labels(result.estimates, result.spec)
+    return [*(f"Control: {term_name(result.spec, term)}" for term in controls), *own]
 
 
 def region(result: Effects, across: str, up: str) -> Figure:
@@ -264,19 +341,22 @@ def band(result: Band) -> Iterator[Block]:
 def course(result: Band) -> Iterator[Block]:
     """The anytime interval now, and as the data came in."""
     design, level = result.design, result.level
-    yield Text(" ".join(words.verdicts(result.estimates, design, result.outcome, level)), "lead")
+    yield Text(" ".join(words.verdicts(result.estimates, result)), "lead")
     actions, some = words.drawn_actions(result.estimates)
     looks = [look for look in result.looks if look.action in actions]
     series = [action_name(design, look.action) for look in looks]
-    title = axis_title(result.outcome, result.estimates[0].scale)
+    title = effect_title(result.spec, result.estimates[0].scale)
     yield Figure(
         "anytime",
         f"The average effect as the data came in, with its {percent(level)} anytime interval, "
         f"which holds at any look. The earliest intervals may run off the chart.{some}",
         lambda: charts.effects.anytime_chart(looks, series, title),
     )
-    named = zip(words.labels(result.estimates, design), result.estimates, strict=True)
-    rows = [{"Term": term, **words.cells(each, level)} for term, each in named]
+    named = zip(words.term_labels(result.estimates, result.spec), result.estimates, strict=True)
+    rows = [
+        {"Term": term, **words.cells(each, level, logged=words.is_logged(result, each))}
+        for term, each in named
+    ]
     more = {"method": "anytime", "rows_used": result.looks[-1].rows_used}
     exact = words.exact(result.estimates, result.analysis, "monitoring", **more)
     yield Table("anytime", f"{title}, on average, as it stands now.", rows, exact)
@@ -284,8 +364,10 @@ def course(result: Band) -> Iterator[Block]:
 
 def so_far(study: "Study") -> Iterator[Block]:
     """Sentences and then a chart: the planned analysis once the trial has ended, else the band."""
-    if study.ended:
-        blocks = [*headline(result := study.effects()), next(estimates(result))]
+    if study.ended or study.analysis().method == "dcee":
+        result = study.effects()
+        drawn = (each for each in estimates(result) if isinstance(each, Figure))
+        blocks: list[Block] = [*headline(result), *drawn]
     else:
         blocks = [*course(study.anytime_band())][:-1]
     return unstressed(blocks)

@@ -1,17 +1,25 @@
 """Words for estimators, scales and single estimates, which the views of effects share."""
 
 import math
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple
 
+from jitai_dash import charts
 from jitai_dash.core.analysis import Analysis
 from jitai_dash.core.features import INTERCEPT
-from jitai_dash.core.labels import SCALE_NAMES, action_name, feature_name
+from jitai_dash.core.labels import SCALE_NAMES, action_name, as_percentage, column_name, term_name
 from jitai_dash.core.results import Estimate, Row
-from jitai_dash.core.spec import Design
-from jitai_dash.core.text import interval, number, percent
-from jitai_dash.inference.effects import JointTest
-from jitai_dash.views.blocks import interval_rows
+from jitai_dash.core.spec import Design, Spec
+from jitai_dash.core.text import counted, interval, number, percent
+from jitai_dash.inference.contrasts import Contrast
+from jitai_dash.inference.effects import Effects
+from jitai_dash.inference.excursions import is_distal
+from jitai_dash.inference.result import AnalysisResult
+from jitai_dash.views.blocks import Figure, interval_rows
+
+if TYPE_CHECKING:
+    from jitai_dash.charts.theme import Chart
 
 
 class About(NamedTuple):
@@ -26,6 +34,7 @@ _ROBUST = (
 ABOUT = {
     "wcls": About("Weighted and centred least squares", _ROBUST),
     "emee": About("Marginal excursion effect", _ROBUST),
+    "dcee": About("Distal causal excursion effect", _ROBUST),
     "adaptive": About(
         "Adaptively weighted regression",
         "Needs the logged probabilities and the model for the outcome to be right. It is then the "
@@ -44,6 +53,7 @@ ABOUT = {
 _RATIO_HEADINGS = {"log_ratio": "As a ratio of means", "log_odds_ratio": "As an odds ratio"}
 _MOST_VERDICTS = 3
 _MOST_SERIES = 8
+_ROWS_A_FOREST, _MOST_FORESTS = 36, 8
 
 
 def listed(names: Sequence[str]) -> str:
@@ -58,15 +68,59 @@ def spoken(design: Design, action: str) -> str:
 
 
 def labels(estimates: Sequence[Estimate], design: Design) -> list[str]:
+    return term_labels(estimates, Spec(design=design))
+
+
+def term_labels(estimates: Sequence[Estimate], spec: Spec) -> list[str]:
     """Coefficients' names, with the action where there are several."""
     moderated = any(each.term != INTERCEPT for each in estimates)
     plain = "effect with moderators at zero" if moderated else "average effect"
     terms = (
-        plain if e.term == INTERCEPT else f"change with {feature_name(e.term)}" for e in estimates
+        plain if e.term == INTERCEPT else f"change with {term_name(spec, e.term)}"
+        for e in estimates
     )
+    pairs, design = zip(estimates, terms, strict=True), spec.design
     if len(design.actions) > 2:
-        return [f"{each.action}: {term}" for each, term in zip(estimates, terms, strict=True)]
+        return [f"{action_name(design, each.action)}: {term}" for each, term in pairs]
     return [term[0].upper() + term[1:] for term in terms]
+
+
+def contrast_label(contrast: Contrast, spec: Spec) -> str:
+    """'Effect where day is 15', or 'tip against reminder'."""
+    action, versus = (action_name(spec.design, each) for each in (contrast.action, contrast.versus))
+    what = f"{action} against {versus}" if len(spec.design.actions) > 2 else "Effect"
+    values = [f"{column_name(spec, name)} is {value}" for name, value in contrast.at.items()]
+    return what + f" where {listed(values)}" * bool(values)
+
+
+def outcome_of(result: AnalysisResult) -> str:
+    """A result's outcome within a sentence."""
+    name = column_name(result.spec, result.outcome)
+    return "the outcome" if name == "outcome" else name
+
+
+def is_logged(result: AnalysisResult, estimate: Estimate) -> bool:
+    """Whether an estimate is a difference in logarithms, and so can be said as a percentage."""
+    return result.spec.label(result.outcome).log and estimate.scale == "difference"
+
+
+def scope(result: AnalysisResult) -> Iterator[str]:
+    """What sets an analysis's effect apart from the usual one, a sentence each."""
+    analysis = result.analysis
+    if analysis.probability is not None:
+        yield f"The randomised component is {column_name(result.spec, analysis.action or '')}."
+    if analysis.where:
+        yield f"It uses the decisions where {analysis.where}."
+    if analysis.lag:
+        yield (
+            f"The outcome is taken {counted(analysis.lag, 'decision')} later, and what happens in "
+            "between follows the policy that ran."
+        )
+    if analysis.span > 1:
+        rest = "decision" if analysis.span == 2 else f"{analysis.span - 1} decisions"
+        yield f"It is the effect of treating now and then not at the next {rest}."
+    if is_distal(result.spec, analysis):
+        yield "It is the effect of a single treatment on an outcome that is measured at the end."
 
 
 def ratio(estimate: Estimate) -> tuple[float, float, float] | None:
@@ -80,16 +134,28 @@ def p_text(p_value: float) -> str:
     return "< 0.001" if p_value < 0.001 else f"{p_value:.3f}"
 
 
+def p_equals(p_value: float) -> str:
+    return f"p {'= ' * (p_value >= 0.001)}{p_text(p_value)}"
+
+
 def _interval_name(estimate: Estimate, level: float) -> str:
     return f"{percent(level)} {'anytime ' * (estimate.p_value is None)}interval"
 
 
-def cells(estimate: Estimate, level: float, anytime: Estimate | None = None) -> Row:
-    """An estimate as the cells of a table's row, perhaps beside its anytime interval."""
+def cells(
+    estimate: Estimate, level: float, anytime: Estimate | None = None, *, logged: bool = False
+) -> Row:
+    """An estimate as the cells of a table's row, perhaps beside its anytime interval.
+
+    `logged` says that it is an effect on a logarithm.
+    """
     row: Row = {f"Estimate ({_interval_name(estimate, level)})": str(estimate)}
     row["Anytime interval"] = anytime and str(anytime).partition(" ")[2]
     if ends := ratio(estimate):
         row[_RATIO_HEADINGS[estimate.scale]] = interval(*ends)
+    if logged:
+        change, ends_of = as_percentage(estimate.estimate, estimate.lower, estimate.upper)
+        row["As a percentage"] = f"{change} ({ends_of})"
     return row | {
         "Std. error": None if estimate.std_error is None else number(estimate.std_error),
         "p": None if estimate.p_value is None else p_text(estimate.p_value),
@@ -107,26 +173,27 @@ def exact(
     return rows
 
 
-def limits(estimate: Estimate) -> str:
+def limits(estimate: Estimate, logged: bool = False) -> str:
     """'-0.006 to 0.268, includes zero', or the like for a ratio."""
     ends = ratio(estimate)
     _, low, high = ends or (0, estimate.lower, estimate.upper)
     side = "excludes" if estimate.excludes_zero else "includes"
     span = f"{number(low, high - low)} to {number(high, high - low)}"
+    if logged:
+        span = as_percentage(estimate.estimate, low, high)[1]
     return f"{span}, {side} {'one' if ends else 'zero'}"
 
 
-def verdicts(
-    estimates: Sequence[Estimate], design: Design, outcome: str, level: float, proviso: str = ""
-) -> list[str]:
+def verdicts(estimates: Sequence[Estimate], result: AnalysisResult, proviso: str = "") -> list[str]:
     """Average effects in plain words. Among many, each clear one is given, and the rest counted.
 
     `proviso` follows any claim of an effect.
     """
+    design, outcome, level = result.design, outcome_of(result), result.level
     if len(estimates) <= _MOST_VERDICTS:
-        return [_verdict(each, design, outcome, level, proviso) for each in estimates]
+        return [_verdict(each, result, proviso) for each in estimates]
     clear = [each for each in estimates if each.excludes_zero]
-    sentences = [_verdict(each, design, outcome, level, proviso) for each in clear]
+    sentences = [_verdict(each, result, proviso) for each in clear]
     if len(clear) > _MOST_VERDICTS:
         scale = SCALE_NAMES[clear[0].scale]
         found = "; ".join(f"{spoken(design, each.action)} {each}" for each in clear)
@@ -148,30 +215,80 @@ def verdicts(
     return sentences
 
 
-def _verdict(estimate: Estimate, design: Design, outcome: str, level: float, proviso: str) -> str:
+def _verdict(estimate: Estimate, result: AnalysisResult, proviso: str) -> str:
+    design, what, logged = result.design, outcome_of(result), is_logged(result, estimate)
     action, reference = (spoken(design, each) for each in (estimate.action, design.actions[0]))
-    what = "the outcome" if outcome == "outcome" else outcome
-    if ends := ratio(estimate):
+    lag = result.analysis.lag
+    after = f"{counted(lag, 'decision')} after {action}" if lag else f"after {action}"
+    said = "We estimate that, on average,"
+    if logged:
+        change = as_percentage(estimate.estimate, estimate.lower, estimate.upper)[0]
+        said = f"On average, participants had an estimated {change} {what}"
+        said += f"{',' * bool(lag)} {after} than"
+    elif ends := ratio(estimate):
         subject = f"the odds of {what} are" if estimate.scale == "log_odds_ratio" else f"{what} is"
-        change = f"{subject} {number(ends[0], ends[2] - ends[1])} times as high after {action} as"
+        said += f" {subject} {number(ends[0], ends[2] - ends[1])} times as high {after} as"
     else:
-        subject = what if estimate.scale == "difference" else f"the logarithm for {what}"
+        plain, unit = estimate.scale == "difference", result.spec.label(result.outcome).unit
         size = number(abs(estimate.estimate), estimate.upper - estimate.lower)
+        size += f" {unit}" * bool(plain and unit)
         way = "higher" if estimate.estimate > 0 else "lower"
-        change = f"{subject} is {size} {way} after {action} than"
+        said += f" {'the logarithm for ' * (not plain)}{what} is {size} {way} {after} than"
     found = f": that is evidence of an effect{proviso}"
     reading = found if estimate.excludes_zero else ", so there may be no effect"
+    if isinstance(result, Effects) and result.one_sided:  # Its test gives the reading.
+        reading = ""
     return (
-        f"We estimate that, on average, {change} after {reference}. The "
-        f"{_interval_name(estimate, level)}, {limits(estimate)}{reading}."
+        f"{said} after {reference}. The {_interval_name(estimate, result.level)}, "
+        f"{limits(estimate, logged)}{reading}."
     )
 
 
-def evidence(test: JointTest, claim: str, level: float) -> str:
-    """A joint test in plain words."""
-    found = "evidence" if test.p_value < 1 - level else "no clear evidence"
-    p = p_text(test.p_value)
-    return f"There is {found} {claim} (p {p if '<' in p else '= ' + p})."
+def claim(result: Effects) -> str:
+    """What an analysis's p-value is evidence of."""
+    up, outcome = result.analysis.alternative == "greater", outcome_of(result)
+    if result.moderators:
+        way = ("rises" if up else "falls") if result.one_sided else "varies"
+        terms = [result.estimates[-1].term] if result.one_sided else result.moderators
+        return f"that the effect {way} with {listed([term_name(result.spec, t) for t in terms])}"
+    if not result.one_sided:
+        return f"of an effect on {outcome}"
+    action = spoken(result.design, result.estimates[0].action)
+    return f"that {action} {'raises' if up else 'lowers'} {outcome}, by a one-sided test"
+
+
+def evidence(p_value: float, claim: str, level: float) -> str:
+    """A test in plain words."""
+    found = "evidence" if p_value < 1 - level else "no clear evidence"
+    return f"There is {found} {claim} ({p_equals(p_value)})."
+
+
+def forests(
+    name: str,
+    caption: str,
+    estimates: Sequence[Estimate],
+    labels: Sequence[str],
+    series: Sequence[str],
+    title: str,
+) -> Iterator[Figure]:
+    """A forest plot, continued in others so that every row keeps its label and fits a page."""
+    distinct = list(dict.fromkeys(labels))
+    parts = math.ceil(len(estimates) / _ROWS_A_FOREST)
+    size = math.ceil(len(distinct) / parts)
+    starts = range(0, len(distinct), size)
+    for part, start in enumerate(starts[:_MOST_FORESTS], start=1):
+        own = set(distinct[start : start + size])
+        rows = (row for row in zip(estimates, labels, series, strict=True) if row[1] in own)
+        told = caption + f" Part {part} of {min(len(starts), _MOST_FORESTS)}." * (len(starts) > 1)
+        if part == _MOST_FORESTS and (rest := distinct[start + size :]):
+            told += f" The table has {len(rest):,} more, which are not drawn."
+        draw = partial(_forest, [*rows], title)
+        yield Figure(name + f" {part}" * (part > 1), told, draw)
+
+
+def _forest(rows: Sequence[tuple[Estimate, str, str]], title: str) -> "Chart":
+    estimates, labels, series = zip(*rows, strict=True)
+    return charts.effects.forest(estimates, labels, series, title)
 
 
 def drawn_actions(estimates: Iterable[Estimate]) -> tuple[set[str], str]:

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import TypeAlias
 
 from jitai_dash import charts
-from jitai_dash.core.labels import SCALE_NAMES, action_name, axis_title, feature_name
-from jitai_dash.core.results import Estimate
+from jitai_dash.core.labels import action_name, effect_title, term_name
+from jitai_dash.core.results import Estimate, Row
 from jitai_dash.core.text import counted, number, percent
+from jitai_dash.inference.lags import Lags
 from jitai_dash.inference.sensitivity import Sensitivity, SensitivityCase
 from jitai_dash.inference.variation import MIN_ROWS_AN_ACTION, Variation
 from jitai_dash.views import estimates as words
@@ -14,6 +16,9 @@ from jitai_dash.views import shows
 from jitai_dash.views.blocks import Block, Details, Figure, Table, Text
 from jitai_dash.views.findings import Naming, urgent
 
+Explored: TypeAlias = Variation | Sensitivity | Lags
+
+_MOST_SIDE_BY_SIDE = 4
 _DEPARTURES = {
     "as_analysed": "As analysed",
     "without_fallback": "Without fallback rows",
@@ -32,25 +37,69 @@ _WHY_NOT = {
 
 @shows(Variation)
 @shows(Sensitivity)
-def exploration(result: Variation | Sensitivity, names: Naming = str) -> list[Block]:
+@shows(Lags)
+def exploration(result: Explored, names: Naming = str) -> list[Block]:
     return [*urgent(result.findings, names), *explored(result, names)]
 
 
-def explored(result: Variation | Sensitivity, names: Naming = str) -> list[Block]:
+def explored(result: Explored, names: Naming = str) -> list[Block]:
     """An exploration under its heading, for where the findings have been given already."""
     if isinstance(result, Variation):
         return [*variation(result, names)]
+    if isinstance(result, Lags):
+        return [*lags(result)]
     return [Text("Sensitivity", "heading"), *sensitivity(result, names)]
+
+
+def lags(result: Lags) -> Iterator[Block]:
+    """The average effect on the outcome at each later decision."""
+    design, level, found = result.design, result.level, result.effects
+    yield Text("By lag (exploratory)", "heading")
+    clear = sorted({each.lag for each in found if each.estimate.excludes_zero})
+    at = f"at {'lags' if len(clear) > 1 else 'lag'} {words.listed([*map(str, clear)])}"
+    yield Text(
+        f"Of the lags from 0 to {found[-1].lag}, {'an' if len(design.actions) > 2 else 'the'} "
+        f"interval excludes zero {at if clear else 'at none'}. What happens between a decision and "
+        "its later outcome follows the policy that ran."
+        + f" The next lag has no estimate. {result.stopped}"
+        * bool(result.stopped)
+    )
+    actions, some = words.drawn_actions(each.estimate for each in found)
+    drawn = [each for each in found if each.estimate.action in actions]
+    series = [action_name(design, each.estimate.action) for each in drawn]
+    title = effect_title(result.spec, found[0].estimate.scale)
+    yield Figure(
+        "lags",
+        f"Each lag has a fit of its own, and a {percent(level)} interval for it alone.{some}",
+        lambda: charts.effects.lag_chart(
+            [each.estimate for each in drawn], [each.lag for each in drawn], series, title
+        ),
+    )
+    rows = [
+        {"Lag": str(each.lag), **_cells(result, each.estimate, each.rows_used)} for each in found
+    ]
+    exact = words.exact([each.estimate for each in found], result.analysis, "exploratory")
+    exact = [own | row for own, row in zip(exact, result.rows(), strict=True)]
+    yield Table("lags", f"{title}, on average.", rows, exact)
+
+
+def _cells(result: Variation | Lags, each: Estimate, rows: int | None) -> Row:
+    several = len(result.design.actions) > 2
+    return {
+        "Action": action_name(result.design, each.action) if several else None,
+        "Rows used": rows,
+        **words.cells(each, result.level, logged=words.is_logged(result, each)),
+    }
 
 
 def variation(result: Variation, names: Naming = str, action: str = "") -> Iterator[Block]:
     """A curve, subgroups or participants. Of participants, the chart has one action's effects."""
-    by, design, level = feature_name(result.by), result.design, result.level
+    by, design, level = term_name(result.spec, result.by), result.design, result.level
     estimates, scale = result.estimates, result.estimates[0].scale
-    name, title = f"{result.kind} of {by}", axis_title(result.outcome, scale)
+    name, title = f"{result.kind} of {by}", effect_title(result.spec, scale)
     yield Text(f"By {by} (exploratory)", "heading")
     if result.test:
-        yield Text(words.evidence(result.test, f"that the effect varies with {by}", level))
+        yield Text(words.evidence(result.test.p_value, f"that the effect varies with {by}", level))
     if result.kind == "curve":
         actions, some = words.drawn_actions(estimates)
         drawn = [each for each in estimates if each.action in actions]
@@ -64,7 +113,10 @@ def variation(result: Variation, names: Naming = str, action: str = "") -> Itera
         labels = [f"{by}: {each.term}" for each in estimates]
         series = [action_name(design, each.action) for each in estimates]
         caption = f"The effect in each subgroup, with {percent(level)} intervals."
-        yield Figure(name, caption, lambda: charts.effects.forest(estimates, labels, series, title))
+        if len(set(series)) > _MOST_SIDE_BY_SIDE:
+            labels = [f"{own}, {label}" for own, label in zip(series, labels, strict=True)]
+            series = [""] * len(labels)
+        yield from words.forests(name, caption, estimates, labels, series, title)
     else:
         estimates = tuple(replace(each, term=names(each.term)) for each in estimates)
         own = [each for each in estimates if each.action == (action or estimates[0].action)]
@@ -76,18 +128,12 @@ def variation(result: Variation, names: Naming = str, action: str = "") -> Itera
         yield Figure(name, caption, lambda: charts.effects.ranked_forest(own, title))
     sizes = [None if result.kind == "curve" else int(value) for value in result.values]
     rows = [
-        {
-            "Action": each.action if len(design.actions) > 2 else None,
-            f"By {by}": each.term,
-            "Rows used": size,
-            **words.cells(each, level),
-        }
+        {f"By {by}": each.term, **_cells(result, each, size)}
         for each, size in zip(estimates, sizes, strict=True)
     ]
     exact = words.exact(estimates, result.analysis, "exploratory")
     exact = [row | {"rows_used": size} for row, size in zip(exact, sizes, strict=True)]
-    caption = f"The effect on {result.outcome}, as a {SCALE_NAMES[scale]}."
-    table = Table(name, caption, rows, exact)
+    table = Table(name, f"{title}.", rows, exact)
     yield Details("Points of the curve", [table]) if result.kind == "curve" else table
 
 
@@ -110,19 +156,18 @@ def _participants(result: Variation, own: list[Estimate]) -> str:
 def sensitivity(result: Sensitivity, names: Naming = str) -> Iterator[Block]:
     yield Text(" ".join(_conclusions(result)))
     cases, estimates, changes = zip(*sensitivity_cases(result, names), strict=True)
-    terms = words.labels(estimates, result.design)
+    terms = words.term_labels(estimates, result.spec)
     labels = [
         f"{term}, {case[0].lower()}{case[1:]}" if len(set(terms)) > 1 else case
         for term, case in zip(terms, cases, strict=True)
     ]
     readings = ["changes" if changed else "holds" for changed in changes]
     series = [f"Conclusion {reading}" for reading in readings]
-    title = axis_title(result.outcome, estimates[0].scale)
-    yield Figure(
-        "sensitivity",
-        "Of the participants left out in turn, the two who move the estimate furthest are shown.",
-        lambda: charts.effects.forest(estimates, labels, series, title),
+    title = effect_title(result.spec, estimates[0].scale)
+    caption = (
+        "Of the participants left out in turn, the two who move the estimate furthest are shown."
     )
+    yield from words.forests("sensitivity", caption, estimates, labels, series, title)
     heading = f"Estimate ({percent(result.level)} interval)"
     exact = words.exact(estimates, result.analysis, "sensitivity")
     yield Table(
@@ -189,5 +234,7 @@ def _conclusions(result: Sensitivity) -> Iterator[str]:
             )
     if not result.missing_outcomes:
         yield "No outcome is missing on a row that could otherwise be used."
+    elif result.analysis.method == "dcee":
+        yield "Participants without the distal outcome are left out of every scenario."
     elif not result.tipping:
         yield "The missing outcomes cannot be predicted from the observed rows."

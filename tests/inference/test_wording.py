@@ -28,8 +28,8 @@ def test_a_moderated_effect_names_its_outcome_scale_and_reference_level():
     outcome = data["outcome"] * (1 + 2 * work * data["action"])
     study = study_of(data, "count", outcome=outcome, place=Categories(1 * work, ("home", "work")))
     text = lead(study.effects(moderators=["place"]))
-    assert "on outcome, as a log ratio of means, changes by" in text
-    assert "where place=work, against place=home" in text
+    assert "on the outcome, as a log ratio of means, changes by" in text
+    assert "where place is work, against home" in text
 
 
 def test_an_effect_that_only_the_planned_interval_finds_comes_with_its_proviso():

@@ -25,10 +25,12 @@ def agree(found, expected, path, tolerance=1e-6):
         assert found == expected, path
 
 
-@pytest.mark.parametrize("name", NAMES)
-def test_reference_cases(name, store_path):
+@pytest.mark.parametrize(
+    ("name", "expected"), [*((name, "expected") for name in NAMES), ("heartsteps", "expected_plan")]
+)
+def test_reference_cases(name, expected, store_path):
     folder = case(name)
-    cases = json.loads((folder / "expected.json").read_text())
+    cases = json.loads((folder / f"{expected}.json").read_text())
     assert cases
     for spec in {each["spec"] for each in cases}:
         run(

@@ -1,0 +1,267 @@
+"""The analysis plan and its audit trail, in words, tables and charts."""
+
+import json
+from collections.abc import Iterator, Sequence
+from zoneinfo import ZoneInfo
+
+from jitai_dash.core.amendments import Amendment, Edit
+from jitai_dash.core.analysis import PRIMARY
+from jitai_dash.core.features import INTERCEPT
+from jitai_dash.core.labels import SCALE_NAMES, column_title
+from jitai_dash.core.results import EffectScale, Estimate, Row
+from jitai_dash.core.spec import Spec
+from jitai_dash.core.text import counted, percent
+from jitai_dash.inference.effects import Effects
+from jitai_dash.inference.plan import Plan, PlanEntry
+from jitai_dash.views import estimates as words
+from jitai_dash.views import shows
+from jitai_dash.views.blocks import Block, Details, Refusal, Table, Text
+from jitai_dash.views.findings import urgent
+
+_MOST_NAMED = 5
+
+
+@shows(Plan)
+def plan(result: Plan) -> Iterator[Block]:
+    yield from urgent(result.findings)
+    yield from summary(result)
+    yield from forests(result)
+    yield table(result)
+    yield from audit(result)
+
+
+def title(spec: Spec, name: str) -> str:
+    """What readers call a planned analysis. No two are called the same."""
+    own = spec.planned[name].title
+    if own and sum(each.title == own for each in spec.planned.values()) > 1:
+        return f"{own} ({name})"
+    return own or ("Primary analysis" if name == PRIMARY else name)
+
+
+def summary(result: Plan) -> Iterator[Text]:
+    """What each family of analyses found, and which analyses could not be run."""
+    yield Text(" ".join(_families(result)), "lead")
+    ran = [each.effects for each in result.analyses if each.effects]
+    if not all(each.finished for each in ran):
+        yield Text(
+            "These p-values and intervals are for one planned look at the data. Until then, go "
+            "by each analysis's anytime interval.",
+            "note",
+        )
+    for each in result.analyses:
+        if each.refusal:
+            counts = " It still counts in the adjustment." * _adjusts(result, each.role)
+            name = title(result.spec, each.name)
+            yield Refusal(f"“{name}” cannot be run as written. {each.refusal}{counts}", "warning")
+
+
+def _family(result: Plan, role: str) -> list[PlanEntry]:
+    return [each for each in result.analyses if each.role == role]
+
+
+def _adjusts(result: Plan, role: str) -> bool:
+    holm = result.spec.plan.multiplicity == "holm"
+    return holm and role != "exploratory" and len(_family(result, role)) > 1
+
+
+def _holds(entry: PlanEntry) -> bool:
+    p_value = entry.adjusted_p_value
+    return bool(entry.effects and p_value is not None and p_value < 1 - entry.effects.level)
+
+
+def _families(result: Plan) -> Iterator[str]:
+    for role in ("primary", "secondary"):
+        family = _family(result, role)
+        if len(family) == 1:
+            (only,) = family
+            if only.effects and only.p_value is not None:
+                found = words.evidence(only.p_value, words.claim(only.effects), only.effects.level)
+                yield f"In the {role} analysis, {found[0].lower()}{found[1:]}"
+            else:
+                yield f"The {role} analysis has no {'test' if only.effects else 'result'}."
+        elif family:
+            clear = [f"“{title(result.spec, each.name)}”" for each in family if _holds(each)]
+            how = "after Holm's adjustment" if _adjusts(result, role) else "with no adjustment"
+            which = f": {words.listed(clear)}" * (0 < len(clear) <= _MOST_NAMED)
+            yield (
+                f"Of {len(family)} {role} analyses, {len(clear) or 'none'} "
+                f"{'find' if len(clear) > 1 else 'finds'} evidence {how}{which}."
+            )
+    if others := len(_family(result, "exploratory")):
+        yield f"{counted(others, 'other is', 'others are')} exploratory."
+
+
+def _leading(result: Effects) -> Iterator[tuple[str, Estimate]]:
+    """The coefficients that an analysis tests, and its effects at the chosen points."""
+    named = zip(words.term_labels(result.estimates, result.spec), result.estimates, strict=True)
+    yield from ((term, e) for term, e in named if not result.moderators or e.term != INTERCEPT)
+    for each in result.contrasts:
+        if each.at and each.versus == result.reference:
+            yield words.contrast_label(each, result.spec), each
+
+
+def forests(result: Plan) -> Iterator[Block]:
+    """One forest plot for each scale."""
+    scales: dict[EffectScale, list[tuple[str, Estimate, PlanEntry, Effects]]] = {}
+    for entry in result.analyses:
+        if effects := entry.effects:
+            terms, name = [*_leading(effects)], title(result.spec, entry.name)
+            for term, each in terms:
+                plain = len(terms) == 1 and not effects.moderators
+                label = name if plain else f"{name} · {term}"
+                scales.setdefault(each.scale, []).append((label, each, entry, effects))
+    for scale, rows in scales.items():
+        labels, estimates, entries, results = zip(*rows, strict=True)
+        outcomes = {column_title(each.spec, each.outcome) for each in results}
+        on = f"on {min(outcomes)}" if len(outcomes) == 1 else "on each analysis's outcome"
+        levels = words.listed([*map(percent, sorted({each.level for each in results}))])
+        units = len(outcomes) > 1 and scale == "difference"
+        yield from words.forests(
+            f"plan {scale}",
+            f"Planned analyses on the scale of a {SCALE_NAMES[scale]}, with {levels} intervals, "
+            "which are two-sided and not adjusted."
+            + " Each is in its outcome's own units."
+            * units,
+            estimates,
+            labels,
+            [each.role.capitalize() for each in entries],
+            f"Effect {on} ({SCALE_NAMES[scale]})",
+        )
+
+
+def table(result: Plan) -> Table:
+    """A row for each coefficient that is tested, with the analysis's p-values on its first."""
+    rows: list[Row] = []
+    exact: list[Row] = []
+    for entry in result.analyses:
+        effects, own = entry.effects, entry.summary()
+        first: Row = {"Analysis": title(result.spec, entry.name), "Role": entry.role}
+        if effects is None:
+            rows.append(first | {"Term": "Cannot be run"})
+            exact.append(own)
+            continue
+        sided = " (one-sided)" * (effects.analysis.alternative != "two-sided")
+        first["Outcome"] = column_title(effects.spec, effects.outcome)
+        tested: Row = {
+            "p": None if entry.p_value is None else words.p_text(entry.p_value) + sided,
+            "Adjusted p": None,
+        }
+        if entry.adjusted_p_value is not None and _adjusts(result, entry.role):
+            tested["Adjusted p"] = words.p_text(entry.adjusted_p_value)
+        for term, each in _leading(effects):
+            scale = f" {SCALE_NAMES[each.scale]}" * (each.scale != "difference")
+            rows.append(first | {"Term": term, "Estimate (interval)": f"{each}{scale}"} | tested)
+            (numbers,) = words.exact([each], effects.analysis, entry.role)
+            exact.append(own | numbers | {"term_p_value": each.p_value, "p_value": entry.p_value})
+            first, tested = {}, {}
+    how = " Holm's method adjusts the primary analyses as one family and the secondary as another."
+    caption = "p tests an analysis's moderators if it has any, and else its effects."
+    holm = _adjusts(result, "primary") or _adjusts(result, "secondary")
+    return Table("plan", caption + how * holm, rows, exact)
+
+
+def standing(result: Plan, name: str) -> Iterator[Text]:
+    """What the plan adds to one analysis's own result: its adjusted p-value, and its history."""
+    entry = result[name]
+    if entry.adjusted_p_value is not None and _adjusts(result, entry.role):
+        size = len(_family(result, entry.role))
+        reading = "which is still evidence" if _holds(entry) else "which is no clear evidence"
+        yield Text(
+            f"With Holm's adjustment for the {size} {entry.role} analyses, "
+            f"{words.p_equals(entry.adjusted_p_value)}, {reading}."
+        )
+    if told := history(result.spec, result.amendments, name):
+        yield Text(told, "note")
+
+
+def history(spec: Spec, amendments: Sequence[Amendment], name: str) -> str:
+    """When an analysis was written and last changed, by whom, and how much was known then."""
+    own = [each for each in amendments if name in each.analyses]
+    if not own:
+        return ""
+    told = [f"Written {_when(spec, own[0])}."]
+    if len(own) > 1:
+        times = f"Changed {len(own) - 1} times, last" if len(own) > 2 else "Changed"
+        told.append(f"{times} {_when(spec, own[-1])}.")
+    later = [each for each in amendments if each.revision > own[0].revision and _shared(each)]
+    if later:
+        sections = words.listed(sorted({s for each in later for s in _shared(each)}))
+        told.append(f"All analyses rest on {sections}, last changed {_when(spec, later[-1])}.")
+    return " ".join(told)
+
+
+def _shared(amendment: Amendment) -> set[str]:
+    return {f"[{edit.section}]" for edit in amendment.edits if edit.analysis is None}
+
+
+def _moment(spec: Spec, amendment: Amendment) -> str:
+    return f"{amendment.made.astimezone(ZoneInfo(spec.design.time_zone)):%Y-%m-%d %H:%M %Z}"
+
+
+def _held(amendment: Amendment) -> str:
+    if amendment.outcomes is None:
+        return f"up to {counted(amendment.loaded, 'row')}"
+    return counted(amendment.outcomes, "outcome") if amendment.outcomes else "no outcomes"
+
+
+def _when(spec: Spec, amendment: Amendment) -> str:
+    return (
+        f"on {_moment(spec, amendment)}{f' by {amendment.by}' * bool(amendment.by)}, when the "
+        f"study held {_held(amendment)}{' and was blinded' * amendment.blinded}"
+    )
+
+
+def audit(result: Plan) -> Iterator[Block]:
+    """When each analysis was last written, and every amendment."""
+    spec, amendments = result.spec, result.amendments
+    rows = [
+        {
+            "Analysis": title(spec, each.name),
+            "Was": "changed" if _written(amendments, each.name) != each.amended else "written",
+            **_circumstances(spec, each.amended),
+        }
+        for each in result.analyses
+        if each.amended
+    ]
+    caption = "When each analysis was written or last changed, and what the study held then."
+    yield Table("audit trail", caption, rows)
+    if len(amendments) > 1:
+        yield Details(counted(len(amendments) - 1, "amendment"), [amended(spec, amendments)])
+
+
+def _written(amendments: Sequence[Amendment], name: str) -> Amendment:
+    return next(each for each in amendments if name in each.analyses)
+
+
+def _circumstances(spec: Spec, amendment: Amendment) -> Row:
+    return {
+        "On": _moment(spec, amendment),
+        "By": amendment.by,
+        "Revision": amendment.revision,
+        "The study held": _held(amendment) + ", blinded" * amendment.blinded,
+    }
+
+
+def amended(spec: Spec, amendments: Sequence[Amendment]) -> Table:
+    """Every change to the plan since it was first written."""
+    rows = [
+        _circumstances(spec, each) | {"Change": change}
+        for each in amendments[1:]
+        for change in _changes(each)
+    ]
+    return Table("amendments", "Every change to the study file that bears on an estimate.", rows)
+
+
+def _changes(amendment: Amendment) -> list[str]:
+    sections: dict[str, list[str]] = {}
+    for edit in amendment.edits:
+        sections.setdefault(edit.section, []).append(_edit(edit))
+    told = [f"[{section}] {'; '.join(edits)}" for section, edits in sections.items()]
+    return told or [f"Added or removed {words.listed(amendment.analyses)}"]
+
+
+def _edit(edit: Edit) -> str:
+    before, after = (json.dumps(each, ensure_ascii=False) for each in (edit.before, edit.after))
+    if edit.after is None:
+        return f"{edit.key} removed (was {before})"
+    return f"{edit.key} = {after}" + f" (was {before})" * (edit.before is not None)
