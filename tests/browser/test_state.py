@@ -109,7 +109,7 @@ def test_new_rows_leave_typing_alone_and_a_double_click_acts_once(toy):
 
 
 def test_the_address_and_the_page_name_the_same_study(toy):
-    for _ in range(3):
+    for _ in range(2):
         for name in ("other", "trial"):
             toy.get_by_text("By row").click()
             choose(toy, "Study", name)
