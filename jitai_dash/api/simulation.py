@@ -1,7 +1,9 @@
 """Simulated trials, and the experiments that repeat them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, TypeAlias
+
+import numpy as np
 
 from jitai_dash.core.section import OutcomeType
 from jitai_dash.core.snapshot import Snapshot
@@ -122,7 +124,7 @@ def power(
     scenario: ScenarioLike = "trial",
     *,
     participants: Iterable[int] | int = SIZES,
-    average_effect: float | None = None,
+    average_effect: Sequence[float] | float | None = None,
     decisions: int | None = None,
     sampler: SamplerName | None = None,
     outcome_type: OutcomeType | None = None,
@@ -139,7 +141,8 @@ def power(
         participants: The sizes of trial to try.
         average_effect: The change in the outcome to detect, before any habituation: a difference,
             or a log ratio for binary and count outcomes. Where lower is better, a benefit is
-            negative. Like the next three, by default the scenario's.
+            negative. With `actions=3` or more, give one for all treatments or one for each.
+            Like the next three, by default the scenario's.
         decisions: How many decision points each participant has.
         sampler: What decides: "actor-critic", "posterior" or "fixed".
         outcome_type: "continuous", "binary" or "count".
@@ -157,7 +160,8 @@ def power(
     settings |= _given(decisions=decisions, sampler=sampler, outcome_type=outcome_type)
     sizes = list(participants) if isinstance(participants, Iterable) else [participants]
     made = _unblinded_scenario(scenario, settings)
-    return plan_power(made, sizes, average_effect, repetitions, level, seed, progress)
+    effects = [] if average_effect is None else np.atleast_1d(average_effect).tolist()
+    return plan_power(made, sizes, effects, repetitions, level, seed, progress)
 
 
 def sample_size(

@@ -58,9 +58,9 @@ def learning_chart(result: Learning, measure: str, label: str, title: str) -> al
     return band(frame, "Decisions (t)", label, reference=reference).properties(title=title)
 
 
-def power_chart(result: Power, policies: dict[str, str]) -> alt.LayerChart:
+def power_chart(result: Power, series: list[str]) -> alt.LayerChart:
     frame = _share(result.to_frame(), "power")
-    frame["series"] = [policies[plan.sampler].capitalize() for plan in result.plans]
+    frame["series"] = series
     names = list(dict.fromkeys(frame["series"]))
     base = alt.Chart(frame[["participants", "series", "estimate", "lower", "upper"]]).encode(
         x=alt.X("participants:Q", title="Participants", scale=alt.Scale(zero=False, padding=12)),

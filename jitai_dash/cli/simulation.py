@@ -28,6 +28,7 @@ SamplerFlag = Annotated[
     typer.Option(help="What decides. By default, the scenario's."),
 ]
 OutcomeFlag = Annotated[Literal["continuous", "binary", "count"] | None, typer.Option()]
+Actions = Annotated[int | None, typer.Option(help="How many, counting no treatment.")]
 Repetitions = Annotated[int, typer.Option(help="How many trials to simulate.")]
 Changes = Annotated[
     list[str] | None,
@@ -48,6 +49,7 @@ def simulate(
     fitted_from: FittedFrom = None,
     participants: Participants = None,
     decisions: Decisions = None,
+    actions: Actions = None,
     sampler: SamplerFlag = None,
     outcome_type: OutcomeFlag = None,
     changes: Changes = None,
@@ -73,11 +75,13 @@ def simulate(
     from jitai_dash.views.simulation import truth_sentence
 
     source = _source(scenario, fitted_from, store) or "trial"
-    flags = ("participants", "decisions", "sampler", "outcome_type")
+    flags = ("participants", "decisions", "actions", "sampler", "outcome_type")
     settings = _settings(changes, {flag: context.params[flag] for flag in flags})
     if live and is_blinded(source):
         raise SpecError("A trial fitted to a blinded study cannot be played live. Drop --live.")
     made = scenario_of(source, **({"start": date.today()} if live else {}) | settings)
+    if fault and made.actions > 2:
+        raise SpecError("A fault can be planted only in a trial with two actions.")
     with progress_bar("Simulating") as progress:
         trial = simulate_trial(made, seed=seed, progress=progress)
     planted = None
@@ -128,14 +132,15 @@ def power(
         list[int] | None, typer.Option(help="A size to try. Repeat for more.")
     ] = None,
     average_effect: Annotated[
-        float | None,
+        list[float] | None,
         typer.Option(
             "--effect",
             help="The average change in the outcome; for binary and count outcomes, a log ratio. "
-            "Where lower is better, a benefit is negative.",
+            "Where lower is better, a benefit is negative. Repeat for each treatment.",
         ),
     ] = None,
     decisions: Decisions = None,
+    actions: Actions = None,
     sampler: SamplerFlag = None,
     outcome_type: OutcomeFlag = None,
     changes: Changes = None,
@@ -185,6 +190,7 @@ def coverage(
     repetitions: Repetitions = 1000,
     participants: Participants = None,
     decisions: Decisions = None,
+    actions: Actions = None,
     sampler: SamplerFlag = None,
     changes: Changes = None,
     level: Annotated[

@@ -1,6 +1,6 @@
 """The simulated participants as a learner meets them, one decision at a time.
 
-A learner walks through `Schedule.rows`, calls `decide` with each row's probability, and learns
+A learner walks through `Schedule.rows`, calls `decide` with each row's probabilities, and learns
 from `Environment.reward`. It draws no random numbers, so threads cannot change a trial.
 """
 
@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from jitai_dash.core.arrays import Bools, Floats, Ints
 from jitai_dash.learner.kernels.compiler import compiled
+from jitai_dash.learner.kernels.decisions import draw_action
 
 RECENT = 5
 """The dose is the share of this many previous decisions that were treated."""
@@ -37,7 +38,7 @@ class Environment(NamedTuple):
     """1 where a higher reward is better, and -1 where it is a cost."""
     lowest: float
     highest: float
-    """The limits to which `decide` clips a probability."""
+    """The limits within which the learner must keep its probabilities."""
 
     decision: Ints
     coin: Floats
@@ -55,6 +56,7 @@ class Environment(NamedTuple):
     available: Bools
     """Written by `decide`, as are the rest."""
     probability: Floats
+    """Rows by actions."""
     action: Ints
     dose: Floats
     outcome: Floats
@@ -63,16 +65,17 @@ class Environment(NamedTuple):
 
 
 @compiled(inner=True)
-def decide(trial: Environment, row: int, probability: float) -> None:
+def decide(trial: Environment, row: int, chances: Floats) -> None:
     """Draw a row's action, and work out what follows from it. Take each person's rows in order."""
     action = 0
     if trial.available[row]:
-        trial.probability[row] = min(max(probability, trial.lowest), trial.highest)
-        action = int(trial.coin[row] < trial.probability[row])
+        for each in range(len(chances)):
+            trial.probability[row, each] = chances[each]
+        action = draw_action(chances, trial.coin[row])
     trial.action[row] = action
     treated = 0
     for back in range(1, min(trial.decision[row], RECENT + 1)):
-        treated += trial.action[row - back]
+        treated += trial.action[row - back] > 0
     trial.dose[row] = treated / RECENT
     if trial.answered[action, row]:
         carried = len(trial.outcomes) > 1 and trial.decision[row] > 1 and trial.action[row - 1] > 0
@@ -80,12 +83,12 @@ def decide(trial: Environment, row: int, probability: float) -> None:
         trial.outcome[row] = trial.outcomes[int(carried), heeded, row]
         if trial.available[row]:
             trial.reward[row] = (trial.outcome[row] - trial.centre) / trial.sd
-    for later in range(row + 1, row + 1 + action * trial.pause[row]):
+    for later in range(row + 1, row + 1 + (action > 0) * trial.pause[row]):
         trial.available[later] = False
 
 
 @compiled()
-def decide_all(trial: Environment, probability: float) -> None:
-    """Decide every row with one fixed probability."""
+def decide_all(trial: Environment, chances: Floats) -> None:
+    """Decide every row with the same chance of each action."""
     for row in range(len(trial.coin)):
-        decide(trial, row, probability)
+        decide(trial, row, chances)

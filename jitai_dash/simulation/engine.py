@@ -38,33 +38,36 @@ class Realisation:
     @cached_property
     def means(self) -> Floats:
         """Actions by rows: the expected outcome, given the treatments that came before."""
-        scenario, means = self.scenario, self.potential.means
-        untreated, treated = means[0]
+        scenario, means = self.scenario, self.potential.means[0]
         if scenario.carryover:
             carried = np.roll(self.decided.action, 1) * (self.decided.decision > 1)
-            untreated, treated = np.where(carried, means[1], means[0])
-        ignored = scenario.habituation * self.decided.dose
-        return np.array([untreated, treated - ignored * (treated - untreated)])
+            means = np.where(carried, self.potential.means[1], means)
+        if scenario.habituation:
+            means = means - scenario.habituation * self.decided.dose * (means - means[0])
+        return np.asarray(means)
 
-    def true_effect(self) -> float | None:
-        """The average effect over this trial's own available decisions."""
+    def true_effects(self) -> list[float | None]:
+        """Each treatment's average effect over this trial's own available decisions."""
         available = self.decided.available
-        totals = self.means @ available
-        return float(self.scenario.contrast(totals / available.sum())) if available.any() else None
+        if not available.any():
+            return [None] * (self.scenario.actions - 1)
+        return list(self.scenario.contrast(self.means @ available / available.sum()).tolist())
 
     def simulated(self) -> Simulated:
         """The log that the trial would have kept."""
         scenario, potential, decided = self.scenario, self.potential, self.decided
         width = max(3, len(str(scenario.participants)))
         ids = tuple(f"P{number:0{width}}" for number in range(1, scenario.participants + 1))
-        chance, decimals = decided.probability, scenario.decimals
+        chance = decided.probability if scenario.actions > 2 else decided.probability[:, 1].copy()
+        decimals, effects = scenario.decimals, self.true_effects()
         trial = Simulated(
             spec=scenario.spec,
             truth={
                 "scenario": scenario.model_dump(mode="json"),
                 "seed": self.seed,
                 "fitted_from": scenario.fitted_from,
-                "effect": self.true_effect(),
+                "effect": effects[0],
+                "effects": effects,
                 "scale": scenario.effect_scale,
             },
             participant=Categories(potential.participant, ids),
@@ -120,7 +123,7 @@ def run_trial(
     potential, trial = draw_potential(scenario, seed)
     schedule, parameters = make_schedule(scenario, potential, trial), {}
     if scenario.sampler == "fixed":
-        decide_all(trial, scenario.probability)
+        decide_all(trial, np.array(scenario.fixed_probabilities))
     else:
         sampler = LEARNERS[scenario.sampler](LearnerSettings(penalty=scenario.penalty))
         parameters = sampler.simulate(

@@ -9,6 +9,7 @@ from scipy.special import ndtri
 from jitai_dash.core.arrays import Categories, Column, Floats, Ints
 from jitai_dash.core.days import study_days
 from jitai_dash.core.features import BUILT_IN, FeatureMap, factors, feature_values
+from jitai_dash.core.labels import action_name
 from jitai_dash.core.learner import Scale
 from jitai_dash.core.log import Log
 from jitai_dash.core.section import Names
@@ -23,23 +24,26 @@ from jitai_dash.simulation.scenario import ROLES, Context, Scenario
 
 _QUANTILES = (np.arange(41) + 0.5) / 41
 _FEW_VALUES = 12
-_USUAL_LIMITS = (0.1, 0.9)
 
 
 def fit_scenario(snapshot: Snapshot) -> Scenario:
-    """Of more than two actions, it takes the first treatment and the reference."""
+    """Fits a scenario to a study. Each treatment is compared with the reference on its own."""
     log, spec = snapshot.log, snapshot.log.spec
     moderators, controls = _features(log)
     features = (*moderators, *controls)
     used = usable_rows(log, features).used
-    used = used[log.action[used] <= 1]
     values = feature_values(log, features, used)
-    sample = replace(draw(log, used, moderators, controls), actions=spec.design.actions[:2])
-    design(sample)  # Refuses a constant feature before it is divided by its SD.
+    sample = draw(log, used, moderators, controls)
+    # Refuses a constant feature before it is divided by its SD.
+    design(replace(sample, action=sample.action.clip(0, 1), actions=sample.actions[:2]))
     scale = {name: _scale(v) for name, v in values.items() if not isinstance(v, Categories)}
     made = replace(FeatureMap.of(features, values), scale=scale)
     sample = replace(sample, features=made.matrix(values, len(used)))
-    coefficients, solved = _regress(sample)
+    taken = [k for k in range(1, len(sample.actions)) if (sample.action == k).any()][:9]
+    pairs = [sample.comparing([k]) for k in taken]
+    fits = [_regress(pair) for pair in pairs]
+    numbered = replace(sample, outcome=used.astype(np.float64))
+    first = numbered.comparing(taken[:1]).outcome.astype(np.int64)  # The first pair's rows.
     terms, outcome = len(sample.terms), spec.columns.outcome_name
     scenario = Scenario.read(
         {
@@ -47,7 +51,8 @@ def fit_scenario(snapshot: Snapshot) -> Scenario:
             "title": f"Like {spec.title or snapshot.name}",
             "fitted_from": snapshot.id,
             "labels": {name: spec.label(name) for name in (outcome, *values) if spec.labels},
-            "action_labels": spec.design.action_labels[:2],
+            "actions": 1 + len(taken),
+            "action_labels": [action_name(spec.design, sample.actions[k]) for k in (0, *taken)],
             "contexts": [_context(name, column) for name, column in values.items()],
             "correlation": _correlation(list(values.values())),
             "features": [":".join(names) for names in made.products],
@@ -55,16 +60,19 @@ def fit_scenario(snapshot: Snapshot) -> Scenario:
             "outcome": outcome,
             "outcome_type": spec.design.outcome_type,
             "better": spec.design.better,
-            "baseline": coefficients[:terms],
-            "effect": [*coefficients[terms:], *[0.0] * (terms - sample.moderators)],
-            **_variation(sample, solved, used),
+            "baseline": fits[0][0][:terms],
+            "effect": np.ravel(
+                [np.pad(c[terms:], (0, 2 * terms - len(c))) for c, _ in fits]
+            ).tolist(),
+            **_variation(pairs[0], fits[0][1], first),
             **_course(log),
-            **_sampler(log),
+            **_sampler(log, 1 + len(taken)),
         }
     )
     # Differences between participants move the mean of a binary or count outcome.
-    means = _standardised_means(sample, np.array(coefficients))
-    return with_effect(with_baseline(scenario, means[0]), float(scenario.contrast(means)))
+    means = [_standardised_means(sample, np.array(coefficients)) for coefficients, _ in fits]
+    effects = [float(scenario.contrast(pair)[0]) for pair in means]
+    return with_effect(with_baseline(scenario, means[0][0]), *effects)
 
 
 def _features(log: Log) -> tuple[Names, Names]:
@@ -172,13 +180,12 @@ def _course(log: Log) -> dict[str, Any]:
     }
 
 
-def _sampler(log: Log) -> dict[str, Any]:
+def _sampler(log: Log, actions: int) -> dict[str, Any]:
     design, learner = log.spec.design, log.spec.learner
-    chances = log.probabilities[log.available & log.valid_probability, :2]
-    chance = chances[:, 1] / chances.sum(axis=1)
+    chance = 1 - log.probabilities[log.available & log.valid_probability, 0]
     chance = chance[~np.isnan(chance)]
     fixed = len(chance) and np.ptp(chance) < 1e-9
-    limits = np.clip(design.limits or _USUAL_LIMITS, 1e-3, 1 - 1e-3).tolist()
+    limits = np.clip(design.limits or (0.2 / actions, 0.9), 1e-3, 1 - 1e-3).tolist()
     return {
         "sampler": "fixed" if fixed else "actor-critic" if learner.deployed else "posterior",
         "probability": round(float(chance[0]), 9) if fixed else 0.5,

@@ -50,15 +50,16 @@ def available_sample(run: Realisation, moderators: int = 1) -> Sample:
     """The available rows, with the scenario's features as controls."""
     decided = run.decided
     rows = slice(None) if decided.available.all() else np.flatnonzero(decided.available)
-    action, probability = decided.action[rows], decided.probability[rows]
+    action = decided.action[rows]
     return Sample(
         outcome=decided.outcome[rows],
         action=action,
-        probability=np.where(action == 1, probability, 1 - probability),
+        probability=decided.probability[np.arange(len(decided.action))[rows], action],
         participant=run.potential.participant[rows],
         features=run.potential.x.T[:, rows].T,
         terms=run.scenario.terms,
         moderators=moderators,
+        actions=run.scenario.action_names,
         outcome_type=run.scenario.outcome_type,
     )
 
@@ -70,13 +71,13 @@ def judge_streams(run: Realisation, marks: Sequence[int], level: float) -> Itera
     decision = run.decided.decision[run.decided.available]
     if not (seen := ~np.isnan(whole.outcome)).all():
         whole, decision = whole.take(seen), decision[seen]
-    truth = np.array([*scenario.baseline, *scenario.effect])
+    truth = np.array([*scenario.baseline, *scenario.effects.ravel()])
     for start, stop in pairwise(whole.bounds.tolist()):
         for mark in marks:
             rows = int(np.searchsorted(decision[start:stop], mark, side="right"))
             sample = whole.take(slice(start, start + rows))
             with suppress(NotEstimable):
-                made = design(sample)
+                made = design(sample)  # Refuses an action that was never taken.
                 for method in _OTHER_METHODS:
                     kind = partial(IntervalKind, scenario.name, method, mark)
                     yield from _regions(fit(sample, method, made=made), kind, truth, level)
@@ -85,7 +86,7 @@ def judge_streams(run: Realisation, marks: Sequence[int], level: float) -> Itera
 def judge_trial(
     run: Realisation, population: Floats, level: float, anytime: bool
 ) -> Iterator[Judged]:
-    """Intervals for the average effect, each against what the default claims to cover.
+    """Intervals for the first treatment's effect, against what the default claims to cover.
 
     That is `population`, the population's effect up to each day, unless there is one participant:
     then the interval is by row, and speaks of that person at these decisions.
@@ -121,6 +122,8 @@ def _regions(
 
 def _holds(fitted: RegressionFit, truth: float, level: float) -> tuple[bool, float]:
     """Whether the interval holds the truth, and its half-width."""
+    if refusal := fitted.left_out.get("1"):
+        raise refusal
     found = fitted.estimates(level)[0]
     return found.lower <= truth <= found.upper, (found.upper - found.lower) / 2
 

@@ -60,7 +60,7 @@ def learning_curves(
 
     check_runs(runs)
     scenario = scenario.changed(
-        participants=runs, sampler="actor-critic", pooling="participant", dropout=0
+        participants=runs, actions=2, sampler="actor-critic", pooling="participant", dropout=0
     )
     marks = _marks(scenario.decisions)
     run = run_trial(scenario, seed, progress, marks=marks)
@@ -120,7 +120,7 @@ def _regret(run: Realisation, best_theta: Floats) -> Floats:
     scenario, decided = run.scenario, run.decided
     best = expit(best_theta @ decided.x).clip(*scenario.limits or (0, 1))
     advantage = scenario.spec.design.sign * (run.means[1] - run.means[0])
-    lost = np.where(decided.available, advantage * (best - decided.probability), 0)
+    lost = np.where(decided.available, advantage * (best - decided.probability[:, 1]), 0)
     return lost.reshape(scenario.participants, -1).cumsum(axis=1)
 
 

@@ -1,6 +1,7 @@
 """The true effect in the population of a scenario's participants. No estimator plays a part."""
 
 from collections.abc import Callable, Iterable
+from itertools import cycle
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -37,12 +38,12 @@ def population(scenario: Scenario) -> Population:
 
 
 def average_effect(scenario: Scenario) -> float:
-    """The average effect by quadrature, were treatment to change nothing that follows it."""
-    return float(scenario.contrast(population(scenario).means.mean(axis=1)))
+    """The first treatment's average effect by quadrature, if it changed nothing that follows."""
+    return float(scenario.contrast(population(scenario).means.mean(axis=1))[0])
 
 
 def running_effect(scenario: Scenario, runs: Iterable[Realisation]) -> Floats:
-    """The true average effect over some trials' available decisions, up to each calendar day.
+    """The first treatment's true effect over some trials' available decisions, up to each day.
 
     Over many trials it is the population's effect under the policy that ran.
     """
@@ -51,14 +52,21 @@ def running_effect(scenario: Scenario, runs: Iterable[Realisation]) -> Floats:
     for run in runs:
         available = run.decided.available
         day = scenario.day_of(run.potential.time).astype(np.intp)
-        totals += [np.bincount(day, part, days) for part in (*run.means * available, available)]
+        totals += [np.bincount(day, part, days) for part in (*run.means[:2] * available, available)]
     totals = totals.cumsum(axis=1)
-    return scenario.contrast(totals[:2] / np.maximum(totals[2], 1))
+    return np.asarray(scenario.contrast(totals[:2] / np.maximum(totals[2], 1))[0])
 
 
-def with_effect(scenario: Scenario, effect: float) -> Scenario:
-    """The same scenario, with the effect's intercept moved to give this average effect."""
-    return _shifted(scenario, "effect", average_effect, effect)
+def with_effect(scenario: Scenario, *effects: float) -> Scenario:
+    """Moves each treatment's intercept to give it an average effect: one for all, or one each."""
+    if len(effects) not in (1, scenario.actions - 1):
+        each = f", or one for each of the {scenario.actions - 1} treatments" * (
+            scenario.actions > 2
+        )
+        raise SpecError(f"Give one average effect{each}.")
+    pairs = zip(scenario.treatments, cycle(effects))
+    moved = [_shifted(alone, "effect", average_effect, wanted).effect for alone, wanted in pairs]
+    return scenario.changed(effect=sum(moved, ()))
 
 
 def with_baseline(scenario: Scenario, mean: float) -> Scenario:

@@ -32,7 +32,7 @@ _NEVER_CERTAIN = (1e-12, 1 - 1e-12)
 
 @dataclass(frozen=True, eq=False)
 class Potential:
-    """What would happen at each row under either action. Rows are grouped by participant."""
+    """What would happen at each row under each action. Rows are grouped by participant."""
 
     participant: Ints
     time: Floats
@@ -87,8 +87,8 @@ def draw_potential(scenario: Scenario, seed: Seed) -> tuple[Potential, "Environm
     )
     leaves = _happens(habits, scenario.treatment_dropout, size)
     remaining = stays.sum(axis=1)[participant] - decision
-    lowest, highest = (scenario.sampler != "fixed" and scenario.limits) or _NEVER_CERTAIN
-    probability, dose, outcome, reward = (np.full(size, np.nan) for _ in range(4))
+    lowest, highest = scenario.limits or _NEVER_CERTAIN
+    dose, outcome, reward = (np.full(size, np.nan) for _ in range(3))
     return Potential(participant, moments, context, x, arrival, means, leaves), Environment(
         x=x.T[: None if scenario.use_context else 1],
         sign=float(scenario.spec.design.sign),
@@ -103,7 +103,7 @@ def draw_potential(scenario: Scenario, seed: Seed) -> tuple[Potential, "Environm
         **dict(scenario.outcome_scale),
         available=~_happens(coins, 1 - scenario.availability, size),
         action=np.zeros(size, np.int8),
-        probability=probability,
+        probability=np.full((size, scenario.actions), np.nan),
         dose=dose,
         outcome=outcome,
         reward=reward,
@@ -123,10 +123,10 @@ def mean_outcomes(
 ) -> Floats:
     """Actions by rows. `level` shifts the baseline; `response`, in SDs, shifts the effect."""
     untreated = x @ np.array(scenario.baseline) + level
-    effect = x @ np.array(scenario.effect) + scenario.effect_sd * response
+    effect = np.array([x @ own for own in scenario.effects]) + scenario.effect_sd * response
     if scenario.fade:
         effect *= 1 - scenario.fade * (decision - 1) / max(scenario.decisions - 1, 1)
-    linear = np.array([untreated, untreated + effect])
+    linear = np.array([untreated, *(untreated + effect)])
     if scenario.outcome_type == "continuous":
         return linear
     if scenario.outcome_type == "count" and linear.max() > MAX_LOG_RATE:
@@ -140,9 +140,10 @@ def mean_outcomes(
 
 def _answered(scenario: Scenario, rng: Generator, x: Floats) -> Bools:
     if scenario.response is None:
-        return np.ones((2, len(x)), dtype=bool)
+        return np.ones((scenario.actions, len(x)), dtype=bool)
     treated = np.add(scenario.response, scenario.response_effect or 0)
-    answered: Bools = rng.random(len(x)) < expit(np.array([scenario.response, treated]) @ x.T)
+    by_action = [scenario.response, *[treated] * (scenario.actions - 1)]
+    answered: Bools = rng.random(len(x)) < expit(np.array(by_action) @ x.T)
     return answered
 
 

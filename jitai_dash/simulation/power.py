@@ -1,6 +1,6 @@
 """Simulates the power of a planned trial, and what adaptivity gains for its participants."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from jitai_dash.core.analysis import default_method
-from jitai_dash.core.arrays import Floats
+from jitai_dash.core.arrays import Floats, Ints
 from jitai_dash.core.errors import NotEstimable, SpecError
 from jitai_dash.core.results import EffectScale, Result, Row, check_level, plain
 from jitai_dash.core.work import Progress
@@ -30,15 +30,16 @@ _MOST_SIZES = 20
 
 @dataclass(frozen=True)
 class PowerAt:
-    """The power of one size of trial, under one sampler."""
+    """The power to detect one treatment's effect, in one size of trial under one sampler."""
 
     sampler: SamplerName
     participants: int
+    action: str
     power: float
     """The share of trials whose interval excludes zero, on the side of the true effect."""
     mc_error: float
     treated: float
-    """The share of available decisions."""
+    """The share of available decisions that got this treatment."""
     gain: float
     """How much better the mean outcome at available decisions is than with no treatment."""
     refused: int
@@ -56,6 +57,8 @@ class Power(Result):
     scenario: str
     settings: Scenario
     effect: float
+    """The first of `effects`, which has each treatment's average effect."""
+    effects: tuple[float, ...]
     scale: EffectScale
     method: str
     level: float
@@ -64,33 +67,33 @@ class Power(Result):
     seed: int
     plans: tuple[PowerAt, ...]
     closed_form: SampleSize | None
-    """The formula's size for a continuous outcome with an effect, under the fixed probability."""
+    """The formula's size for a continuous outcome and the smallest effect."""
 
     def rows(self) -> list[Row]:
         return [plain(plan) for plan in self.plans]
 
     def needed(self, sampler: SamplerName) -> PowerAt | None:
-        """The smallest trial tried from which on the power is at least 80%."""
-        found = None
-        for plan in (plan for plan in self.plans if plan.sampler == sampler):
-            found = (found or plan) if plan.power >= ENOUGH else None
-        return found
+        """The smallest trial tried from which on each treatment with an effect has 80% power."""
+        real = {str(action) for action, effect in enumerate(self.effects, 1) if effect}
+        plans = [p for p in self.plans if p.sampler == sampler and (p.action in real or not real)]
+        short = max((plan.participants for plan in plans if plan.power < ENOUGH), default=0)
+        return next((plan for plan in plans if plan.participants > short), None)
 
 
 class _Tally(NamedTuple):
-    side: int | None
-    """Of zero, on which the interval lies; 0 if it holds zero, and None if there is none."""
-    available: int
-    treated: int
+    sides: dict[str, int]
+    """The side of zero on which each interval lies, by treatment; 0 if it holds zero."""
+    taken: Ints
+    """How many of the available decisions got each action."""
     gain: float
     means: Floats
-    """The expected outcome without and with treatment, summed over available decisions."""
+    """The expected outcome under each action, summed over the available decisions."""
 
 
 def plan_power(
     scenario: Scenario,
     participants: Sequence[int],
-    effect: float | None,
+    effects: Sequence[float],
     repetitions: int,
     level: float,
     seed: int,
@@ -100,8 +103,10 @@ def plan_power(
     check_level(level)
     if not 0 < len(participants) <= _MOST_SIZES:
         raise SpecError(f"Give from 1 to {_MOST_SIZES} numbers of participants.")
-    scenario = scenario if effect is None else with_effect(scenario, effect)
-    effect = average_effect(scenario) if effect is None else effect
+    if effects:
+        scenario = with_effect(scenario, *effects)
+    effects = effects or [average_effect(alone) for alone in scenario.treatments]
+    effects = np.resize(effects, scenario.actions - 1).tolist()
     samplers = dict.fromkeys([scenario.sampler, "fixed"])
     sizes = sorted({scenario.changed(participants=size).participants for size in participants})
     designs = [scenario.changed(sampler=s, participants=n) for s in samplers for n in sizes]
@@ -115,14 +120,19 @@ def plan_power(
         scenario=scenario.name,
         settings=scenario,
         seed=seed,
-        effect=effect,
+        effect=effects[0],
+        effects=tuple(effects),
         scale=scenario.effect_scale,
         method=default_method(scenario.outcome_type),
         level=level,
         repetitions=repetitions,
         decisions=scenario.decisions,
-        plans=tuple(_summarise(d, list(islice(tallies, repetitions)), effect) for d in designs),
-        closed_form=_by_formula(scenario, effect, level),
+        plans=tuple(
+            plan
+            for design in designs
+            for plan in _summarise(design, list(islice(tallies, repetitions)), effects)
+        ),
+        closed_form=_by_formula(scenario, min(filter(None, effects), key=abs, default=0), level),
     )
 
 
@@ -135,27 +145,34 @@ def _by_formula(scenario: Scenario, effect: float, level: float) -> SampleSize |
 
 def _analyse(run: Realisation, level: float) -> _Tally:
     scenario, available, action = run.scenario, run.decided.available, run.decided.action
-    side = None
+    sides = {}
     with suppress(NotEstimable):
         found = fit(available_sample(run), default_method(scenario.outcome_type)).estimates(level)
-        side = side_of_zero(found[0])
-    gain = scenario.spec.design.sign * (run.means[1] - run.means[0]) @ action
-    return _Tally(side, int(available.sum()), int(action.sum()), gain, run.means @ available)
+        sides = {each.action: side_of_zero(each) for each in found}
+    added = run.means[action, np.arange(len(action))] - run.means[0]
+    taken = np.bincount(action[available], minlength=scenario.actions)
+    return _Tally(sides, taken, scenario.spec.design.sign * added.sum(), run.means @ available)
 
 
-def _summarise(design: Scenario, tallies: list[_Tally], effect: float) -> PowerAt:
-    sides, available, treated, gain, means = zip(*tallies, strict=True)
-    right = {np.sign(effect)} if effect else {-1, 1}
-    power, error = share_with_error(sum(side in right for side in sides), len(tallies))
-    decisions = max(sum(available), 1)
-    return PowerAt(
-        sampler=design.sampler,
-        participants=design.participants,
-        power=power,
-        mc_error=error,
-        treated=sum(treated) / decisions,
-        gain=float(sum(gain) / decisions),
-        refused=sides.count(None),
-        own_effect=design.participants == 1,
-        effect=float(design.contrast(np.sum(means, axis=0) / decisions)),
-    )
+def _summarise(
+    design: Scenario, tallies: list[_Tally], effects: Sequence[float]
+) -> Iterator[PowerAt]:
+    _, *parts = zip(*tallies, strict=True)
+    taken, gain, means = (np.sum(part, axis=0) for part in parts)
+    decisions = max(taken.sum(), 1)
+    for action, effect in enumerate(effects, 1):
+        sides = [tally.sides.get(str(action)) for tally in tallies]
+        right = {np.sign(effect)} if effect else {-1, 1}
+        power, error = share_with_error(sum(side in right for side in sides), len(tallies))
+        yield PowerAt(
+            sampler=design.sampler,
+            participants=design.participants,
+            action=str(action),
+            power=power,
+            mc_error=error,
+            treated=float(taken[action] / decisions),
+            gain=float(gain / decisions),
+            refused=sides.count(None),
+            own_effect=design.participants == 1,
+            effect=float(design.contrast(means / decisions)[action - 1]),
+        )

@@ -11,12 +11,13 @@ from pydantic import Field, PositiveFloat, PositiveInt, ValidationError, model_v
 
 from jitai_dash.core.arrays import Categories, Column, Floats
 from jitai_dash.core.days import DAY
+from jitai_dash.core.definitions import Label
 from jitai_dash.core.errors import SpecError, suggest
 from jitai_dash.core.features import FeatureMap, columns_of, factors
 from jitai_dash.core.learner import Scale
 from jitai_dash.core.results import EffectScale
 from jitai_dash.core.section import Names, OutcomeType, Section
-from jitai_dash.core.spec import Chance, Label, Share, Spec
+from jitai_dash.core.spec import Chance, Share, Spec
 from jitai_dash.core.text import fold
 
 Model = TypeVar("Model", bound=Section)
@@ -73,6 +74,7 @@ class Scenario(Section):
     labels: dict[str, str | Label] = Field(default_factory=dict)
     action_labels: Names = ()
 
+    actions: int = Field(2, ge=2, le=10)
     participants: PositiveInt = 1
     decisions: PositiveInt = 1000
     decisions_per_day: int = Field(5, ge=1, le=1440)
@@ -98,6 +100,7 @@ class Scenario(Section):
     better: Literal["higher", "lower"] = "higher"
     baseline: tuple[Bounded, ...] = (0,)
     effect: tuple[Bounded, ...] = (0,)
+    """One number a term, for all treatments alike or for each in turn."""
     noise: Literal["normal", "truncated", "t5"] = "normal"
     noise_scale: Spread = 1
     baseline_sd: Spread = 0
@@ -136,12 +139,19 @@ class Scenario(Section):
             if name not in names:
                 raise ValueError(f'the feature "{name}" is not a context. {suggest(name, names)}')
         for part in ("baseline", "effect", "response", "response_effect"):
-            if (given := getattr(self, part)) is not None and len(given) != len(self.terms):
-                raise ValueError(f"{part} needs one number for each of: {', '.join(self.terms)}")
+            given, sets = getattr(self, part), self.actions - 1 if part == "effect" else 1
+            if given is not None and len(given) / len(self.terms) not in (1, sets):
+                needs = f"{part} needs one number for each of: {', '.join(self.terms)}"
+                raise ValueError(needs + f"; or {sets} such sets, one a treatment" * (sets > 1))
         if self.response_effect and not self.response:
             raise ValueError("response_effect needs response, the log odds without treatment")
         if self.limits and self.limits[0] >= self.limits[1]:
             raise ValueError("give the lower limit first, as in [0.2, 0.8]")
+        limited = self.actions > 2 and self.sampler != "fixed" and self.limits
+        if limited and not limited[0] < 1 / self.actions < limited[1]:
+            raise ValueError(
+                f"limits bound every action, so 1/{self.actions} must lie between them"
+            )
         if self.correlation is not None:
             # LinAlgError is a ValueError, so a matrix that is not positive definite is reported.
             root = np.linalg.cholesky(np.array(self.correlation))
@@ -156,7 +166,9 @@ class Scenario(Section):
         return validated(cls, settings)
 
     def changed(self, **settings: object) -> "Scenario":
-        """A checked copy with some settings replaced."""
+        """A checked copy with some settings replaced. New actions get the first's effect."""
+        if settings.get("actions", self.actions) != self.actions:
+            settings.setdefault("effect", self.effects[0].tolist())
         return Scenario.read({**self.model_dump(), **settings})
 
     @cached_property
@@ -179,7 +191,23 @@ class Scenario(Section):
     @property
     def fixed_probabilities(self) -> tuple[float, ...]:
         """The chance of each action under the fixed sampler."""
-        return (1 - self.probability, self.probability)
+        treatments = self.actions - 1
+        return (1 - self.probability, *[self.probability / treatments] * treatments)
+
+    @property
+    def action_names(self) -> Names:
+        """The actions as the log has them, the reference first."""
+        return tuple(map(str, range(self.actions)))
+
+    @property
+    def effects(self) -> Floats:
+        """The coefficients of the effect, as treatments by terms."""
+        return np.resize(np.array(self.effect, dtype=float), (self.actions - 1, len(self.terms)))
+
+    @property
+    def treatments(self) -> list["Scenario"]:
+        """For each treatment, the scenario that has only it and the reference."""
+        return [self.changed(actions=2, effect=own) for own in self.effects.tolist()]
 
     @property
     def rows(self) -> int:
@@ -204,10 +232,10 @@ class Scenario(Section):
         return "difference" if self.outcome_type == "continuous" else "log_ratio"
 
     def contrast(self, means: Floats) -> Floats:
-        """The effect on that scale, from the mean outcome without treatment and with it."""
+        """Each treatment's effect on that scale, from the mean outcome under each action."""
         if self.effect_scale == "log_ratio":
             means = np.log(np.maximum(means, np.finfo(float).tiny))
-        return np.asarray(means[1] - means[0])
+        return np.asarray(means[1:] - means[0])
 
     @property
     def outcome_scale(self) -> Scale:
@@ -241,11 +269,18 @@ class Scenario(Section):
         adaptive = self.sampler != "fixed"
         seen = self.features if self.use_context else ()
         absent = {"policy": not self.log_policy, "delivered": not self.log_delivered}
-        columns = {role: role for role in ROLES if not absent.get(role)}
+        columns: dict[str, object] = {role: role for role in ROLES if not absent.get(role)}
         names = [context.name for context in self.contexts]
+        plain: Names = ()
+        if self.actions > 2:
+            columns["probability"] = [f"probability_{action}" for action in self.action_names]
+            plain = ("no treatment", *(f"treatment {action}" for action in self.action_names[1:]))
         design = {
             "limits": self.limits if adaptive and self.declare_limits else None,
-            "action_labels": self.action_labels,
+            "actions": self.action_names,
+            "action_labels": self.action_labels
+            if len(self.action_labels) == self.actions
+            else plain,
             "outcome_type": self.outcome_type,
             "better": self.better,
             "decisions_per_day": self.decisions_per_day,

@@ -28,7 +28,7 @@ class Simulated:
     day: Floats
     available: Bools
     probability: Floats
-    """Of treatment; NaN on unavailable rows."""
+    """Of treatment or, with more than two actions, rows by actions. NaN on unavailable rows."""
     action: Ints
     outcome: Floats
     arrival: Floats
@@ -83,6 +83,7 @@ class Simulated:
         """The rows as the trial would export them, under the names that `spec` gives."""
         import pandas as pd
 
+        named = self.spec.columns.probability or "probability"
         columns = {
             "participant": self.participant,
             "decision": self.decision,
@@ -91,7 +92,13 @@ class Simulated:
             **self.context,
             "available": self.available.astype(np.int8),
             "policy": self.policy,
-            "probability": self.probability,
+            **dict(
+                zip(
+                    [named] if isinstance(named, str) else named,
+                    np.atleast_2d(self.probability.T),
+                    strict=True,
+                )
+            ),
             "action": self.action,
             "delivered": self.delivered,
             self._outcome_name: self.outcome,

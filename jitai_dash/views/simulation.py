@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from jitai_dash import charts
 from jitai_dash.core.errors import NotEstimable
-from jitai_dash.core.labels import column_name, column_title
+from jitai_dash.core.labels import action_name, column_name, column_title
 from jitai_dash.core.results import Row
 from jitai_dash.core.text import counted, interval, number, percent
 from jitai_dash.simulation.coverage import Coverage, Covered
@@ -49,7 +49,12 @@ _TARGETS = {"effect": "the effect's coefficients", "all": "all coefficients"}
 def truth_sentence(truth: Mapping[str, Any]) -> str:
     if truth["effect"] is None:
         return "This trial has no available decision."
-    return f"The true average effect in this trial is {_effect(truth['effect'], truth['scale'])}."
+    said = [_effect(effect, truth["scale"]) for effect in truth["effects"]]
+    if len(said) > 1:
+        return (
+            f"The treatments' true average effects in this trial are, in order, {'; '.join(said)}."
+        )
+    return f"The true average effect in this trial is {said[0]}."
 
 
 def simulated_trial(study: "Study", truth: Mapping[str, Any]) -> Iterator[Block]:
@@ -93,9 +98,11 @@ def learning(result: Learning) -> Iterator[Block]:
 @shows(Power)
 def power(result: Power) -> Iterator[Block]:
     settings = result.settings
-    if result.effect * settings.spec.design.sign < 0:
+    design, several = settings.spec.design, settings.actions > 2
+    if any(effect * design.sign < 0 for effect in result.effects):
         yield Text(
-            f"This effect is a harm: it {'raises' if result.effect > 0 else 'lowers'} "
+            f"{'An' if several else 'This'} effect is a harm: it "
+            f"{'lowers' if design.sign > 0 else 'raises'} "
             f"{column_name(settings.spec, settings.outcome)}, where {settings.better} is better.",
             "warning",
         )
@@ -104,13 +111,18 @@ def power(result: Power) -> Iterator[Block]:
         yield Text(" ".join(_formula(result.closed_form)), "note")
     level = percent(result.level)
     caption = f"How often the {level} interval excludes zero. Bars show the simulation's own error."
-    yield Figure("power", caption, lambda: charts.simulation.power_chart(result, POLICIES))
+    series = [
+        POLICIES[plan.sampler].capitalize() + f", {action_name(design, plan.action)}" * several
+        for plan in result.plans
+    ]
+    yield Figure("power", caption, lambda: charts.simulation.power_chart(result, series))
     caption = "Over no treatment, at an available decision."
     yield Figure("gain", caption, lambda: charts.simulation.gain_chart(result, POLICIES))
     rows = [
         {
             "policy": POLICIES[plan.sampler],
             "participants": plan.participants,
+            "treatment": action_name(design, plan.action) if several else None,
             "power": f"{plan.power:.3f}",
             "Monte Carlo error": f"{plan.mc_error:.3f}",
             "share treated": plan.treated,
@@ -139,6 +151,8 @@ def coverage(result: Coverage) -> Iterator[Block]:
         f"{counted(result.repetitions, 'simulated trial')}:",
         "lead",
     )
+    if result.effects and result.settings[0].actions > 2:
+        yield Text("These are the intervals for the first treatment.", "note")
     yield from _shortfalls(result)
     yield from _coverage_figures(result)
     rows = [
@@ -180,17 +194,19 @@ def _estimates(study: "Study", truth: Mapping[str, Any]) -> Iterator[Block]:
     for method in ("adaptive", "unweighted"):
         with suppress(NotEstimable):
             results.append(study.effects(method=method))
-    estimates = {
-        ABOUT[each.method].name + " (not valid)" * (each.method == "unweighted"): each.estimates[0]
-        for each in results
-        if each.estimates[0].scale == truth["scale"]
-    }
-    outcome = column_title(study.spec, results[0].outcome)
-    yield Figure(
-        "simulated-effect",
-        "95% intervals from this one trial. The first estimator is the default.",
-        lambda: charts.simulation.truth_forest(estimates, truth["effect"], outcome),
-    )
+    outcome, design = column_title(study.spec, results[0].outcome), study.spec.design
+    for action, effect in zip(design.actions[1:], truth["effects"], strict=True):
+        estimates = {
+            ABOUT[result.method].name + " (not valid)" * (result.method == "unweighted"): each
+            for result in results
+            for each in result.estimates
+            if (each.action, each.scale) == (action, truth["scale"])
+        }
+        caption = f"95% intervals for {action_name(design, action)}. The first is the default's."
+        if estimates:
+            yield Figure(
+                f"effect-{action}", caption, _chart("truth_forest", estimates, effect, outcome)
+            )
 
 
 def _learned(result: Learning) -> str:
@@ -209,7 +225,7 @@ def _learned(result: Learning) -> str:
 
 
 def _needs(result: Power) -> Iterator[Block]:
-    if result.effect == 0:
+    if not any(result.effects):
         yield Text(
             "The average effect is zero, so the figures are the rate of false alarms.", "lead"
         )
@@ -222,10 +238,13 @@ def _needs(result: Power) -> Iterator[Block]:
         )
         change = "worsens" if most.gain < 0 else "improves"
         gains.append(f"{change} by {number(abs(most.gain))} under {POLICIES[sampler]}")
-    effect = _effect(result.effect, result.scale)
+    sizes = [_effect(effect, result.scale) for effect in result.effects if effect]
+    effect = (
+        f"each of the effects {' and '.join(sizes)}" if sizes[1:] else f"an effect of {sizes[0]}"
+    )
     effect += ", before habituation," * bool(result.settings.habituation)
     yield Text(
-        f"To detect an effect of {effect} with {percent(ENOUGH)} "
+        f"To detect {effect} with {percent(ENOUGH)} "
         f"power takes {', and '.join(needs)}, of the sizes tried.",
         "lead",
     )

@@ -176,7 +176,7 @@ def test_the_average_effect_is_that_of_a_very_large_trial(outcome_type):
     varied = {"dropout": 0.6, "drift": 0.5, "effect_sd": 0.4, "decisions": 10}
     scenario = make_scenario("trial", outcome_type=outcome_type, sampler="fixed", **varied)
     scenario = with_effect(scenario, 0.25).changed(participants=100_000)
-    assert run_trial(scenario, 0).true_effect() == pytest.approx(0.25, abs=0.004)
+    assert run_trial(scenario, 0).true_effects()[0] == pytest.approx(0.25, abs=0.004)
 
 
 @pytest.mark.parametrize(

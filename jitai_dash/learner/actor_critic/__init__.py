@@ -128,7 +128,8 @@ class ActorCriticLearner:
         from jitai_dash.learner.actor_critic.kernels.simulate import run_learner
 
         sizes, terms = np.diff(schedule.bounds), len(environment.x)
-        mu, theta = (np.zeros((len(sizes), len(marks) + 1, rows, terms)) for rows in (2, 1))
+        shape, actions = (len(sizes), len(marks) + 1), len(environment.answered)
+        mu, theta = np.zeros((*shape, actions, terms)), np.zeros((*shape, actions - 1, terms))
         seen, noted = np.empty((terms, len(schedule.arrivals))), np.array(marks, dtype=np.int64)
         run = partial(
             run_learner, environment, schedule, self.settings.penalty, seen, noted, mu, theta

@@ -22,8 +22,8 @@ def run_learners(
                 seen = schedule.arrivals[taught]
                 action, reward = int(trial.action[seen]), trial.reward[seen]
                 if not np.isnan(reward):
-                    learn(state, rule, x, x, seen, action, trial.probability[seen], reward)
+                    learn(state, rule, x, x, seen, action, trial.probability[seen, 1], reward)
                 taught += 1
             row = schedule.rows[place]
             chances_at(state, rule, x, row, work, chances)
-            decide(trial, row, chances[1])
+            decide(trial, row, chances)

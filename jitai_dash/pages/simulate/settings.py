@@ -3,6 +3,7 @@
 from functools import partial
 from typing import Any, get_args
 
+import numpy as np
 import pandas as pd
 import streamlit as st
 
@@ -80,6 +81,8 @@ def pick_scenario(visit: Visit, page: Controls[SimulateState]) -> Scenario:
         whole = partial(page.number, width=110)
         whole("participants", "Participants", 1, default=base.participants)
         whole("decisions", "Decisions", 1, default=base.decisions, help="For each person.")
+        said = "How many there are to choose from, counting no treatment."
+        whole("actions", "Actions", 2, 10, default=base.actions, clears=["effect"], help=said)
         whole("seed", "Seed", 0, width=80, help="The same seed gives the same trial.")
     st.caption(about)
     with st.expander("Change the truth, the conditions or the policy"):
@@ -140,7 +143,7 @@ def _decimal(
 
 def _policy(page: Controls[SimulateState], base: Scenario) -> None:
     sampler = page.state.sampler or base.sampler
-    said = "The chance of treatment where it is fixed, as in the comparison that Power makes."
+    said = "The chance of any treatment where it is fixed, as in the comparison that Power makes."
     _decimal(page, base, "probability", "Fixed probability", 1.0, said)
     if sampler == "fixed":
         return
@@ -159,26 +162,33 @@ def _policy(page: Controls[SimulateState], base: Scenario) -> None:
 
 
 def _coefficients(page: Controls[SimulateState], base: Scenario) -> None:
-    shown = {
-        part: [float(each) for each in getattr(page.state, part) or getattr(base, part)]
-        for part in _COEFFICIENTS
-        if getattr(base, part)
-    }
-    base.changed(**shown)  # Refuses an address with the wrong number of coefficients.
-    scaled = {name for name, scale in base.scale.items() if (scale.centre, scale.sd) != (0, 1)}
-    terms = [term_name(base.spec, term) + ", per SD" * (term in scaled) for term in base.terms]
-    columns = {p: st.column_config.NumberColumn(_COEFFICIENTS[p], required=True) for p in shown}
-    edited = st.data_editor(
-        pd.DataFrame({"Term": terms, **shown}),
-        hide_index=True,
-        disabled=["Term"],
-        key=f"coefficients {shown}",
-        column_config=columns,
+    actions = page.state.actions or base.actions
+    chosen = {part: own for part in _COEFFICIENTS if (own := getattr(page.state, part))}
+    base = base.changed(actions=actions, limits=None, **chosen)
+    headings = {part: [said] for part, said in _COEFFICIENTS.items() if getattr(base, part)}
+    if actions > 2:
+        headings["effect"] = [f"Treatment {number} adds" for number in range(1, actions)]
+    shown = pd.DataFrame(
+        {
+            heading: values
+            for part, named in headings.items()
+            for heading, values in zip(
+                named, np.resize(getattr(base, part), (len(named), len(base.terms))), strict=True
+            )
+        },
+        [term_name(base.spec, term) + ", per SD" * _is_scaled(base, term) for term in base.terms],
+        dtype=float,
     )
+    edited = st.data_editor(shown, disabled=["_index"], key=f"coefficients {shown.to_dict()}")
     st.caption(
         f"The true coefficients, in {_SCALES[base.outcome_type]}. Double-click to change one."
     )
     if edited.isna().any(axis=None):
         raise SpecError("A coefficient is blank. Give it a number, such as 0.")
-    if changed := {p: values for p in shown if (values := edited[p].tolist()) != shown[p]}:
-        page.set(**changed)
+    for part, named in headings.items():
+        if not edited[named].equals(shown[named]):
+            page.set(**{part: edited[named].to_numpy().T.ravel().tolist()})
+
+
+def _is_scaled(base: Scenario, term: str) -> bool:
+    return term in base.scale and (base.scale[term].centre, base.scale[term].sd) != (0, 1)

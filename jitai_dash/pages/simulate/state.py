@@ -16,6 +16,7 @@ class SimulateState(Section):
     sampler: SamplerName | None = None
     participants: int | None = None
     decisions: int | None = None
+    actions: int | None = None
     probability: float | None = None
     limits: tuple[float, float] | None = None
     updates: str | None = None

@@ -28,11 +28,11 @@ def run_learner(
     """
     learner, start, stop = job
     mu, theta, begin = mus[learner, -1], thetas[learner, -1], schedule.bounds[learner]
-    critic, chances = new_ridge(mu.size), np.empty((1, 2))[0]
+    critic, chances = new_ridge(mu.size), np.empty((1, len(mu)))[0]
     origin = arrival = end = schedule.known[begin]
     for place in range(begin + start, min(begin + stop, schedule.bounds[learner + 1])):
         policy_chances(trial.x, schedule.rows[place], theta, trial.lowest, trial.highest, chances)
-        decide(trial, schedule.rows[place], chances[1])
+        decide(trial, schedule.rows[place], chances)
         news = False
         while arrival < schedule.known[place + 1]:
             row = schedule.arrivals[arrival]
@@ -48,6 +48,7 @@ def run_learner(
         for mark in range(len(marks)):
             if marks[mark] == place - begin + 1:
                 for term in range(len(seen)):
-                    mus[learner, mark, 0, term] = mu[0, term]
-                    mus[learner, mark, 1, term] = mu[1, term]
-                    thetas[learner, mark, 0, term] = theta[0, term]
+                    for action in range(len(mu)):
+                        mus[learner, mark, action, term] = mu[action, term]
+                    for action in range(len(theta)):
+                        thetas[learner, mark, action, term] = theta[action, term]
