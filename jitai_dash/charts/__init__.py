@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from jitai_dash.charts import (
+        derived,
         effects,
         health,
         intervals,
@@ -17,7 +18,16 @@ if TYPE_CHECKING:
         what_if,
     )
 
-    __all__ = ["effects", "health", "intervals", "participants", "policy", "simulation", "what_if"]
+    __all__ = [
+        "derived",
+        "effects",
+        "health",
+        "intervals",
+        "participants",
+        "policy",
+        "simulation",
+        "what_if",
+    ]
 else:
 
     def __getattr__(name: str) -> object:

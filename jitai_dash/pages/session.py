@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 from jitai_dash.api.store import Document, Store, StudyInfo
 from jitai_dash.core.access import Access, AccessError
+from jitai_dash.core.definitions import LOG
 from jitai_dash.core.errors import JitaiError
 from jitai_dash.core.snapshot import Change
 from jitai_dash.core.spec import Spec
@@ -101,12 +102,12 @@ class Visit:
         self._unblinded_or_editor()
         return self._open_study().snapshot.changes
 
-    def export(self, kind: Literal["csv", "parquet"]) -> bytes:
+    def export(self, kind: Literal["csv", "parquet"], table: str = LOG) -> bytes:
         """Every row, for an editor. It may be called long after the page was drawn."""
         study, store = self.study, self._store
         if not self.can_edit or store.info(study.name).blinded:
             raise AccessError("Only an editor can export a log, and not while it is blinded.")
-        return store.export_bytes(study.name, kind, study.revision)
+        return store.export_bytes(study.name, kind, study.revision, table=table)
 
     def blinded_view(self) -> "BlindedView":
         from jitai_dash.reports.blinded import blinded_view
