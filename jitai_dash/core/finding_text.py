@@ -19,6 +19,11 @@ class Heading(NamedTuple):
 
 _FEED = "Check the export or the feed."
 
+COMPONENT_ADVICE = (
+    "Compare this component's actions, probability and available in the study file with what the "
+    "service does. A single probability column must hold the chance of treatment."
+)
+
 HEADINGS = {
     "stale_data": Heading(
         "Stale data", f"{_FEED} If the trial has ended, mark the study as finished."

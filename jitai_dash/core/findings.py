@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal, TypeAlias
 
-from jitai_dash.core.finding_text import HEADINGS, describe
+from jitai_dash.core.finding_text import COMPONENT_ADVICE, HEADINGS, describe
 from jitai_dash.core.results import INTERNAL
 from jitai_dash.core.snapshot import Note
 
@@ -41,6 +41,10 @@ class Finding:
     """The participants that a finding of the whole study lists."""
     part: str = ""
     """Tells apart two findings of one check and participant: the context column, for one."""
+    component: str | None = None
+    """The action column of the randomised component that it is about, if not the study's own."""
+    labels: Mapping[str, str] = field(default_factory=dict, metadata=INTERNAL)
+    """What the sentence calls its column and its component."""
     status: Status = "open"
     notes: tuple[Note, ...] = ()
     evidence: Mapping[str, Any] = field(default_factory=dict, metadata=INTERNAL)
@@ -50,9 +54,13 @@ class Finding:
         listed = ", ".join(self.who[:_IDS_IN_A_MESSAGE])
         if len(self.who) > _IDS_IN_A_MESSAGE:
             listed += f" and {len(self.who) - _IDS_IN_A_MESSAGE:,} more"
-        sentence = describe(self.kind, self.facts)
+        sentence = describe(self.kind, {**self.facts, **self.labels})
+        heading = HEADINGS.get(self.kind, HEADINGS[self.code])
+        if self.component:
+            sentence = f'In the component "{self.labels["component"]}": {sentence}'
+            heading = heading._replace(advice=COMPONENT_ADVICE)
         vars(self).update(
-            HEADINGS.get(self.kind, HEADINGS[self.code])._asdict(),
+            heading._asdict(),
             sentence=sentence,
             message=f"{sentence} Who: {listed}." if listed else sentence,
         )

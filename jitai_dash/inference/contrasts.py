@@ -33,13 +33,15 @@ def contrasts(
     """By point, then action, then the earlier action. With no moderators there is one point."""
     pairs = sorted(combinations(range(len(fitted.actions)), 2), key=lambda pair: pair[::-1])
     for point in analysis.at or (() if analysis.moderators else ({},)):
-        terms = _terms(log, moderators, point)
+        terms = terms_at(log, moderators, point)
         for versus, action in pairs:
             found = fitted.effect_at(action, terms, str(point or ""), analysis.level, versus)
             yield Contrast(**vars(found), versus=fitted.actions[versus], at=dict(point))
 
 
-def _terms(log: Log, moderators: FeatureMap, point: Mapping[str, object]) -> Floats:
+def terms_at(log: Log, moderators: FeatureMap, point: Mapping[str, object]) -> Floats:
+    """The moderators' terms at a point of `at`, the intercept first."""
+
     def key(name: str) -> str:
         return fold(log.column_name(name) or name)
 

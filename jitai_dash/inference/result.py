@@ -48,6 +48,11 @@ class AnalysisResult(WithFindings):
         return self.spec.design
 
     @property
+    def findings(self) -> tuple[Finding, ...]:
+        """The unresolved urgent findings, but for those about another randomised component."""
+        return tuple(f for f in self.find_urgent() if f.component in (None, self.analysis.action))
+
+    @property
     def level(self) -> float:
         """The confidence level of its intervals."""
         return self.analysis.level

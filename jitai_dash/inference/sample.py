@@ -130,11 +130,16 @@ def usable_rows(log: Log, features: Sequence[str] = (), randomised: Log | None =
             "column, or give the design's fixed probability, in the study file.",
         )
     if other := _fitting_reading(log if randomised is None else randomised):
+        remedy = f'Set probability_of = "{other}" under [design] in the study file.'
+        if (
+            isinstance(log, AnalysedLog)
+            and log.spec.columns.action != log.history.spec.columns.action
+        ):
+            remedy = "For another component, give a column that holds the chance of treatment."
         raise NotEstimable(
             "probability_misread",
             f"The probability column is read as {READINGS[log.spec.design.probability_of]}, but "
-            f"the logged actions contradict that and fit {READINGS[other]}. Set "
-            f'probability_of = "{other}" under [design] in the study file.',
+            f"the logged actions contradict that and fit {READINGS[other]}. {remedy}",
         )
     rows = account(log, features)
     if len(rows.used) == 0:

@@ -20,13 +20,12 @@ from jitai_dash.core.calibration import (
     tested_actions,
 )
 from jitai_dash.core.errors import JitaiError
-from jitai_dash.core.features import columns_of, feature_column, levels_of
+from jitai_dash.core.features import PAST_OUTCOMES, columns_of, feature_column, levels_of
 from jitai_dash.core.labels import action_name
 from jitai_dash.core.log import Log
 from jitai_dash.monitoring.trial import CannotCheck, Retest, Signal, Trial
 
 PREVIOUS_OUTCOME = "@previous_outcome"
-_PAST_OUTCOMES = (PREVIOUS_OUTCOME, "@mean_outcome")
 _OWN_BLOCK, _STUDY_BLOCK = 50, 500
 _SUSPECT = 4
 
@@ -67,7 +66,7 @@ def imbalance(trial: Trial) -> Iterator[Signal]:
     order = trial.in_study_order(trial.randomised)
     all_cells, tested = action_cells(log, order), list(_known_before(log))
     alpha = trial.thresholds.calibration_alpha / len(tested)
-    relied_on = not set(_PAST_OUTCOMES).isdisjoint(columns_of(log.spec.named_features, log.columns))
+    relied_on = not set(PAST_OUTCOMES).isdisjoint(columns_of(log.spec.named_features, log.columns))
 
     def test(
         name: str, level: str | None, column: Column, alpha: float, rows: Ints
@@ -203,4 +202,4 @@ def _worst_ratio(log: Log, rows: Ints) -> dict[str, object]:
     actions = log.spec.design.actions
     ratios = np.bincount(log.action[rows], 1 / log.probability[rows], len(actions)) / len(rows)
     k = int(np.abs(ratios - 1).argmax())
-    return {"action": actions[k], "ratio": ratios[k]}
+    return {"action": action_name(log.spec.design, actions[k]), "ratio": ratios[k]}

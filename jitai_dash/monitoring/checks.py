@@ -4,9 +4,11 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias
 
+from jitai_dash.core.components import component_log, planned_components
 from jitai_dash.core.errors import JitaiError
 from jitai_dash.core.finding_text import HEADINGS, NOT_CHECKED
 from jitai_dash.core.findings import SEVERITIES, Finding, Severity
+from jitai_dash.core.labels import column_name
 from jitai_dash.core.log import Log, per_log
 from jitai_dash.core.snapshot import Change, Note
 from jitai_dash.monitoring import (
@@ -36,6 +38,8 @@ class Check:
     """It reads no action, probability, outcome value or context, so it cannot tell the effect."""
     timed: bool = False
     """Its answer changes with the clock, and not only with the log."""
+    each_component: bool = False
+    """It is also run on every other randomised component that the plan analyses."""
 
     @property
     def code(self) -> str:
@@ -48,11 +52,11 @@ class Check:
 
 _CHECKS = (
     Check(records.stale_data, "urgent", blind_safe=True, timed=True),
-    Check(randomisation.invalid_probability, "urgent"),
+    Check(randomisation.invalid_probability, "urgent", each_component=True),
     Check(randomisation.probability_out_of_limits, "urgent"),
-    Check(balance.miscalibrated, "urgent"),
-    Check(balance.imbalance, "urgent"),
-    Check(randomisation.treated_while_unavailable, "urgent"),
+    Check(balance.miscalibrated, "urgent", each_component=True),
+    Check(balance.imbalance, "urgent", each_component=True),
+    Check(randomisation.treated_while_unavailable, "urgent", each_component=True),
     Check(records.conflicting_duplicate, "urgent", blind_safe=True),
     Check(records.repeated_decision, "urgent", blind_safe=True),
     Check(sensors.constant_outcome, "urgent"),
@@ -73,7 +77,7 @@ _CHECKS = (
     Check(records.stuck_day, "watch", blind_safe=True),
     Check(policy.fallback_policy, "watch", blind_safe=True),
     Check(randomisation.delivery_mismatch, "watch"),
-    Check(randomisation.invalid_action, "watch"),
+    Check(randomisation.invalid_action, "watch", each_component=True),
     Check(policy.pinned_at_limit, "info"),
 )
 CHECKS = {check.code: check for check in _CHECKS}
@@ -95,11 +99,14 @@ def check_health(
             answer = _answer(check, trial)
         else:
             answer = _untimed_answer(trial.log, check, withdrawals)
+        others = _of_components(trial.log, check) if check.each_component and not blinded else []
+        not_checked += [each for each in others if isinstance(each, NotChecked)]
+        found += [pair for each in others if not isinstance(each, NotChecked) for pair in each]
         if isinstance(answer, NotChecked):
             not_checked.append(answer)
         elif shown := [a for a in answer if not (blinded and a[0].kind == "missing_by_action")]:
             found += shown
-        else:
+        elif not any(others):
             passed.append(check.code)
     findings = with_notes(trial, found, [replace(n, text="") for n in notes] if blinded else notes)
     findings.sort(key=lambda f: (not f.is_open, SEVERITIES.index(f.severity)))
@@ -109,7 +116,8 @@ def check_health(
 def urgent_findings(trial: Trial, notes: Sequence[Note], affects: Results) -> tuple[Finding, ...]:
     """The unresolved urgent findings that bear on some results. No other check is run."""
     checks = [each for each in _CHECKS if each.severity == "urgent" and affects in each.affects]
-    return check_health(trial, notes, checks=checks).unresolved
+    found = check_health(trial, notes, checks=checks).unresolved
+    return tuple(each for each in found if affects == "effects" or each.component is None)
 
 
 @per_log
@@ -117,7 +125,24 @@ def _untimed_answer(log: Log, check: Check, withdrawals: tuple[Change, ...]) -> 
     return _answer(check, Trial(log, changes=withdrawals))
 
 
-def _answer(check: Check, trial: Trial) -> Answer:
+@per_log
+def _of_components(log: Log, check: Check) -> list[Answer]:
+    answers: list[Answer] = []
+    for component in planned_components(log.spec) if len(log) else ():
+        if check.code == "treated_while_unavailable" and component.available is False:
+            continue
+        name = component.action or ""
+        try:
+            answer = _answer(check, Trial(component_log(log, component)), name)
+        except JitaiError as refusal:
+            answer = NotChecked(check.code, str(refusal), check.title)
+        if isinstance(answer, NotChecked):
+            answer = replace(answer, title=f"{check.title} ({column_name(log.spec, name)})")
+        answers.append(answer)
+    return answers
+
+
+def _answer(check: Check, trial: Trial, component: str | None = None) -> Answer:
     try:
         if len(trial.log) == 0:
             raise CannotCheck("no_rows")
@@ -128,4 +153,9 @@ def _answer(check: Check, trial: Trial) -> Answer:
         return NotChecked(check.code, " ".join(NOT_CHECKED[why] for why in lack.args), check.title)
     except JitaiError as refusal:
         return NotChecked(check.code, str(refusal), check.title)
+    if component:
+        signals = [
+            replace(each, component=component, part=f"{component} {each.part}".strip())
+            for each in signals
+        ]
     return [(as_finding(trial, check.code, check.severity, each), each) for each in signals]

@@ -10,6 +10,7 @@ import numpy as np
 
 from jitai_dash.core.arrays import Ints
 from jitai_dash.core.findings import SEVERITIES, Finding, Severity
+from jitai_dash.core.labels import column_name
 from jitai_dash.core.snapshot import Note
 from jitai_dash.monitoring.trial import Signal, Trial
 
@@ -25,6 +26,7 @@ def as_finding(trial: Trial, code: str, gravest: Severity, signal: Signal) -> Fi
         since = None if log.time is None else trial.moment(np.fmin.reduce(log.time[signal.rows]))
         if marks is None:
             marks = {"rows": len(decisions), "last": last}
+    labelled = {"column": facts.get("column"), "component": signal.component}
     evidence = {
         "part": signal.part,
         "severity": severity,
@@ -47,6 +49,8 @@ def as_finding(trial: Trial, code: str, gravest: Severity, signal: Signal) -> Fi
         since=since,
         who=() if signal.who is None else tuple(log.participants[i] for i in signal.who),
         part=signal.part,
+        component=signal.component,
+        labels={key: column_name(log.spec, name) for key, name in labelled.items() if name},
         evidence=evidence,
     )
 
@@ -71,6 +75,7 @@ def _noted(trial: Trial, finding: Finding, signal: Signal, notes: list[Note]) ->
         # The reader has seen the old rows, so the finding now describes the new ones.
         severity = min(finding.severity, again.severity or "urgent", key=SEVERITIES.index)
         again = replace(again, participant=signal.participant, part=signal.part, severity=severity)
+        again = replace(again, component=signal.component)
         evidence = {**finding.evidence, "severity": severity}
         finding = replace(as_finding(trial, finding.code, severity, again), evidence=evidence)
         reopened = True

@@ -50,6 +50,7 @@ class Signal:
     slack: float = 0
     """How far a mark may rise without reopening a noted finding."""
     retest: "Retest | None" = None
+    component: str | None = None
 
 
 @dataclass(frozen=True, eq=False)

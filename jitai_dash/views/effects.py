@@ -341,7 +341,7 @@ def band(result: Band) -> Iterator[Block]:
 def course(result: Band) -> Iterator[Block]:
     """The anytime interval now, and as the data came in."""
     design, level = result.design, result.level
-    yield Text(" ".join(words.verdicts(result.estimates, result)), "lead")
+    yield Text(" ".join([*words.verdicts(result.estimates, result), *words.scope(result)]), "lead")
     actions, some = words.drawn_actions(result.estimates)
     looks = [look for look in result.looks if look.action in actions]
     series = [action_name(design, look.action) for look in looks]
@@ -362,9 +362,14 @@ def course(result: Band) -> Iterator[Block]:
     yield Table("anytime", f"{title}, on average, as it stands now.", rows, exact)
 
 
+def is_watched(study: "Study") -> bool:
+    """Whether the primary effect is still followed by its anytime interval."""
+    return not study.ended and study.analysis().method != "dcee"
+
+
 def so_far(study: "Study") -> Iterator[Block]:
     """Sentences and then a chart: the planned analysis once the trial has ended, else the band."""
-    if study.ended or study.analysis().method == "dcee":
+    if not is_watched(study):
         result = study.effects()
         drawn = (each for each in estimates(result) if isinstance(each, Figure))
         blocks: list[Block] = [*headline(result), *drawn]

@@ -1,9 +1,12 @@
 """For each finding, the chart that shows it."""
 
+from dataclasses import replace
+
 import streamlit as st
 
 from jitai_dash.charts.health import arrivals_chart, balance_chart
 from jitai_dash.charts.participants import MOST_HEAT_ROWS
+from jitai_dash.core.components import component_log, planned_components
 from jitai_dash.core.findings import Finding
 from jitai_dash.monitoring.roster import Measure
 from jitai_dash.monitoring.timeline import WINDOW, Panel
@@ -38,6 +41,10 @@ _PANELS: dict[str, Panel] = {
 
 def show_evidence(study: Study, finding: Finding) -> None:
     code, who = finding.code, finding.participant
+    for component in planned_components(study.spec):
+        if finding.component and component.action == finding.component:
+            study = Study(replace(study.snapshot, log=component_log(study.log, component)))
+            break
     if code in ("stale_data", "silent_participant"):
         widgets.chart(arrivals_chart(study.enrolment(participant=who)), code)
     elif code == "miscalibrated":

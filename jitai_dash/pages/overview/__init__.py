@@ -16,7 +16,7 @@ from jitai_dash.pages.session import Visit
 from jitai_dash.pages.widgets import escape
 from jitai_dash.views import conduct
 from jitai_dash.views.blocks import Figure
-from jitai_dash.views.effects import so_far
+from jitai_dash.views.effects import is_watched, so_far
 from jitai_dash.views.findings import whose
 
 _MOST_CHECKS = 5
@@ -80,7 +80,8 @@ def _attention(visit: Visit, health: Health) -> None:
 def _effect(visit: Visit) -> None:
     study, design = visit.study, visit.study.spec.design
     words, picture = st.columns([2, 3], gap="medium")
-    if study.ended:
+    watching = is_watched(study)
+    if not watching:
         words.subheader("The planned analysis", anchor=False)
     else:
         about = (
@@ -88,10 +89,11 @@ def _effect(visit: Visit) -> None:
             "and stays valid however often you look."
         )
         words.subheader("Is there an effect yet?", anchor=False, help=about)
-    *sentences, chart = so_far(study)
-    doubted = study.urgent_findings("effects")
+    blocks = list(so_far(study))
+    sentences = [block for block in blocks if not isinstance(block, Figure)]
+    doubted = (study.anytime_band() if watching else study.effects()).findings
     with words:
-        if not study.ended:
+        if watching:
             estimates = study.anytime_band().estimates
             found = [design.sign * each.estimate for each in estimates if each.excludes_zero]
             if not found:
@@ -104,9 +106,10 @@ def _effect(visit: Visit) -> None:
         widgets.draw(sentences)
         if doubted:
             st.markdown(":red[:material/error: **Urgent findings above bear on this result.**]")
-        visit.link("effects", "For whom, and when?", ":material/arrow_forward:")
+        further = "The whole plan" if study.spec.analyses else "For whom, and when?"
+        visit.link("effects", further, ":material/arrow_forward:")
     with picture:
-        widgets.draw([chart])
+        widgets.draw(block for block in blocks if isinstance(block, Figure))
 
 
 def _last_load(visit: Visit, load: Change, health: Health) -> None:
