@@ -1,10 +1,11 @@
 """The `effects` and `plan` commands."""
 
 from itertools import chain
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import typer
 
+from jitai_dash.cli import options
 from jitai_dash.cli.options import (
     DEFAULT_STORE,
     AsJson,
@@ -26,16 +27,10 @@ from jitai_dash.cli.output import show
 commands = typer.Typer()
 
 
-def _listing(about: str) -> Any:
-    return typer.Option(metavar="A,B", help=f"{about} Use commas, or repeat the flag.")
-
-
 @commands.command()
 def effects(
     name: StudyName,
-    analysis: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Start from this planned analysis.")
-    ] = None,
+    analysis: options.PlannedName = None,
     moderator: Moderators = None,
     control: Controls = None,
     no_moderators: NoModerators = False,
@@ -52,33 +47,17 @@ def effects(
     missing: Missing = None,
     outcome: Outcome = None,
     outcome_type: OutcomeType = None,
-    where: Annotated[
-        str | None, typer.Option(metavar="FORMULA", help="Use only these rows: 'at_home = 1'.")
-    ] = None,
-    at: Annotated[
-        list[str] | None,
-        typer.Option(metavar="NAME=VALUE,...", help="The effect at these moderators. Repeatable."),
-    ] = None,
-    alternative: Annotated[
-        Literal["two-sided", "greater", "less"] | None,
-        typer.Option(help="Of the test. Intervals stay two-sided."),
-    ] = None,
-    lag: Annotated[
-        int | None, typer.Option(help="Take the outcome this many decisions later.")
-    ] = None,
-    span: Annotated[int | None, typer.Option(help="How many decisions the outcome spans.")] = None,
-    action: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Another randomised component's column.")
-    ] = None,
-    actions: Annotated[list[str] | None, _listing("Its actions, the reference first.")] = None,
-    action_labels: Annotated[list[str] | None, _listing("What to call them.")] = None,
-    probability: Annotated[list[str] | None, _listing("Its chances: numbers or columns.")] = None,
-    available: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Its availability, or false for always.")
-    ] = None,
-    show_controls: Annotated[
-        bool, typer.Option("--show-controls", help="Add the controls' coefficients.")
-    ] = False,
+    where: options.Where = None,
+    at: options.At = None,
+    alternative: options.Alternative = None,
+    lag: options.Lag = None,
+    span: options.Span = None,
+    action: options.Action = None,
+    actions: options.Actions = None,
+    action_labels: options.ActionLabels = None,
+    probability: options.Probability = None,
+    available: options.Available = None,
+    show_controls: options.ShowControls = False,
     lags: Annotated[
         int | None, typer.Option(metavar="N", help="Add the effect at each lag from 0 to N.")
     ] = None,

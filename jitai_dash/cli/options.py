@@ -1,7 +1,7 @@
 """The arguments and flags that several commands take."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -45,6 +45,40 @@ Cluster = Annotated[
 Missing = Annotated[
     Literal["weighted", "drop"] | None,
     typer.Option(help="Correct for missing outcomes, or leave their rows out."),
+]
+
+
+def _listing(about: str) -> Any:
+    return typer.Option(metavar="A,B", help=f"{about} Use commas, or repeat the flag.")
+
+
+PlannedName = Annotated[
+    str | None, typer.Option(metavar="NAME", help="Start from this planned analysis.")
+]
+Where = Annotated[
+    str | None, typer.Option(metavar="FORMULA", help="Use only these rows: 'at_home = 1'.")
+]
+At = Annotated[
+    list[str] | None,
+    typer.Option(metavar="NAME=VALUE,...", help="The effect at these moderators. Repeatable."),
+]
+Alternative = Annotated[
+    Literal["two-sided", "greater", "less"] | None,
+    typer.Option(help="Of the test. Intervals stay two-sided."),
+]
+Lag = Annotated[int | None, typer.Option(help="Take the outcome this many decisions later.")]
+Span = Annotated[int | None, typer.Option(help="How many decisions the outcome spans.")]
+Action = Annotated[
+    str | None, typer.Option(metavar="NAME", help="Another randomised component's column.")
+]
+Actions = Annotated[list[str] | None, _listing("Its actions, the reference first.")]
+ActionLabels = Annotated[list[str] | None, _listing("What to call them.")]
+Probability = Annotated[list[str] | None, _listing("Its chances: numbers or columns.")]
+Available = Annotated[
+    str | None, typer.Option(metavar="NAME", help="Its availability, or false for always.")
+]
+ShowControls = Annotated[
+    bool, typer.Option("--show-controls", help="Add the controls' coefficients.")
 ]
 
 

@@ -23,9 +23,9 @@ class AnalysedLog(Log):
     """The outcome is measured once, at the end, so unavailable decisions count too."""
 
     @classmethod
-    def of(cls, log: Log, **changes: Any) -> "AnalysedLog":
+    def of(cls, log: Log, history: Log) -> "AnalysedLog":
         kept = {part.name: getattr(log, part.name) for part in fields(log) if part.init}
-        return cls(**{"history": log} | kept | changes)
+        return cls(**kept, history=history)
 
 
 def with_roles(log: Log, columns: dict[str, Any], design: dict[str, Any], **changes: Any) -> Log:

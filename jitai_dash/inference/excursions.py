@@ -87,7 +87,8 @@ def _with_outcome(log: Log, name: str, outcome_type: OutcomeType | None) -> Log:
 
 def _misfits(values: Floats, outcome_type: OutcomeType) -> Floats:
     seen = values[~np.isnan(values)] if outcome_type != "continuous" else values[:0]
-    return seen[(seen < 0) | (seen != np.floor(seen)) | ((seen > 1) & (outcome_type == "binary"))]
+    wrong = (seen < 0) | (seen != np.floor(seen)) | ((seen > 1) & (outcome_type == "binary"))
+    return np.asarray(seen[wrong])
 
 
 def _require_type(name: str, values: Floats, outcome_type: OutcomeType) -> None:
