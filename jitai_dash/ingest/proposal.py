@@ -79,7 +79,9 @@ class Proposal:
     preview: list[dict[str, str | None]]
 
 
-class _Column:
+class Candidate:
+    """A column, with what its name and its values suggest."""
+
     def __init__(self, name: str, text: Text) -> None:
         self.name, self.text = name, text
         spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
@@ -147,13 +149,13 @@ class _Column:
 class _Rows:
     """The order of each person's rows, against which keys and counts are judged."""
 
-    def __init__(self, size: int, participant: _Column | None, time: _Column | None) -> None:
+    def __init__(self, size: int, participant: Candidate | None, time: Candidate | None) -> None:
         self.person = arrow.distinct(participant.text).codes if participant else np.zeros(size, int)
         days = times.seconds(time.text, "UTC") / 86_400 if time else np.zeros(size)
         self.days = np.zeros(size) if np.isinf(days).any() else days  # as when dates read two ways
         self.order = np.lexsort((self.days, self.person))
 
-    def told_apart(self, *columns: _Column) -> bool:
+    def told_apart(self, *columns: Candidate) -> bool:
         """Whether these columns and the participant make a key."""
         key = self.person.astype(np.int64)
         for column in columns:
@@ -163,7 +165,7 @@ class _Rows:
         key = key[arrow.not_blank(columns[0].text)]
         return len(np.unique(key)) >= UNIQUE * max(len(key), 1)
 
-    def number(self, column: _Column) -> bool:
+    def number(self, column: Candidate) -> bool:
         """Whether it could number or name each person's decisions, as a step count could not."""
         if not column.numeric:
             return not column.is_time and self.told_apart(column)
@@ -173,7 +175,7 @@ class _Rows:
             column
         )
 
-    def count_days(self, column: _Column) -> bool:
+    def count_days(self, column: Candidate) -> bool:
         """Whether it rises as days in study do, and at the pace of the time where there is one."""
         if not column.whole or column.yes_no or not self._rise(column):
             return False
@@ -181,7 +183,7 @@ class _Rows:
         counted, passed = (self._steps(v, rows).sum() for v in (column.numbers, self.days))
         return bool(not passed or 0.6 < counted / passed < 1.5)
 
-    def _rise(self, column: _Column) -> bool:
+    def _rise(self, column: Candidate) -> bool:
         steps = self._steps(column.numbers, self.order[np.isfinite(column.numbers[self.order])])
         share = np.mean(steps[steps != 0] > 0) if steps.any() else 0.5
         return bool(max(share, 1 - share) >= RISING and (share > 0.5 or not self.days.any()))
@@ -191,20 +193,26 @@ class _Rows:
         return steps
 
 
-def headings(sources: files.Sources, spec: Spec) -> Names:
-    """The names of the columns in some files."""
-    return tuple(dict.fromkeys(name for each in files.read(sources, spec) for name in each.columns))
+def headings(sources: files.Sources, spec: Spec) -> list[Names]:
+    """The names of the columns in each of some files."""
+    return [tuple(each.columns) for each in files.read(sources, spec)]
 
 
-def propose(sources: files.Sources, file: File | None = None) -> Proposal:
-    """Reads a log, and proposes a column for each role that its names and values settle."""
+def without_roles(sources: files.Sources, file: File | None) -> TextTable:
+    """The rows of some files, read with no knowledge of their columns."""
     plain = Spec.read({"columns": {"time": False, "decision": False}})
     plain = plain.model_copy(update={"file": file or File()})
     tables = files.read(sources, plain)
     table = concatenate([notation.standardised(each, plain) for each in tables])
     if not len(table):
-        raise InputError(f"{table.name} has a header but no rows. Export the log again.")
-    columns = {name: _Column(name, text) for name, text in table.columns.items()}
+        raise InputError(f"{table.name} has a header but no rows. Export it again.")
+    return table
+
+
+def propose(sources: files.Sources, file: File | None = None) -> Proposal:
+    """Reads a log, and proposes a column for each role that its names and values settle."""
+    table = without_roles(sources, file)
+    columns = {name: Candidate(name, text) for name, text in table.columns.items()}
     found = _roles(table, columns)
     action = columns.get(str(found["action"]))
     actions = action.levels if action and not action.yes_no else ("0", "1")
@@ -234,26 +242,26 @@ def propose(sources: files.Sources, file: File | None = None) -> Proposal:
     )
 
 
-def _unlike_outcome(column: _Column) -> tuple[int, bool, bool]:
+def _unlike_outcome(column: Candidate) -> tuple[int, bool, bool]:
     earlier = bool(re.search(_BEFORE, " ".join(column.words)))
     return -column.named_for("outcome")[0], earlier, len(column.levels) <= FEW_LEVELS
 
 
-def _roles(table: TextTable, columns: Mapping[str, _Column]) -> dict[str, str | Names | None]:
+def _roles(table: TextTable, columns: Mapping[str, Candidate]) -> dict[str, str | Names | None]:
     free, found = dict(columns), dict[str, str | Names | None]()
     found |= dict.fromkeys([*roles.ROLES, "updated", "date"])
 
     def best(
-        role: str, suits: Callable[[_Column], bool], first_will_do: bool = False
-    ) -> _Column | None:
+        role: str, suits: Callable[[Candidate], bool], first_will_do: bool = False
+    ) -> Candidate | None:
         fits = {each: each.named_for(role) for each in free.values() if each.named_for(role)[0]}
         fits = {each: fit for each, fit in fits.items() if suits(each)}
         equal = [each for each, fit in fits.items() if fit == max(fits.values())]
         return equal[0] if len(equal) == 1 or (equal and first_will_do) else None
 
     def pick(
-        role: str, suits: Callable[[_Column], bool], first_will_do: bool = False
-    ) -> _Column | None:
+        role: str, suits: Callable[[Candidate], bool], first_will_do: bool = False
+    ) -> Candidate | None:
         if column := best(role, suits, first_will_do):
             found[role] = free.pop(column.name).name
         return column
@@ -284,24 +292,24 @@ def _roles(table: TextTable, columns: Mapping[str, _Column]) -> dict[str, str | 
     return found
 
 
-def _is_slot(rows: _Rows, day: _Column, column: _Column) -> bool:
+def _is_slot(rows: _Rows, day: Candidate, column: Candidate) -> bool:
     """Whether it numbers or names the decisions of a day."""
     few = 1 < len(column.levels) <= MAX_LEVELS and (column.whole or not column.numeric)
     return few and not column.is_clock and rows.told_apart(day, column)
 
 
-def _repeats(column: _Column) -> bool:
+def _repeats(column: Candidate) -> bool:
     """An id that differs on every row numbers the rows, not the people."""
     ids = cells.identifiers(column.text)
     return bool((ids.codes >= 0).all()) and len(ids.levels) < max(len(ids), 2)
 
 
-def _chances(free: Mapping[str, _Column], action: _Column) -> Names | None:
+def _chances(free: Mapping[str, Candidate], action: Candidate) -> Names | None:
     """A column for each action, named after it, that together sum to 1."""
     named = [each for each in free.values() if each.named_for("probability")[0] and each.chance]
     found = []
     for level in action.levels:
-        words = set(_Column(level, arrow.text([])).words)
+        words = set(Candidate(level, arrow.text([])).words)
         own = [each.name for each in named if words <= set(each.words)]
         if len(own) != 1:
             return None

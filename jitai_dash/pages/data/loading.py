@@ -7,12 +7,14 @@ from typing import Any, TypeVar
 import streamlit as st
 
 from jitai_dash.api.store import LoadResult, Mode, Upload
+from jitai_dash.core.definitions import LOG
 from jitai_dash.core.errors import InputError, JitaiError, SpecError
 from jitai_dash.core.log import Log
 from jitai_dash.core.spec import Spec
 from jitai_dash.core.text import counted
 from jitai_dash.pages import widgets
 from jitai_dash.pages.data.remedies import reworded
+from jitai_dash.pages.data.uses import still_to_derive
 from jitai_dash.pages.forms import Form
 from jitai_dash.pages.session import Visit
 from jitai_dash.views.blocks import Metric
@@ -41,6 +43,7 @@ class Loading:
     spec: Spec | None = None
     mode: Mode | None = None
     """None for the first load of a new study."""
+    table: str = LOG
     remedies: dict[str, str] = field(default_factory=dict)
 
     @property
@@ -73,7 +76,7 @@ class Loading:
 
     def preview(self) -> LoadResult | None:
         """What a load would do. None until a large file's check has been asked for."""
-        settings = (self.name, self.spec or self.visit.study_file(), self.mode)
+        settings = (self.name, self.spec or self.visit.study_file(), self.mode, self.table)
         large = sum(len(log.data) for log in self.logs) > _CHECKED_AT_ONCE
         if large and not self._has("preview", settings) and not st.button("Check the file"):
             return None
@@ -88,6 +91,8 @@ class Loading:
             summary = self._load([each for each in who if who[each] == "other"]).summary
             if self.mode is None:
                 self.visit.open("data", self.name)
+            elif self.table != LOG:
+                self.visit.open("data", tab=None if self.visit.blinded else "tables")
             return summary
 
         self._show(result)
@@ -102,7 +107,7 @@ class Loading:
         }
         with st.spinner("Loading…"), st.container(horizontal=True):
             self.form.button("Confirm and load", load, type="primary", icon=":material/check:")
-            if self.spec:
+            if self.spec and self.table == LOG:
                 widgets.download(
                     "Download the study file", self.spec.to_toml, f"{self.name}.toml", key="new"
                 )
@@ -117,7 +122,7 @@ class Loading:
         if self.mode is None and any(info.name == self.name for info in store.studies()):
             raise JitaiError(f'There is a study "{self.name}" already. Choose another short name.')
         files, mode = (self.name, self.logs, self.spec), self.mode or "merge"
-        return store.load(*files, mode=mode, dry_run=dry_run, admit=admit, by=by)
+        return store.load(*files, table=self.table, mode=mode, dry_run=dry_run, admit=admit, by=by)
 
     def _show(self, result: LoadResult) -> None:
         counts = {"Rows read": result.rows_read, "Participants": result.participants}
@@ -129,7 +134,8 @@ class Loading:
             st.warning(widgets.escape(reworded(notice, self.remedies)), icon=":material/warning:")
         names = {"what became of them": "What would become of them", "rows": "Rows"}
         rows = [{names[name]: cell for name, cell in row.items()} for row in result.rows()]
-        widgets.table(rows, "preview", reworded(result.probability, self.remedies))
+        if self.table == LOG and rows and not (result.log and still_to_derive(result.log.spec)):
+            widgets.table(rows, "preview", reworded(result.probability, self.remedies))
         if not (self.mode and self.visit.blinded):
             with st.expander("The first rows, as they were read"):
                 st.dataframe(result.preview, hide_index=True, placeholder="")

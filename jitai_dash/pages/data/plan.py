@@ -1,11 +1,14 @@
 """The later questions about a new log: the context, the planned analyses and the design."""
 
 from functools import cache
+from typing import Any
 from zoneinfo import available_timezones
 
 import streamlit as st
 
+from jitai_dash.core.analysis import Analysis
 from jitai_dash.core.features import HISTORY
+from jitai_dash.core.section import Names
 from jitai_dash.ingest.proposal import Proposal
 from jitai_dash.ingest.roles import listed
 from jitai_dash.pages.data import settings
@@ -20,27 +23,45 @@ def show(ask: Questions, proposal: Proposal) -> None:
     taken = {name for role in _NEVER_CONTEXT for name in listed(columns[role])}
     taken |= set(columns["secondary_outcomes"])
     with st.container(border=True):
-        columns["context"] = context = ask.several(
-            "Columns known before the decision",
-            "Only these can explain or adjust an effect. Something measured afterwards may have "
-            "been changed by the treatment, and would bias the result.",
-            [name for name in dict.fromkeys(proposal.context + ask.headings) if name not in taken],
-        )
-        _primary_analysis(ask, context)
+        offered = [name for name in proposal.context + ask.headings if name not in taken]
+        columns["context"] = known = context(ask, offered)
+        _primary_analysis(ask, known)
     with st.expander("The policy to fit"):
-        _learner(ask, context)
+        _learner(ask, known)
     with st.expander("The design: schedule, limits, time zone and missing values"):
         _design(ask)
 
 
-def _primary_analysis(ask: Questions, context: list[str]) -> None:
-    left, right = st.columns(2)
-    with left:
-        about = "What predicts the outcome, such as its value just before. It narrows the interval."
-        controls = ask.several("Controls for the primary analysis", about, context)
-    with right:
-        about = "What the effect is expected to depend on. With none, you get the average effect."
-        moderators = ask.several("Moderators for the primary analysis", about, context)
+def context(ask: Questions, offered: list[str], stated: Names = ()) -> list[str]:
+    return ask.several(
+        "Columns known before the decision",
+        "Only these can explain or adjust an effect. Something measured afterwards may have "
+        "been changed by the treatment, and would bias the result.",
+        offered,
+        stated,
+    )
+
+
+def features(
+    ask: Questions, known: list[str], stated: Analysis, **more: Any
+) -> dict[str, list[str]]:
+    """The controls and moderators of the primary analysis."""
+    abouts = {
+        "controls": "What predicts the outcome, such as its value just before. It narrows the "
+        "interval.",
+        "moderators": "What the effect is expected to depend on. With none, you get the average "
+        "effect.",
+    }
+    answers = {}
+    for place, (key, about) in zip(st.columns(2), abouts.items(), strict=True):
+        with place:
+            label = f"{key.capitalize()} for the primary analysis"
+            answers[key] = ask.several(label, about, known, getattr(stated, key), **more)
+    return answers
+
+
+def _primary_analysis(ask: Questions, known: list[str]) -> None:
+    ask.answers["effects"] = effects = features(ask, known, Analysis())
     history = ask.one_of(
         "Is each outcome complete before that person's next decision?",
         "If so, the previous outcome, the running mean and the decision number join the controls, "
@@ -49,7 +70,7 @@ def _primary_analysis(ask: Questions, context: list[str]) -> None:
         {(): "No, or not sure", HISTORY: "Yes: control for earlier outcomes"},
         (),
     )
-    ask.answers["effects"] = {"moderators": moderators, "controls": [*controls, *history]}
+    effects["controls"] = [*effects["controls"], *history]
 
 
 def _learner(ask: Questions, context: list[str]) -> None:

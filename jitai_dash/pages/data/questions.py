@@ -36,6 +36,12 @@ class Questions:
             self.unanswered.append(label)
         return answer
 
+    def incomplete(self) -> bool:
+        """Whether any answer is still needed, and if so says which."""
+        if self.unanswered:
+            st.info(escape(f"To go on, please answer: {'; '.join(self.unanswered)}."))
+        return bool(self.unanswered)
+
     def column(
         self, label: str, about: str, proposed: object, none: str = "", first: Names = ()
     ) -> str | Literal[False] | None:
@@ -61,23 +67,26 @@ class Questions:
         self, label: str, about: str, offered: Sequence[str], proposed: Names = (), **more: Any
     ) -> list[str]:
         more = {"key": self.key(label, proposed), "placeholder": "None", **more}
+        offered = list(dict.fromkeys([*offered, *proposed]))
         return st.multiselect(label, offered, proposed, help=about, select_all=False, **more)
 
     def one_of(self, label: str, about: str, options: Mapping[Any, str], proposed: object) -> Any:
         index = list(options).index(proposed) if proposed is not None else None
         key = self.key(label, (proposed, len(options)))
-        return self.needed(label, st.radio(label, options, index, options.get, key, about))
+        return self.needed(label, st.radio(label, options, index, options.get, key, about or None))
 
     def number(self, label: str, low: Any, high: Any = None, **more: Any) -> Any:
         return st.number_input(escape(label), low, high, None, key=self.key(label), **more)
 
     def spec(self) -> Spec:
         """The study file, with each answer that differs from it. None takes a key out."""
-        stated = self.stated.model_dump(mode="json", exclude_unset=True, exclude_none=True)
+        stated = self.stated.model_dump(
+            mode="json", exclude_unset=True, exclude_none=True, by_alias=True
+        )
         now = self.stated.model_dump(mode="json")
         for section, keys in self.answers.items():
             for key, value in keys.items():
-                if value != now[section][key]:
+                if value != now[section].get(key):
                     stated.setdefault(section, {})[key] = value
                     if value in (None, []):
                         del stated[section][key]

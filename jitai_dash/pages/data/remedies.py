@@ -1,6 +1,10 @@
 """Advice about the study file, reworded to name the control that sets the same thing."""
 
-from jitai_dash.core.errors import Advice
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from jitai_dash.core.errors import Advice, SpecError
 
 _MISSING = "Correct the file, or enter the value under “Codes for a missing value”."
 FOR_ANY_STUDY = {
@@ -27,6 +31,32 @@ FOR_A_NEW_STUDY = FOR_ANY_STUDY | {
     "key": "Choose a “Decision” column, or tick “Several decisions can share a time”.",
     "probability": "If you know it, say so under “Probability of treatment”.",
 }
+FOR_A_TABLE = FOR_ANY_STUDY | {
+    "table_key": "If they are different records, choose what differs as “Also tells rows apart”.",
+    "sheet": "Enter the table's name as “Sheet” under “File settings”.",
+    "missing": "Correct the file, or add the value to “Codes for a missing value”, on the tab "
+    "“Study file”.",
+}
+FOR_A_TABLE["number"] = f"{FOR_A_TABLE['missing']} For decimal commas, see “File settings”."
+_PLACES = {
+    r"^\[rows\] keep": "The rule for rows",
+    r"\[rows\] keep": "the rule for rows",
+    r"\[columns\] available": "the availability",
+    r"\[derive\] goes": "That goes",
+    r"\[derive\] ": "",
+}
+
+
+@contextmanager
+def in_the_pages_words(remedies: dict[str, str] = FOR_ANY_STUDY) -> Iterator[None]:
+    """Rewords a refusal of a definition, for someone who has not met the study file."""
+    try:
+        yield
+    except SpecError as error:
+        said = reworded(error.args[0], remedies)
+        for place, words in _PLACES.items():
+            said = re.sub(place, words, said)
+        raise SpecError(said) from None
 
 
 def reworded(message: str, remedies: dict[str, str]) -> str:

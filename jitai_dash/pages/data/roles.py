@@ -6,14 +6,16 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from jitai_dash.core.section import Names, OutcomeType
+from jitai_dash.derive.recipes import UNDEFINED
 from jitai_dash.ingest.proposal import Proposal
 from jitai_dash.ingest.roles import listed
-from jitai_dash.pages.data import settings
+from jitai_dash.pages.data import settings, uses
 from jitai_dash.pages.data.questions import Questions
 
 _YES_NO = ("0", "1")
 _SOURCES = {"log": "It is in the log", "design": "It was always the same", "": "It is not known"}
-_ROLES = {
+_LATER = "To be derived from other columns"
+ROLES = {
     "participant": ("Participant", "Each person's id.", "None: all one participant"),
     "available": (
         "Availability",
@@ -39,11 +41,15 @@ _ROLES = {
 def show(ask: Questions, proposal: Proposal) -> None:
     def role(*names: str) -> None:
         for name in names:
-            label, about, none = _ROLES[name]
+            label, about, none = ROLES[name]
             proposed = proposal.roles[name] or (False if none == "None" else None)
             first = proposal.outcomes if name == "outcome" else ()
+            later = (_LATER,) * (name in ("available", "outcome"))
             with next(places):
-                columns[name] = ask.column(label, about, proposed, none, first)
+                columns[name] = ask.column(label, about, proposed, none, later + first)
+            if columns[name] == _LATER:
+                columns[name] = uses.placeholder(name, ask.headings)
+                ask.answers["derive"][columns[name]] = UNDEFINED
 
     st.subheader("1. Which column is which?", anchor=False)
     st.caption("What the file suggests is filled in, above its first values. Please check each.")
@@ -61,7 +67,8 @@ def show(ask: Questions, proposal: Proposal) -> None:
     _probability(ask, proposal, actions, *row[1:])
     places = iter(row := st.container(border=True).columns(3))
     role("outcome")
-    _outcome(ask, proposal.levels.get(columns["outcome"]) == _YES_NO, *row[1:])
+    binary = proposal.levels.get(columns["outcome"]) == _YES_NO
+    outcome(ask, "binary" if binary else "continuous", None, *row[1:])
     with st.container(border=True):
         places = iter(st.columns(3))
         role("policy", "delivered")
@@ -134,25 +141,34 @@ def _constant_probability(ask: Questions, treatments: Names) -> None:
         ask.answers["design"]["probability"] = every if len(chances) > 1 else chances[0]
 
 
-def _outcome(ask: Questions, binary: bool, left: DeltaGenerator, right: DeltaGenerator) -> None:
+def outcome(
+    ask: Questions,
+    kind: OutcomeType,
+    better: str | None,
+    left: DeltaGenerator,
+    right: DeltaGenerator,
+) -> None:
     design = ask.answers["design"]
     with left:
         about = "Higher for steps, say, and lower for cigarettes."
         ways = {way: f"A {way} outcome" for way in ("higher", "lower")}
-        design["better"] = ask.one_of("Which is better", about, ways, None)
+        design["better"] = ask.one_of("Which is better", about, ways, better)
     with right:
         about = "Continuous outcomes give a difference. Binary (yes or no) and counts give a ratio."
-        kinds = {kind: kind.capitalize() for kind in get_args(OutcomeType)}
-        proposed = "binary" if binary else "continuous"
-        design["outcome_type"] = ask.one_of("Kind of outcome", about, kinds, proposed)
+        kinds = {each: each.capitalize() for each in get_args(OutcomeType)}
+        design["outcome_type"] = ask.one_of("Kind of outcome", about, kinds, kind)
+
+
+def secondary(ask: Questions, offered: list[str], stated: Names = ()) -> list[str]:
+    about = "Other things measured after the decision, for exploratory analyses."
+    return ask.several("Secondary outcomes", about, offered, stated)
 
 
 def _lists(ask: Questions, proposal: Proposal) -> None:
     columns, (left, middle, right) = ask.answers["columns"], st.columns(3)
     with left:
-        about = "Other things measured after the decision, for exploratory analyses."
         others = [name for name in proposal.outcomes if name != columns["outcome"]]
-        columns["secondary_outcomes"] = ask.several("Secondary outcomes", about, others)
+        columns["secondary_outcomes"] = secondary(ask, others)
     with middle:
         label, about = "The policy's own parameters", "The Policy page draws them."
         columns["parameters"] = ask.several(label, about, ask.headings, proposal.parameters)

@@ -5,6 +5,10 @@ import streamlit as st
 from jitai_dash.core.spec import File, Reading
 from jitai_dash.pages.data.questions import Questions
 
+UPDATED = (
+    "Last updated",
+    "When the row was last changed. Of two values the later then stands, whichever came first.",
+)
 _READINGS: dict[Reading, str] = {
     "treatment": "Treatment",
     "action_taken": "The action that was taken",
@@ -35,10 +39,7 @@ def file(ask: Questions) -> File:
 
 
 def updated(ask: Questions, proposed: object) -> None:
-    about = (
-        "When the row was last changed. Of two values the later then stands, whichever came first."
-    )
-    column = ask.column("Last updated", about, proposed or False, "None")
+    column = ask.column(*UPDATED, proposed or False, "None")
     ask.answers["columns"]["updated"] = column or None
 
 

@@ -6,7 +6,9 @@ from pydantic import BaseModel
 
 
 class DataState(BaseModel, frozen=True):
-    purpose: Literal["add", "new", "parameters"] | None = None
+    purpose: Literal["add", "table", "new", "parameters"] | None = None
     tab: str | None = None
     posts: bool = False
+    table: str | None = None
+    column: str | None = None
     participant: str | None = None

@@ -7,7 +7,7 @@ import streamlit as st
 from jitai_dash.core.errors import SpecError
 from jitai_dash.core.spec import Spec
 from jitai_dash.pages import widgets
-from jitai_dash.pages.data import settings
+from jitai_dash.pages.data import settings, uses
 from jitai_dash.pages.data.questions import Questions
 from jitai_dash.pages.session import Visit
 
@@ -29,8 +29,7 @@ def show(visit: Visit) -> None:
 
 
 def _save(visit: Visit, spec: Spec) -> str:
-    visit.store.set_spec(visit.info.name, spec, by=visit.access.holder)
-    return "The study file is saved."
+    return uses.save(visit, spec, "The study file is saved.")
 
 
 def _amend(visit: Visit, stated: Spec) -> None:

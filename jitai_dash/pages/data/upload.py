@@ -12,17 +12,27 @@ from jitai_dash.core.spec import Spec
 from jitai_dash.core.text import counted, fold
 from jitai_dash.ingest.proposal import headings, propose
 from jitai_dash.ingest.roles import key_columns, position_columns
+from jitai_dash.ingest.table_proposal import tables_with
 from jitai_dash.pages import widgets
-from jitai_dash.pages.data import plan, remedies, roles, settings
+from jitai_dash.pages.data import plan, remedies, roles, settings, tables
 from jitai_dash.pages.data.loading import Loading
 from jitai_dash.pages.data.questions import Questions
 from jitai_dash.pages.data.state import DataState
 from jitai_dash.pages.session import Visit
 
 _PURPOSES = {
-    "add": "Add to this study",
+    "add": "Add to the log",
+    "table": "Add another table",
     "new": "Start a new study",
     "parameters": "Add the policy's parameters",
+}
+_PROMPTS = {
+    "table": "Upload a table of participants, daily surveys, sensor data or events",
+    "parameters": "Upload a table with a row for each update of the policy",
+}
+_GUESSES = {
+    "table": "This file is not the log, and has this study's participants, so it is another table.",
+    "new": "This file lacks the open study's key columns, so it starts a new study.",
 }
 _KEYED: dict[Mode, str] = {
     "merge": "Add what is new: a cumulative export, or outcomes that came later",
@@ -36,12 +46,13 @@ _KEYLESS: dict[Mode, str] = {
 
 
 def show(visit: Visit) -> bool:
-    """Draws the upload form, and says whether it is making a new study."""
+    """Draws the upload form, and says whether its questions take up the page."""
     page, form, above = visit.controls(DataState), visit.form("upload"), st.container()
+    own = bool(visit.name) and not visit.info.simulated
     chosen = st.file_uploader(
-        "Upload a table with a row for each update of the policy"
-        if page.state.purpose == "parameters"
-        else "Upload your trial's log, with a row for each decision point",
+        _PROMPTS.get(page.state.purpose or "")
+        or "Upload your trial's log, with a row for each decision point"
+        + ", or any other table" * (own and not page.state.purpose),
         accept_multiple_files=True,
         key=form.key("files"),
         help="CSV, Excel, SPSS, Stata, SAS, R, Parquet or JSON Lines, zipped or not; one file or "
@@ -51,13 +62,13 @@ def show(visit: Visit) -> bool:
     logs = [each for each in uploads if not each.name.lower().endswith(".toml")]
     study_files = [each for each in uploads if each.name.lower().endswith(".toml")]
     loading, purpose = Loading(visit, form, logs, tuple(file.file_id for file in chosen)), "new"
-    if visit.name and not visit.info.simulated:
-        other = bool(logs) and _of_another_trial(loading)
+    if own:
+        guess = _likely_purpose(loading) if logs else "add"
         with above:
-            more = {"default": "new" if other else "add", "label_visibility": "collapsed"}
+            more = {"default": guess, "label_visibility": "collapsed"}
             purpose = page.select("purpose", "Purpose", _PURPOSES, look="segments", **more)
-        if other and not page.state.purpose:
-            st.info("This file lacks the open study's key columns, so it starts a new study.")
+        if guess in _GUESSES and not page.state.purpose:
+            st.info(_GUESSES[guess])
     if not logs:
         loading.forget()
         said = "Nothing is stored until you confirm, and nothing leaves the dashboard's machine."
@@ -65,18 +76,21 @@ def show(visit: Visit) -> bool:
         return False
     try:
         given = _study_file(study_files)
+        _warn_of_several_tables(loading, given)
         if purpose == "parameters":
             st.markdown("The Policy page draws these as the deployed policy, beside its own refit.")
             form.button("Confirm and load", loading.load_parameters, type="primary")
         elif purpose == "add":
             _add_to_study(loading, given)
+        elif purpose == "table":
+            tables.upload(loading, given)
         else:
             _start_study(loading, given)
     except JitaiError as error:
         _explain(error, loading)
         if purpose == "add" and isinstance(error, MissingColumn):
             _offer_new_study(visit)
-    return purpose == "new"
+    return purpose in ("new", "table")
 
 
 def _study_file(uploads: list[Upload]) -> Spec | None:
@@ -88,16 +102,40 @@ def _study_file(uploads: list[Upload]) -> Spec | None:
         raise SpecError("The study file is not UTF-8. Save it as UTF-8.") from None
 
 
-def _headings(loading: Loading, spec: Spec) -> tuple[str, ...]:
+def _each_files_headings(loading: Loading, spec: Spec) -> list[tuple[str, ...]]:
     return loading.kept("headings", spec.file, lambda: headings(loading.logs, spec))
 
 
-def _of_another_trial(loading: Loading) -> bool:
+def _headings(loading: Loading, spec: Spec) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(n for each in _each_files_headings(loading, spec) for n in each))
+
+
+def _likely_purpose(loading: Loading) -> str:
     with suppress(JitaiError):  # the preview will say what is wrong
         spec = loading.stored.spec
-        needed = key_columns(spec.columns) or (spec.columns.action or "",)
-        return not set(map(fold, needed)) <= set(map(fold, _headings(loading, spec)))
-    return False
+        names = _headings(loading, spec)
+        given, needed = set(map(fold, names)), key_columns(spec.columns)
+        needed += () if position_columns(spec.columns) else (spec.columns.action or "",)
+        if tables_with(names, loading.stored):
+            return "table"
+        if not set(map(fold, needed)) <= given:
+            return "table" if tables.proposal(loading, spec.file).belongs else "new"
+    return "add"
+
+
+def _warn_of_several_tables(loading: Loading, given: Spec | None) -> None:
+    """All the files of one upload go to one table, which a log and its step counts must not."""
+    if len(loading.logs) == 1:
+        return
+    with suppress(JitaiError):
+        spec = given or (loading.visit.study_file() if loading.visit.name else Spec())
+        sets = [set(map(fold, each)) for each in _each_files_headings(loading, spec)]
+        if len(set.intersection(*sets)) < 2:
+            st.warning(
+                "These files have different columns, and one upload fills one table. Keep only "
+                "the log for now, and then upload each other table by itself.",
+                icon=":material/warning:",
+            )
 
 
 def _offer_new_study(visit: Visit) -> None:
@@ -116,8 +154,7 @@ def _start_study(loading: Loading, spec: Spec | None) -> None:
             st.dataframe(proposal.preview, hide_index=True, placeholder="")
         roles.show(ask, proposal)
         plan.show(ask, proposal)
-        if ask.unanswered:
-            st.info(widgets.escape(f"To go on, please answer: {'; '.join(ask.unanswered)}."))
+        if ask.incomplete():
             return
         spec = ask.spec()
         st.subheader("3. Check and confirm", anchor=False)
