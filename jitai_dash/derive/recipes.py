@@ -109,7 +109,7 @@ class Condition:
 
 
 @dataclass(frozen=True)
-class Rule:
+class YesNoRule:
     """Yes where all of some conditions hold, or any of them."""
 
     conditions: tuple[Condition, ...]
@@ -132,7 +132,7 @@ class Rule:
         return " or " if self.either else " and "
 
     @classmethod
-    def read(cls, formula: str) -> "Rule | None":
+    def read(cls, formula: str) -> "YesNoRule | None":
         inner = re.fullmatch(r"coalesce\((.*), false\)", formula)
         parts = re.split(" (and|or) ", inner[1] if inner else formula)
         conditions = tuple(filter(None, map(Condition.read, parts[::2])))
@@ -146,7 +146,7 @@ def in_words(definition: str | Window) -> str:
         return described(definition)
     if definition == UNDEFINED:
         return "not defined yet"
-    recipe = Rescaled.read(definition) or Rule.read(definition)
-    alone = isinstance(recipe, Rule) and len(parse(definition, "").columns) == 1
+    recipe = Rescaled.read(definition) or YesNoRule.read(definition)
+    alone = isinstance(recipe, YesNoRule) and len(parse(definition, "").columns) == 1
     bare = alone and re.fullmatch(_NAME, definition)  # a copy of any column reads like a rule
     return recipe.words if recipe and not bare else definition

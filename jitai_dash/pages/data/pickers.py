@@ -11,7 +11,7 @@ from jitai_dash.core.errors import SpecError
 from jitai_dash.core.log import Log
 from jitai_dash.derive.formulas import FUNCTIONS, LONGEST
 from jitai_dash.derive.preview import engine, names_in, values_of
-from jitai_dash.derive.recipes import TESTS, UNDEFINED, Condition, Rescaled, Rule
+from jitai_dash.derive.recipes import TESTS, UNDEFINED, Condition, Rescaled, YesNoRule
 from jitai_dash.pages.data.uses import labelled
 from jitai_dash.pages.forms import Form
 from jitai_dash.pages.widgets import escape
@@ -57,7 +57,11 @@ def kind_of(definition: str | Window | None) -> str | None:
     if definition is None or definition == UNDEFINED:
         return None
     return (
-        "rescaled" if Rescaled.read(definition) else "rule" if Rule.read(definition) else "formula"
+        "rescaled"
+        if Rescaled.read(definition)
+        else "rule"
+        if YesNoRule.read(definition)
+        else "formula"
     )
 
 
@@ -78,7 +82,7 @@ class Pickers:
         if kind == "formula":
             return self._formula()
         if kind == "rule":
-            return self._rule((start and Rule.read(start)) or Rule(()))
+            return self._rule((start and YesNoRule.read(start)) or YesNoRule(()))
         if kind == "rescaled":
             return self._rescaled((start and Rescaled.read(start)) or Rescaled("", False, 0.5))
         return self._window(start)
@@ -193,7 +197,7 @@ class Pickers:
         formula = Rescaled(column, zero, added if log else None).formula
         return Draft(formula, f"log_{column}", column) if log else Draft(formula, f"{column}_or_0")
 
-    def _rule(self, start: Rule) -> Draft | None:
+    def _rule(self, start: YesNoRule) -> Draft | None:
         """A blank line follows the last that is filled in. Clearing a column drops its line."""
         lines: list[Condition | None] = []
         for place in range(max(_MOST_CONDITIONS, len(start.conditions))):
@@ -217,7 +221,7 @@ class Pickers:
             return None
         names = (f"{'not_' * (each.test == 'is no')}{each.column}" for each in conditions[:2])
         name = "_".join(names) + "_rule" * (len(lines) == 1 and conditions[0].test != "is no")
-        return Draft(Rule(conditions, either, no).formula, name)
+        return Draft(YesNoRule(conditions, either, no).formula, name)
 
     def _condition(self, line: int, start: Condition | None) -> tuple[str | None, Condition | None]:
         left, middle, right = st.columns([3, 2, 3], vertical_alignment="bottom")
