@@ -14,7 +14,9 @@ if TYPE_CHECKING:
         intervals,
         participants,
         policy,
+        posterior,
         simulation,
+        trial_policy,
         what_if,
     )
 
@@ -25,7 +27,9 @@ if TYPE_CHECKING:
         "intervals",
         "participants",
         "policy",
+        "posterior",
         "simulation",
+        "trial_policy",
         "what_if",
     ]
 else:

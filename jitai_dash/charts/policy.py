@@ -18,13 +18,12 @@ from jitai_dash.charts.theme import (
     SHAPES,
     rules,
 )
-from jitai_dash.core.labels import action_name, feature_name
+from jitai_dash.core.labels import action_name, column_title
 from jitai_dash.core.learner import Limits
-from jitai_dash.core.section import Names
 from jitai_dash.core.spec import Design
 from jitai_dash.learner.curves import Curves
 from jitai_dash.learner.history import PolicyHistory
-from jitai_dash.learner.model import ParameterName, parameter_label
+from jitai_dash.learner.model import ParameterName, parameter_title
 from jitai_dash.learner.propensities import Propensities
 
 Channel = TypeVar("Channel", alt.Color, alt.Shape, alt.StrokeDash)
@@ -47,7 +46,7 @@ def curves_chart(compare: Mapping[str, Curves], column: str | None) -> alt.Layer
     curves = next(iter(compare.values()))
     several = len(curves.actions) > 2
     lines = pd.DataFrame(
-        {**asdict(point), "series": f"{name}: {point.action}" if several else name, "order": order}
+        {**asdict(point), "series": _series(curves, name, point.action), "order": order}
         for order, (name, each) in enumerate(compare.items())
         for point in each.points
         if point.column == column
@@ -55,12 +54,15 @@ def curves_chart(compare: Mapping[str, Curves], column: str | None) -> alt.Layer
     styles = lines.drop_duplicates("series")
     names, hues = list(styles["series"]), [curves.actions.index(a) - 1 for a in styles["action"]]
     colour = _styled(alt.Color, names, PALETTE, hues if several else None)
-    text, title = isinstance(lines["value"].iloc[0], str), column and feature_name(column)
+    text, title = (
+        isinstance(lines["value"].iloc[0], str),
+        column and column_title(curves.spec, column),
+    )
     x = alt.X("value:Q", title=title, scale=alt.Scale(zero=False, nice=False, padding=8))
     if text:
         x = alt.X("value:N", title=title, sort=None, axis=alt.Axis(labelAngle=0, labelOverlap=True))
     base = alt.Chart(lines).encode(x=x, tooltip=_tips("series:N", "value:N"))
-    y, plain = _probability("probability", curves.actions), colour.legend(None)
+    y, plain = _probability("probability", curves.spec.design), colour.legend(None)
     if text:
         base = base.encode(xOffset=alt.XOffset("series:N", sort=names, scale=alt.Scale(padding=2)))
         spread = base.mark_rule(strokeWidth=2.5)
@@ -82,11 +84,15 @@ def curves_chart(compare: Mapping[str, Curves], column: str | None) -> alt.Layer
     return alt.LayerChart(layer=layers, height=height, resolve=_APART)
 
 
+def _series(curves: Curves, name: str, action: str) -> str:
+    return f"{name}: {action_name(curves.spec.design, action)}" if len(curves.actions) > 2 else name
+
+
 def _logged_dots(curves: Curves, column: str | None, x: alt.X) -> list[alt.Chart]:
     several = len(curves.actions) > 2
     name = "Logged probability" if curves.probabilities_known else "Share given"
     dots = pd.DataFrame(
-        {**asdict(dot), "series": f"{name}: {dot.action}" if several else name}
+        {**asdict(dot), "series": _series(curves, name, dot.action)}
         for dot in curves.logged
         if dot.column == column
     )
@@ -114,7 +120,7 @@ def history_chart(
     frame = pd.DataFrame(
         {
             "x": step.at * 1000 if history.axis == "time" else step.at,
-            "series": parameter_label(history.actions, step.action, step.term),
+            "series": parameter_title(history.spec, step.action, step.term),
             "estimate": step.value,
             "lower": step.low,
             "upper": step.high,
@@ -124,7 +130,7 @@ def history_chart(
     )
     # The policy's terms come first, so that each looks the same in the critic's chart beside it.
     leading = {(step.action, step.term) for step in history.steps if step.parameter == "theta"}
-    shared = {parameter_label(history.actions, *name) for name in leading}
+    shared = {parameter_title(history.spec, *name) for name in leading}
     names = sorted(dict.fromkeys(frame["series"]), key=lambda name: name not in shared)[:most]
     frame = pd.concat(frame[frame["series"] == name] for name in names)
     if len(names) > _MOST_BANDS:
@@ -145,20 +151,20 @@ def interval_chart(rows: Sequence[tuple[object, ...]], title: str) -> alt.LayerC
 
 def propensity_chart(spread: Propensities, one: Propensities | None = None) -> alt.LayerChart:
     """The median, the middle 80% and the full range; and perhaps one participant's own line."""
-    frame = pd.DataFrame(spread.rows())
+    frame = _named(spread)
     actions = list(dict.fromkeys(frame["action"]))
     several, hues = len(actions) > 1, PALETTE[: max(len(actions), 2)]
     middle = "Median" if spread.participants > 1 else "Logged probability"
     lines = frame = frame.assign(series=frame["action"] if several else middle)
     if one:
-        own = pd.DataFrame(one.rows())
+        own = _named(one)
         own["series"] = "This participant" + (": " + own["action"] if several else "")
         lines = pd.concat([frame, own])
     names = list(dict.fromkeys(lines["series"]))
     plain = _styled(alt.Color, names, hues).legend(None)
     x = alt.X("decision:Q", title="Decision number", scale=alt.Scale(zero=False, nice=False))
     area = alt.Chart(frame).mark_area(opacity=BAND_OPACITY * 0.7).encode(x=x, color=plain)
-    y = _probability("median", spread.actions if actions[0] else None)
+    y = _probability("median", spread.spec.design if actions[0] else None)
     line = (
         alt.Chart(lines)
         .mark_line(strokeWidth=1.8, point=len(frame) == len(actions))
@@ -179,10 +185,17 @@ def propensity_chart(spread: Propensities, one: Propensities | None = None) -> a
     return alt.LayerChart(layer=layers, height=HEIGHT + 40, resolve=_APART)
 
 
-def _probability(field: str, actions: Names | None) -> alt.Y:
-    of = "each action" if actions else "the action taken"
-    if actions and len(actions) == 2:
-        of = action_name(Design(actions=actions), actions[1])
+def _named(spread: Propensities) -> pd.DataFrame:
+    return pd.DataFrame(
+        row | {"action": row["action"] and action_name(spread.spec.design, row["action"])}
+        for row in spread.rows()
+    )
+
+
+def _probability(field: str, design: Design | None) -> alt.Y:
+    of = "each action" if design else "the action taken"
+    if design and len(design.actions) == 2:
+        of = action_name(design, design.actions[1])
     axis = alt.Axis(format="%", tickCount=5)
     return alt.Y(f"{field}:Q", title=f"Chance of {of}", scale=alt.Scale(domain=[0, 1]), axis=axis)
 

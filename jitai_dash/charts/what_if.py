@@ -40,12 +40,15 @@ def path_chart(
 
 
 def null_chart(test: NullTest) -> alt.LayerChart:
-    values, observed = 100 * np.array(test.resampled), 100 * test.observed
+    chance = test.measure == "probability"
+    factor, unit = (100, "points") if chance else (1, "of the advantage")
+    values, observed = factor * np.array(test.resampled), factor * test.observed
     low, high = min(values.min(), observed), max(values.max(), observed)
-    counts, edges = np.histogram(values, 40, (low, max(high, low + 0.1)))
+    counts, edges = np.histogram(values, 40, (low, max(high, low + factor / 1000)))
     frame = pd.DataFrame({"from": edges[:-1], "to": edges[1:], "reruns": counts, "zero": 0})
-    what = "Distance from equal chances" if test.question == "learning" else "SD across contexts"
-    x = alt.X("from:Q", title=f"{what} (points)", scale=alt.Scale(padding=20, zero=False))
+    what = "Distance from equal chances" if chance else "Distance from zero"
+    what = what if test.question == "learning" else "SD across contexts"
+    x = alt.X("from:Q", title=f"{what} ({unit})", scale=alt.Scale(padding=20, zero=False))
     bars = (
         alt.Chart(frame)
         .mark_rect(color=MUTED, opacity=0.7)
@@ -57,7 +60,7 @@ def null_chart(test: NullTest) -> alt.LayerChart:
     return alt.LayerChart(layer=layers, height=250)
 
 
-def surface_chart(surface: Surface, title: str) -> alt.LayerChart:
+def surface_chart(surface: Surface, names: Sequence[str], title: str) -> alt.LayerChart:
     """Filled contours, closer together near the top, where rival peaks have to be told apart."""
     frame = pd.DataFrame(surface.rows())
     for name, values in (("across", surface.across_values), ("up", surface.up_values)):
@@ -72,8 +75,8 @@ def surface_chart(surface: Surface, title: str) -> alt.LayerChart:
         alt.Chart(frame)
         .mark_rect(aria=False)
         .encode(
-            x=alt.X("across:Q", title=f"{surface.across}: {title}", scale=tight),
-            y=alt.Y("up:Q", title=f"{surface.up}: {title}", scale=tight),
+            x=alt.X("across:Q", title=f"{names[0]}: {title}", scale=tight),
+            y=alt.Y("up:Q", title=f"{names[1]}: {title}", scale=tight),
             x2="across_end:Q",
             y2="up_end:Q",
             color=alt.Color(

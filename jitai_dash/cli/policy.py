@@ -26,6 +26,9 @@ if TYPE_CHECKING:
 commands = typer.Typer()
 
 Penalty = Annotated[float | None, typer.Option(help="Replaces the study file's λ.")]
+Kind = Annotated[
+    Literal["actor-critic", "posterior"] | None, typer.Option(help="Replaces the study file's.")
+]
 Pooling = Annotated[
     Literal["participant", "study"] | None,
     typer.Option(help="A learner for each participant, or one for the study."),
@@ -43,22 +46,38 @@ def policy(
     participant: Annotated[
         str | None, typer.Option(metavar="ID", help="Only this participant's own learner.")
     ] = None,
+    logged: Annotated[
+        bool, typer.Option("--logged", help="Fit nothing: show what moved the logged probability.")
+    ] = False,
+    replay: Annotated[
+        bool, typer.Option("--replay", help="Audit the log against the deployed learner.")
+    ] = False,
+    kind: Kind = None,
     penalty: Penalty = None,
     pooling: Pooling = None,
     until_decision: UntilDecision = None,
     intervals: Annotated[
-        bool, typer.Option("--intervals", help="Add intervals for θ and the advantage.")
+        bool, typer.Option("--intervals", help="Add confidence intervals.")
     ] = False,
     level: Level = 0.95,
     revision: Revision = None,
     store: StorePath = DEFAULT_STORE,
     as_json: AsJson = False,
 ) -> None:
-    """Fit the actor-critic learner to a study's log, and show its policy and critic."""
+    """Fit the study's learner to its log, and show its policy and its critic or posterior."""
     from jitai_dash.api.store import Store
+    from jitai_dash.views import view
 
+    fitting = intervals or any(at is not None for at in (kind, penalty, pooling, until_decision))
+    if logged + replay + fitting > 1:
+        raise typer.BadParameter("--logged and --replay go alone, or with --participant.")
     study = Store(store).study(name, revision=revision)
+    if logged or replay:
+        found = (study.replay_audit if replay else study.probability_drivers)(participant)
+        show(study, {**found.to_dict(), "revision": study.revision}, view(found), as_json)
+        return
     changes: dict[str, Any] = {
+        "kind": kind,
         "participant": participant,
         "penalty": penalty,
         "pooling": pooling,
@@ -84,6 +103,32 @@ def _blocks(study: "Study", changes: dict[str, Any], *results: "Result") -> Iter
 @commands.command()
 def what_if(
     name: StudyName,
+    saved: Annotated[
+        str | None,
+        typer.Option("--run", metavar="NAME", help="Start from a saved run, at its revision."),
+    ] = None,
+    kind: Kind = None,
+    model: Annotated[
+        Literal["centred", "per_action"] | None, typer.Option(help="The posterior sampler's.")
+    ] = None,
+    prior_mean: Annotated[
+        list[float] | None, _repeated("--prior-mean", "For all terms, or the next one.", "X")
+    ] = None,
+    prior_sd: Annotated[
+        list[float] | None, _repeated("--prior-sd", "For all terms, or the next one.", "X")
+    ] = None,
+    noise_sd: Annotated[float | None, typer.Option(help="Of the reward about its mean.")] = None,
+    smoothing: Annotated[
+        tuple[float, float] | None,
+        typer.Option(metavar="STEEPNESS OFFSET", help="Smooth the probability; 0 0 for none."),
+    ] = None,
+    updates: Annotated[
+        Literal["step", "nightly", "weekly"] | None, typer.Option(help="When the learner updates.")
+    ] = None,
+    delay_hours: Annotated[
+        float | None, typer.Option(help="How old a decision must be for an update to take it in.")
+    ] = None,
+    reward: Annotated[str | None, typer.Option(metavar="NAME", help="What to learn from.")] = None,
     penalty: Penalty = None,
     floor: Annotated[
         tuple[float, float] | None,
@@ -108,7 +153,7 @@ def what_if(
     until: Annotated[str | None, typer.Option(metavar="DATE", help="The last date to use.")] = None,
     until_decision: UntilDecision = None,
     gain: Annotated[
-        bool, typer.Option("--gain", help="Add the gain over the logged policy.")
+        bool, typer.Option("--gain", help="Add the gain over the log and the current settings.")
     ] = False,
     path: Annotated[bool, typer.Option("--path", help="Add the path over the penalty.")] = False,
     tests: Annotated[
@@ -126,23 +171,43 @@ def what_if(
     level: Level = 0.95,
     save: Annotated[str | None, typer.Option(metavar="NAME", help="Keep this run.")] = None,
     export: Annotated[Path | None, typer.Option(help="Write the policy as JSON.")] = None,
+    export_prior: Annotated[
+        Path | None, typer.Option(help="Write the posterior as the next trial's prior, in TOML.")
+    ] = None,
     overwrite: Overwrite = False,
     revision: Revision = None,
     store: StorePath = DEFAULT_STORE,
     as_json: AsJson = False,
 ) -> None:
-    """Rerun the actor with other settings, and judge the policy that results."""
+    """Rerun a learner with other settings, and judge the policy that results."""
     import json
+    from contextlib import suppress
 
-    from jitai_dash.api.runs import save_run
+    from jitai_dash.api.runs import prior_text, save_run, saved_runs
     from jitai_dash.api.store import Store
+    from jitai_dash.core.errors import JitaiError
     from jitai_dash.core.private import write_private
 
     if floor and penalty is not None:
         raise typer.BadParameter("Give --penalty or --floor, but not both.")
     opened = Store(store)
-    study = opened.study(name, revision=revision)
+    earlier = None if saved is None else saved_runs(opened, name).named(saved)
+    if earlier and kind not in (None, earlier.settings.kind):
+        raise typer.BadParameter(
+            "A saved run keeps its kind of learner. Leave out --run or --kind."
+        )
+    study = opened.study(name, revision=earlier.revision if earlier and not revision else revision)
+    shape = smoothing and dict(zip(("steepness", "offset"), smoothing, strict=True))
     changes: dict[str, Any] = {
+        "kind": kind,
+        "model": model,
+        "prior_mean": prior_mean or None,
+        "prior_sd": prior_sd or None,
+        "noise_sd": noise_sd,
+        "smoothing": "none" if smoothing == (0, 0) else shape,
+        "updates": updates,
+        "delay_hours": delay_hours,
+        "reward": reward,
         "penalty": penalty,
         "policy_features": list(filter(None, policy_feature)) if policy_feature else None,
         "reward_features": list(filter(None, reward_feature)) if reward_feature else None,
@@ -153,6 +218,8 @@ def what_if(
         "until": until,
         "until_decision": until_decision,
     }
+    if earlier:
+        changes = earlier.keywords | {key: at for key, at in changes.items() if at is not None}
     extra: dict[str, Any] = {}
     with progress_bar("Rerunning") as progress:
         if floor:
@@ -160,8 +227,12 @@ def what_if(
             changes["penalty"] = extra["floor"].penalty
         run = study.what_if(**changes)
         exported = export and json.dumps(study.export_policy(**changes), indent=2)
+        prior = export_prior and prior_text(study, **changes)
         if gain:
             extra["gain"] = study.policy_gain(level=level, **changes)
+            with suppress(JitaiError):  # As when these are the current settings.
+                over = study.policy_gain(level=level, against="current", **changes)
+                extra["gain_over_current"] = over
         if path:
             extra["path"] = study.penalty_path(level=level, progress=progress, **changes)
         if contour:
@@ -178,6 +249,9 @@ def what_if(
     if export and exported:
         write_private(export, exported.encode(), overwrite=overwrite)
         notice(f"Wrote the policy to {export}.")
+    if export_prior and prior:
+        write_private(export_prior, prior.encode(), overwrite=overwrite)
+        notice(f"Wrote the prior to {export_prior}.")
     content = {**run.to_dict(), "policies": run.policies.policies, **extra}
     asked = extra.pop("tests", [])
     show(study, content, _blocks(study, changes, run, *extra.values(), *asked), as_json)

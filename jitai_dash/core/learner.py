@@ -104,6 +104,11 @@ class LearnerSettings(Section):
         return self.scale or ("none" if self.deployed or informed else "standard")
 
     @property
+    def featured(self) -> bool:
+        """Whether a study file's learner is shown unasked: it ran, or the file names its kind."""
+        return self.deployed or "kind" in self.model_fields_set
+
+    @property
     def centred(self) -> bool:
         """Whether actions are centred on their logged probabilities."""
         return self.model == "centred"

@@ -9,8 +9,10 @@ import numpy as np
 from jitai_dash.core.arrays import Column, Floats
 from jitai_dash.core.errors import NotEstimable, SpecError, suggest
 from jitai_dash.core.features import FeatureMap
+from jitai_dash.core.labels import action_name, term_name
 from jitai_dash.core.learner import LearnerSettings, Scale
 from jitai_dash.core.section import Names
+from jitai_dash.core.spec import Spec
 from jitai_dash.core.text import counted, fold
 
 ParameterName: TypeAlias = Literal["theta", "mu"]
@@ -122,6 +124,12 @@ def parameter_names(
 def parameter_label(actions: Names, action: str | None, term: str) -> str:
     """The name of an entry of θ or of the advantage: its term, after its action if that varies."""
     return f"{action}: {term}" if action and len(actions) > 2 else term
+
+
+def parameter_title(spec: Spec, action: str | None, term: str) -> str:
+    """The same, as readers see it: by the study's labels."""
+    shown = action and action_name(spec.design, action)
+    return parameter_label(spec.design.actions, shown, term_name(spec, term))
 
 
 def term_rows(features: FeatureMap, values: Mapping[str, Column], size: int) -> Floats:

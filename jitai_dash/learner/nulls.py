@@ -8,13 +8,12 @@ import numpy as np
 from jitai_dash.core.arrays import Floats, Ints
 from jitai_dash.core.errors import NotEstimable, SpecError, suggest
 from jitai_dash.core.features import FeatureMap
-from jitai_dash.core.learner import NO_LIMITS
 from jitai_dash.core.results import INTERNAL, Result, Row
 from jitai_dash.core.spec import Spec
 from jitai_dash.core.text import fold
 from jitai_dash.core.work import Progress, run_all
 from jitai_dash.learner.null_model import NullModel, RerunMethod
-from jitai_dash.learner.protocol import Fit
+from jitai_dash.learner.protocol import Fit, Lean
 from jitai_dash.learner.refit import Refit
 from jitai_dash.learner.training import Training
 
@@ -37,8 +36,8 @@ class NullTest(Result):
     seed: int
     resampled: tuple[float, ...]
     spec: Spec = field(metadata=INTERNAL)
-    from_equal: bool = True
-    """Whether a learner that sees no advantage gives equal chances. A smoothed one need not."""
+    measure: Lean = "probability"
+    """What the statistic is of. An advantage is on the scale of the learner's reward."""
 
     def rows(self) -> list[Row]:
         row = self.to_dict()
@@ -64,23 +63,20 @@ def null_test(
     g, bounds = null.training.g, null.training.bounds
     blind = None if learning else _blinded(null.training, feature)
 
-    none = null.learner.fit(null.training, advantage=0 * null.advantage)
-    neutral = none.probabilities(g, bounds, NO_LIMITS)
-
     def statistic(fit: Fit) -> float:
-        chances = fit.probabilities(g, bounds, NO_LIMITS)
+        leanings = fit.leanings(g, bounds)
         if feature and blind is not None:
-            chances -= fit.probabilities(blind, bounds, NO_LIMITS)
-        return _summary(chances, np.unique(bounds), neutral if learning else None)
+            leanings -= fit.leanings(blind, bounds)
+        return _summary(leanings, np.unique(bounds), learning)
 
     def once(number: int) -> float:
         return statistic(null.fit(np.random.default_rng([seed, number])))
 
-    observed = statistic(null.fit())
+    own = null.fit()
+    observed = statistic(own)
     resampled = run_all(once, range(resamples), progress)
-    as_large = sum(value >= observed - 1e-9 for value in resampled)
+    as_large = sum(value >= observed * (1 - 1e-9) - 1e-12 for value in resampled)
     p_value = (1 + as_large) / (1 + resamples)
-    equal = bool(np.ptp(neutral) < 1e-6)
     return NullTest(
         question,
         feature,
@@ -90,7 +86,7 @@ def null_test(
         seed,
         tuple(resampled),
         refit.log.spec,
-        equal,
+        own.measure,
     )
 
 
@@ -119,8 +115,8 @@ def _blinded(training: Training, column: str | None) -> Floats:
     return g
 
 
-def _summary(chances: Floats, bounds: Ints, neutral: Floats | None) -> float:
-    """Each learner's mean distance from the `neutral` policy, or else its SD across contexts.
+def _summary(leanings: Floats, bounds: Ints, learning: bool) -> float:
+    """Each learner's mean distance from indifference, or its SD across contexts.
 
     Learners are combined by the root mean square. Adapting keeps a martingale's mean square but not
     its mean size, and over many learners that small bias would add up to a false alarm.
@@ -130,10 +126,10 @@ def _summary(chances: Floats, bounds: Ints, neutral: Floats | None) -> float:
     def means(values: Floats) -> Floats:
         return np.asarray(np.add.reduceat(values, bounds[:-1]) / sizes[:, None])
 
-    if neutral is not None:
-        each = means(np.abs(chances - neutral)).sum(axis=1) / 2
+    if learning:
+        each = means(np.abs(leanings)).sum(axis=1) / 2
     else:
-        each = np.sqrt(means((chances - np.repeat(means(chances), sizes, axis=0)) ** 2)).mean(
+        each = np.sqrt(means((leanings - np.repeat(means(leanings), sizes, axis=0)) ** 2)).mean(
             axis=1
         )
     return float(np.sqrt(np.average(each**2, weights=sizes)))

@@ -5,7 +5,7 @@ the rows that one of them has learned from. Feature matrices are terms by rows.
 """
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Literal, Protocol, TypeAlias
 
 from jitai_dash.core.arrays import Bools, Floats, Ints
 from jitai_dash.core.learner import Limits
@@ -15,6 +15,7 @@ from jitai_dash.learner.training import Spans, Training
 if TYPE_CHECKING:
     from jitai_dash.learner.environment import Environment, Schedule
 
+Lean: TypeAlias = Literal["probability", "advantage"]
 Parameters: TypeAlias = dict[str, Floats]
 """Under "theta" the policy's, as spans by treatments by policy terms. A learner with a critic has
 "mu", as spans by actions by reward terms: the baseline, then each treatment's advantage. One with a
@@ -33,6 +34,17 @@ class Fit(Protocol):
 
     def probabilities(self, g: Floats, bounds: Ints, limits: Limits) -> Floats:
         """Rows by actions: the policy of span i, in the contexts from bounds[i] to the next."""
+
+    @property
+    def measure(self) -> Lean:
+        """What `leanings` are in."""
+
+    def leanings(self, g: Floats, bounds: Ints) -> Floats:
+        """Rows by actions: how far it favours each over the others, before any limits.
+
+        With two actions, each column is as large as treatment's lead. The noise tests compare
+        these, so they must go on growing with the evidence.
+        """
 
 
 class Sampler(Protocol):

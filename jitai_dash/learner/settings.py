@@ -59,6 +59,7 @@ def current_on_same_rows(spec: Spec, settings: LearnerSettings) -> LearnerSettin
 def as_keywords(settings: LearnerSettings) -> dict[str, Any]:
     """The keywords that ask for these settings, whatever the study file says."""
     keywords = settings.model_dump(mode="json", include=set(CHANGEABLE), exclude_none=True)
+    keywords.setdefault("reward", "")
     if settings.kind == "posterior":
         keywords.setdefault("smoothing", "none")
         del keywords["penalty"]

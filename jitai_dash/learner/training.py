@@ -46,7 +46,7 @@ class Training:
     outcome: Floats
     """The reward, on the model's scale."""
     chance: Floats
-    """Of the first treatment, as logged."""
+    """Of treatment, as logged. Only a centred model has it."""
 
     @classmethod
     def of(cls, log: Log, settings: LearnerSettings, model: Model, rows: Ints) -> "Training":
@@ -59,7 +59,8 @@ class Training:
             bounds = np.append(np.searchsorted(rows, log.bounds[codes]), len(rows))
         x, g = model.matrices(feature_values(log, settings.features, rows), len(rows))
         action = log.action[rows].astype(np.int64, copy=False)
-        outcome, chance = model.scaled(log.outcome[rows]), log.probabilities[:, 1][rows]
+        outcome = model.scaled(log.outcome[rows])
+        chance = log.probabilities[:, 1][rows] if model.centred else np.zeros(len(rows))
         return cls(log, model, rows, bounds, learners, x, g, action, outcome, chance)
 
     @property

@@ -2,23 +2,23 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from jitai_dash import charts
 from jitai_dash.core.account import REASONS
-from jitai_dash.core.labels import action_name, feature_name
+from jitai_dash.core.labels import action_name, column_name, term_name
 from jitai_dash.core.learner import NO_LIMITS, LearnerSettings
 from jitai_dash.core.results import Row
-from jitai_dash.core.spec import Design
 from jitai_dash.core.text import counted, number, percent
 from jitai_dash.learner.curves import Curves
 from jitai_dash.learner.history import PolicyHistory
-from jitai_dash.learner.model import ParameterName, parameter_label
+from jitai_dash.learner.model import ParameterName, parameter_title
 from jitai_dash.learner.policies import Policies
 from jitai_dash.learner.propensities import Propensities
+from jitai_dash.learner.settings import KINDS
 from jitai_dash.learner.training import NOT_SELECTED
 from jitai_dash.study import Study
-from jitai_dash.views import shows
+from jitai_dash.views import posterior, shows
 from jitai_dash.views.blocks import Block, Figure, Table, Text, interval_rows
 from jitai_dash.views.estimates import listed, spoken
 from jitai_dash.views.findings import urgent
@@ -46,6 +46,8 @@ def axis_title(parameter: ParameterName, settings: LearnerSettings | None) -> st
     """The name of θ or μ, with its units."""
     if settings is None:
         return "θ (as logged)"
+    if settings.kind == "posterior":
+        return posterior.advantage_title(settings)
     if isinstance(settings.scaling, dict):
         return f"{'θ' if parameter == 'theta' else 'Advantage μ'} (on a fixed scale)"
     return {
@@ -76,9 +78,7 @@ def summary(curves: Curves, names: Callable[[str], str] = str) -> str:
             f"The policy of {who} now gives" if ran else f"An offline refit for {who} would give"
         )
     what = (
-        "a treatment"
-        if len(curves.actions) > 2
-        else spoken(Design(actions=curves.actions), curves.actions[1])
+        "a treatment" if len(curves.actions) > 2 else spoken(curves.spec.design, curves.actions[1])
     )
     text = f"{subject} {what} at {chance.mean:.0%} of available decisions"
     if chance.low is not None and f"{chance.low:.0%}" != f"{chance.high:.0%}":
@@ -92,12 +92,8 @@ def _steepest(curves: Curves) -> str:
         return "The context plays no part, as the policy has no features."
     if not slope.rising + slope.falling:
         return "The chance hardly changes with the context."
-    of = (
-        f" of {spoken(Design(actions=curves.actions), slope.action)}"
-        if len(curves.actions) > 2
-        else ""
-    )
-    column = feature_name(slope.column)
+    of = f" of {spoken(curves.spec.design, slope.action)}" if len(curves.actions) > 2 else ""
+    column = column_name(curves.spec, slope.column)
     first, second = (
         at if isinstance(at, str) else f"{at:,.0f}" if abs(at) >= 100 else f"{at:.3g}"
         for at in slope.values
@@ -129,7 +125,7 @@ def curve_figure(
 ) -> Figure:
     """The policy along one column. `compare` names several policies to draw instead."""
     caption = {
-        f"The policy along {feature_name(column or '')}.": column,
+        f"The policy along {column_name(curves.spec, column or '')}.": column,
         "Other features are at typical values.": curves.others_held,
         "At each value: the median over participants, and the middle 80%.": curves.learners > 1,
         "Grey dashes are the limits.": curves.settings.limits != NO_LIMITS,
@@ -142,7 +138,7 @@ def curve_figure(
 
 def basis(result: Policies) -> Iterator[Text]:
     """What a refit rests on and leaves out, after a warning of features that it cannot use."""
-    if idle := ", ".join(result.not_in_reward):
+    if idle := ", ".join(term_name(result.spec, name) for name in result.not_in_reward):
         yield Text(
             f"In the policy features, but not in the reward features: {idle}. The critic cannot "
             "see the effect vary with such a feature, so the policy learns nothing about it. Add "
@@ -157,10 +153,16 @@ def basis(result: Policies) -> Iterator[Text]:
     rows = "their " * one + counted(result.rows_used + sum(result.excluded.values()), "row")
     waiting = len(result.policies) - len(result.learned)
     pooled = ", pooled" * (settings.pooling == "study")
+    tuned = f"with a penalty of {settings.penalty:g}"
+    if settings.kind == "posterior":
+        tuned = posterior.described(settings)
     parts = {
-        f"{origin(settings)}, with a penalty of {settings.penalty:g}.": True,
-        "This is what an actor-critic learner makes of the log afterwards, and not what the trial "
-        "ran.": not settings.deployed,
+        f"{origin(settings)}, {tuned}.": True,
+        f"This is what the {KINDS[settings.kind]} makes of the log afterwards, and not what the "
+        "trial ran.": not settings.deployed,
+        f"Its reward is {column_name(result.spec, result.outcome)}.": settings.reward,
+        f"It updates {posterior.schedule(settings)}; shown here as if it had just taken in every "
+        "row.": settings.scheduled,
         f"Learned from {result.rows_used:,} of {rows}{pooled}.": True,
         f"With nothing to learn from yet: {counted(waiting, 'participant')}.": waiting,
         f"Rows left out, {left_out}.": left_out,
@@ -177,7 +179,13 @@ def policies_view(result: Policies, names: Callable[[str], str] = str) -> Iterat
 
 
 def parameters(result: Policies) -> Iterator[Block]:
-    """θ and μ, each as a table and a chart, and how to read them."""
+    """θ and μ, or the prior and the posterior, as tables and charts, and how to read them."""
+    if result.prior:
+        yield parameter_figure("advantage", "theta", {"Posterior": result})
+        yield from posterior.confidence(result)
+        yield posterior.beliefs_table(result)
+        yield Text(f"{_units(result)} {posterior.credibility(result)}", "note")
+        return
     tables = {parameter: parameter_table(result, parameter) for parameter in MEANINGS}
     yield from (parameter_figure(table.name, key, {"": result}) for key, table in tables.items())
     yield from tables.values()
@@ -197,12 +205,10 @@ def parameters(result: Policies) -> Iterator[Block]:
         yield Text(sentences(limits), "note")
 
 
-def intervals(study: Study, level: float, participant: str | None = None) -> Iterator[Block]:
+def intervals(study: Study, level: float, **changes: Any) -> Iterator[Block]:
     """The intervals of one learner: a participant's own or, among several, a pooled one."""
-    pool = len(study.policy(participant=participant).learned) > 1
-    result = study.policy(
-        participant=participant, pooling="study" if pool else None, intervals=True, level=level
-    )
+    pool = len(study.policy(**changes).learned) > 1
+    result = study.policy(pooling="study" if pool else None, intervals=True, level=level, **changes)
     if pool:
         yield Text(
             "Each participant has a learner of their own. These intervals are for one learner, "
@@ -213,11 +219,13 @@ def intervals(study: Study, level: float, participant: str | None = None) -> Ite
 
 def _units(result: Policies) -> str:
     if result.settings.scaling == "standard":
+        values = "They" if result.prior else "The critic's values"
+        outcome = column_name(result.spec, result.outcome)
         return (
             "Each value is for one standard deviation (SD) of its feature, and the intercept is "
-            "where every feature is at its mean. The critic's values are also in SDs of the "
-            f"outcome: one SD of {result.outcome} is {number(result.outcome_sd)}. Multiply by that "
-            "before you set them beside a treatment effect."
+            f"where every feature is at its mean. {values} are also in SDs of the outcome: one SD "
+            f"of {outcome} is {number(result.outcome_sd)}. Multiply by "
+            "that before you set them beside a treatment effect."
         )
     scale = "in the logged units" if result.settings.scaling == "none" else "on the fixed scale"
     return f"Values are {scale}, and the intercept is where every term is zero."
@@ -238,9 +246,8 @@ def parameter_table(result: Policies, parameter: ParameterName) -> Table:
     many, shown, exact = len(result.learned) > 1, [], []
     found = {} if many else (result.learned or result.policies)[0].estimates(parameter)
     for one in result.coefficients(parameter):
-        baseline, term = one.action == result.actions[0], one.term
-        if not baseline:
-            term = parameter_label(result.actions, one.action, term)
+        baseline = one.action == result.actions[0]
+        term = parameter_title(result.spec, None if baseline else one.action, one.term)
         part = ("baseline: " if baseline else "advantage: ") * (parameter == "mu")
         row: Row = {
             "Term": part + term,
@@ -273,21 +280,29 @@ def parameter_table(result: Policies, parameter: ParameterName) -> Table:
 
 
 def parameter_figure(name: str, parameter: ParameterName, fits: Mapping[str, Policies]) -> Figure:
-    """θ or the advantage of some named fits. Those on another scale than the first are left out."""
+    """θ or the advantage of some named fits. Only those of the first's kind and scale count."""
     first, rows = next(iter(fits.values())), []
-    alike = {key: fit for key, fit in fits.items() if fit.settings.scale == first.settings.scale}
+    alike = {
+        key: fit
+        for key, fit in fits.items()
+        if (fit.settings.scale, fit.settings.kind) == (first.settings.scale, first.settings.kind)
+    }
+    many = any(len(fit.learned) > 1 for fit in alike.values())
+    if first.prior and not many:
+        return posterior.beliefs_figure(name, alike)
     for series, fit in alike.items():
         found = fit.learned[0].estimates(parameter) if len(fit.learned) == 1 else {}
         for one in fit.coefficients(parameter):
             at = found.get((one.action, one.term))
             heights = (at.estimate, at.lower, at.upper) if at else (one.value, one.low, one.high)
             if one.action != fit.actions[0]:
-                rows.append((parameter_label(fit.actions, one.action, one.term), series, *heights))
-    many = any(len(fit.learned) > 1 for fit in alike.values())
+                rows.append((parameter_title(fit.spec, one.action, one.term), series, *heights))
     caption = {
         "Medians over participants, and the middle 80%.": many,
+        "That is how their posterior means differ, not a credible interval.": first.prior,
         f"Estimates and their {percent(first.level or 0)} intervals.": first.level and not many,
-        "The current policy is on another scale, so it is not drawn.": len(alike) < len(fits),
+        "The current policy is of another kind or scale, so it is not drawn.": len(alike)
+        < len(fits),
     }
     title = axis_title(parameter, first.settings)
     return Figure(name, sentences(caption), lambda: charts.policy.interval_chart(rows, title))
@@ -295,7 +310,9 @@ def parameter_figure(name: str, parameter: ParameterName, fits: Mapping[str, Pol
 
 def learners_table(result: Policies, names: Callable[[str], str] = str) -> Table:
     """Each participant's θ, or its intervals. It is empty where there is one learner."""
-    labels = [parameter_label(result.actions, *name) for name in result.names("theta")]
+    if result.prior:
+        return posterior.learners_table(result, names)
+    labels = [parameter_title(result.spec, *name) for name in result.names("theta")]
     rows = [
         {"Participant": names(one.participant or ""), "Decisions": one.decisions}
         | {"Certified": one.certified}
@@ -313,14 +330,20 @@ def learners_table(result: Policies, names: Callable[[str], str] = str) -> Table
 def history_view(history: PolicyHistory) -> Iterator[Block]:
     settings = history.settings
     whom = "a sample of " * (history.drawn < history.learners) + f"{history.drawn:,} participants"
-    for parameter in MEANINGS if settings else list(MEANINGS)[:1]:
+    if settings and history.credible:
+        yield from posterior.credible_history(history, settings)
+        return
+    beliefs = settings and settings.kind == "posterior"
+    for parameter in dict.fromkeys(at.parameter for at in history.steps):
         what = "the policy's parameters" if parameter == "theta" else "the critic's advantage"
+        what = "the advantage's posterior mean" if beliefs else what
         drawn = {(at.action, at.term) for at in history.steps if at.parameter == parameter}
         terms = sum(action != history.actions[0] for action, _ in drawn)
         caption = {
             f"{origin(settings)}: {what}, as the decisions came in.": settings,
             "The parameters that the trial's own learner logged.": not settings,
             f"Medians of {whom}; any band holds the middle 80%.": history.learners > 1,
+            "It is not a credible band: each participant has their own.": beliefs,
             "Retrospective: the SDs are those of the whole log.": settings
             and settings.scale == "standard",
             f"The first {MOST_LINES} terms are drawn.": terms > MOST_LINES,
@@ -349,8 +372,7 @@ def propensities_view(result: Propensities, beside: Propensities | None = None) 
     if result.fixed:
         chances = zip(result.actions, result.fixed, strict=True)
         fixed = "; ".join(
-            f"{action_name(Design(actions=result.actions), action)}, {p:.3g}"
-            for action, p in chances
+            f"{action_name(result.spec.design, action)}, {p:.3g}" for action, p in chances
         )
         text = f"The design fixed the probabilities at every available decision: {fixed}."
     yield Figure(

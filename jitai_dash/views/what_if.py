@@ -4,19 +4,21 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from jitai_dash import charts
 from jitai_dash.api.runs import SavedRuns
+from jitai_dash.core.labels import column_name, term_name
 from jitai_dash.core.learner import NO_LIMITS, LearnerSettings
 from jitai_dash.core.results import Row
-from jitai_dash.core.section import Names
+from jitai_dash.core.spec import Design, Spec
 from jitai_dash.core.text import counted, interval, number, percent
 from jitai_dash.learner.actor_critic.penalty import SHARE_INSIDE, Floor, PenaltyPath
 from jitai_dash.learner.actor_critic.surface import Surface
 from jitai_dash.learner.gain import Gain
-from jitai_dash.learner.model import parameter_label
+from jitai_dash.learner.model import parameter_title
 from jitai_dash.learner.nulls import NullTest
 from jitai_dash.learner.policies import Coefficient
 from jitai_dash.learner.refit import TreatmentChance
 from jitai_dash.learner.rerun import Rerun
-from jitai_dash.views import shows
+from jitai_dash.learner.settings import KINDS
+from jitai_dash.views import posterior, shows
 from jitai_dash.views.blocks import Block, Details, Figure, Metric, Metrics, Table, Text
 from jitai_dash.views.findings import urgent
 from jitai_dash.views.policy import (
@@ -32,7 +34,7 @@ NEW, CURRENT = "New policy", "Current settings"
 _CONTOUR_STEP = 10
 _MOST_NAMED = 5
 _RERUNS = {
-    "learner": "In each rerun the learner drew its actions again, in the logged contexts.",
+    "learner": "In each rerun the deployed learner drew its actions again, in the logged contexts.",
     "fixed probabilities": "In each rerun the actions were drawn again, in the logged contexts.",
     "weighted residuals": "Probabilities that adapt would exaggerate the plain refit, so the test "
     "weights the critic by them, and each rerun randomises the weighted residuals again.",
@@ -48,6 +50,10 @@ def rerun_view(run: Rerun, names: Callable[[str], str] = str) -> Iterator[Block]
 
 
 def theta_blocks(run: Rerun) -> Iterator[Block]:
+    if run.policies.prior:
+        yield posterior.beliefs_table(run.policies)
+        yield Text(posterior.credibility(run.policies), "note")
+        return
     yield parameter_table(run.policies, "theta")
     yield Text(certainty([one.certified for one in run.policies.learned]), "note")
 
@@ -60,39 +66,45 @@ def chances_table(run: Rerun) -> Table:
     return Table("chances", caption, rows, run.rows())
 
 
-def _cells(
-    chance: TreatmentChance,
-    gain: Gain | None = None,
-    actions: Names = (),
-    theta: tuple[Coefficient, ...] = (),
-) -> Row:
+def _cells(chance: TreatmentChance, gain: Gain | None = None) -> Row:
     ends = dict.fromkeys(f"{end:.1%}" for end in (chance.low, chance.high) if end is not None)
     daily = chance.prompts_per_day
     return {
         "Mean chance of treatment": f"{chance.mean:.1%}",
         "Middle 90% of contexts": " to ".join(ends),
         "Prompts a day": None if daily is None else f"{daily:.2f}",
-        "Gain": gain and interval(gain.estimate, gain.lower, gain.upper),
-        **{f"θ {parameter_label(actions, one.action, one.term)}": one.value for one in theta},
+        "Gain": _gain_cell(gain),
     }
+
+
+def _gain_cell(gain: Gain | None) -> str | None:
+    return interval(gain.estimate, gain.lower, gain.upper) if gain else None
+
+
+def _theta_cells(spec: Spec, settings: LearnerSettings, theta: tuple[Coefficient, ...]) -> Row:
+    name = "Advantage:" if settings.kind == "posterior" else "θ"
+    return {f"{name} {parameter_title(spec, one.action, one.term)}": one.value for one in theta}
 
 
 @shows(Gain)
 def gain_view(gain: Gain) -> Iterator[Block]:
     ends = abs(gain.estimate), gain.lower, gain.upper
     size, low, high = (number(value, gain.upper - gain.lower) for value in ends)
+    current = gain.compared_with == "current settings"
+    rival = "the current settings" if current else "the logged one"
     verdict = "too uncertain to call it better or worse"
     if gain.lower > 0 or gain.upper < 0:
         verdict = "better" if (gain.lower > 0) == (gain.better == "higher") else "worse"
     yield Text(
-        f"Under this policy, {gain.outcome} would have been {size} "
-        f"{'higher' if gain.estimate > 0 else 'lower'} on average than under the logged one "
+        f"Under this policy, {gain.label or gain.outcome} would have been {size} "
+        f"{'higher' if gain.estimate > 0 else 'lower'} on average than under {rival} "
         f"({percent(gain.level)} interval for the change: {low} to {high}). That is {verdict}."
     )
     caption = f"The estimate and its {percent(gain.level)} interval. The dashed line is no change."
-    yield _gains_figure("gain", caption, {NEW: gain})
+    name = "gain over current" if current else "gain"
+    yield _gains_figure(name, caption, {NEW: gain})
     change = Metric(
-        "Gain over the logged policy",
+        "Gain over the current settings" if current else "Gain over the logged policy",
         interval(gain.estimate, gain.lower, gain.upper),
         f"The change in the mean outcome, in its own units; {gain.better} is better.",
     )
@@ -101,15 +113,19 @@ def gain_view(gain: Gain) -> Iterator[Block]:
         f"{gain.effective_sample_size:,.0f} of {gain.rows_scored:,}",
         "The scored decisions' worth of evidence. It falls as the policy departs from the log.",
     )
-    yield Metrics("gain", [change, evidence])
+    yield Metrics(name, [change, evidence])
     notes = {
         "The log lacks the other actions' probabilities, so the comparison is with the mean logged "
         "outcome.": gain.compared_with == "logged outcomes",
         "The interval speaks of these participants only.": gain.df is None,
         "Each stretch of the log is scored by a policy fitted on the stretches before it, so this "
-        "is the average gain of four interim policies, not of the final one. It assumes that an "
-        "action does not change later contexts. Trying many settings and keeping the best "
-        "overstates it.": True,
+        "is the average gain of four interim policies, not of the final one.": gain.scoring
+        == "blocks",
+        "After the first fifth of the log, each decision is scored by the policy that the "
+        "learner's updates would have made by then of the logged actions.": gain.scoring
+        != "blocks",
+        "It assumes that an action does not change later contexts. Trying many settings and "
+        "keeping the best overstates it.": True,
     }
     yield Text(sentences(notes), "note")
 
@@ -117,7 +133,7 @@ def gain_view(gain: Gain) -> Iterator[Block]:
 def _gains_figure(name: str, caption: str, gains: Mapping[str, Gain]) -> Figure:
     rows = [(label, "", gain.estimate, gain.lower, gain.upper) for label, gain in gains.items()]
     first = next(iter(gains.values()))
-    title = f"Change in {first.outcome} ({first.better} is better)"
+    title = f"Change in {first.label or first.outcome} ({first.better} is better)"
     return Figure(name, caption, lambda: charts.policy.interval_chart(rows, title))
 
 
@@ -146,9 +162,9 @@ def path_view(path: PenaltyPath) -> Iterator[Block]:
         first = gains[min(gains)]
         caption = f"The gain over the logged policy, with its {percent(first.level)} interval."
         rows = [(at, "", gain.estimate, gain.lower, gain.upper) for at, gain in gains.items()]
-        yield figure("gain", caption, f"Change in {first.outcome}", rows)
+        yield figure("gain", caption, f"Change in {first.label or first.outcome}", rows)
     theta = [
-        (at.penalty, parameter_label(path.actions, one.action, one.term), *[one.value] * 3)
+        (at.penalty, parameter_title(path.spec, one.action, one.term), *[one.value] * 3)
         for at in path.fits
         for one in at.theta[:MOST_LINES]
     ]
@@ -156,7 +172,8 @@ def path_view(path: PenaltyPath) -> Iterator[Block]:
     yield figure("theta", caption, axis_title("theta", path.settings), theta)
     table = [
         {"Penalty": f"{at.penalty:g}", "Certified": at.certified}
-        | _cells(at.chance, at.gain, path.actions, at.theta)
+        | _cells(at.chance, at.gain)
+        | _theta_cells(path.spec, path.settings, at.theta)
         for at in path.fits
     ]
     yield Table(
@@ -166,17 +183,20 @@ def path_view(path: PenaltyPath) -> Iterator[Block]:
 
 @shows(NullTest)
 def null_view(test: NullTest) -> Iterator[Block]:
-    points = f"{100 * test.observed:.1f} percentage points"
-    policy = "the reweighted policy" if test.method == "weighted residuals" else "the policy"
+    size, own = f"{100 * test.observed:.1f} percentage points", "policy"
+    far = f"is {size} away from equal chances"
+    if test.measure == "advantage":
+        size, own = number(test.observed), "advantage"
+        far = f"is {size} away from zero, on the learner's scale"
+    subject = f"the reweighted {own}" if test.method == "weighted residuals" else f"the {own}"
     if test.question == "learning":
         yield Text("Has it learned anything?", "heading")
-        seen = f"On average {policy} is {points} away from equal chances."
-        null = "treatment had no effect"
+        seen, null = f"On average {subject} {far}.", "treatment had no effect"
     else:
-        by = f" by {test.feature}" if test.feature else ""
-        yield Text(f"Is the personalisation{by} real?", "heading")
-        seen = f"Across contexts {policy} varies with an SD of {points}."
-        null = f"the effect did not depend on {test.feature or 'the context'}"
+        feature = test.feature and column_name(test.spec, test.feature)
+        yield Text(f"Is the personalisation{f' by {feature}' * bool(feature)} real?", "heading")
+        seen = f"Across contexts {subject} varies with an SD of {size}."
+        null = f"the effect did not depend on {feature or 'the context'}"
     as_far = round(test.p_value * (1 + len(test.resampled))) - 1
     verdict = "That is more than noise" if test.p_value <= 0.05 else "Noise alone could do that"
     yield Text(
@@ -194,27 +214,31 @@ def surface_view(surface: Surface) -> Iterator[Block]:
         f"Lighter is higher. Averaged over {counted(surface.contexts, 'context')}; any other "
         "parameter is held at the maximum."
     )
-    title = axis_title("theta", surface.settings)
-    yield Figure("objective", caption, lambda: charts.what_if.surface_chart(surface, title))
+    title, axes = axis_title("theta", surface.settings), surface.titles
+    yield Figure("objective", caption, lambda: charts.what_if.surface_chart(surface, axes, title))
     yield Text(certainty([surface.certified]), "note")
     every = slice(None, None, _CONTOUR_STEP)
     headings = [f"{value:z.3g}" for value in surface.across_values[every]]
     rows = [
-        {surface.up: number(up), **dict(zip(headings, row, strict=True))}
+        {axes[1]: number(up), **dict(zip(headings, row, strict=True))}
         for up, row in zip(surface.up_values[every], surface.objective[every, every].T, strict=True)
     ]
-    caption = f"The objective, with {surface.across} across and {surface.up} up."
+    caption = f"The objective, with {axes[0]} across and {axes[1]} up."
     yield Details("The objective in numbers", [Table("objective", caption, rows[::-1])])
 
 
 @shows(SavedRuns)
-def runs_view(saved: SavedRuns, names: Callable[[str], str] = str) -> Iterator[Block]:
-    """Has a column for each run, as there are more facts than runs."""
+def runs_view(
+    saved: SavedRuns, names: Callable[[str], str] = str, spec: Spec | None = None
+) -> Iterator[Block]:
+    """Has a column for each run, as there are more facts than runs. `spec` gives the labels."""
+    spec = spec or Spec()
     facts = {
         run.name: _cells(run.outline, run.gain)
-        | _settings_cells(run.settings, names)
+        | {"Gain over the current settings": _gain_cell(run.gain_over_current)}
+        | _settings_cells(spec, run.settings, names)
         | {"Rows": run.rows_used, "Revision": run.revision, "Saved": f"{run.saved:%Y-%m-%d}"}
-        | _cells(run.outline, run.gain, run.actions, run.theta)
+        | _theta_cells(_with_actions(spec, run.actions), run.settings, run.theta)
         for run in saved.runs
     }
     known = dict.fromkeys(fact for own in facts.values() for fact in own if own[fact] is not None)
@@ -227,14 +251,36 @@ def runs_view(saved: SavedRuns, names: Callable[[str], str] = str) -> Iterator[B
         yield _gains_figure("saved gains", caption, gains)
 
 
-def _settings_cells(settings: LearnerSettings, names: Callable[[str], str]) -> Row:
+def _with_actions(spec: Spec, actions: tuple[str, ...]) -> Spec:
+    """The study file may have changed since a run was saved."""
+    same = spec.design.actions == actions
+    return spec if same else spec.model_copy(update={"design": Design(actions=actions)})
+
+
+def _settings_cells(spec: Spec, settings: LearnerSettings, names: Callable[[str], str]) -> Row:
     chosen, last = settings.participants or (), settings.until_decision
     more = f" and {len(chosen) - _MOST_NAMED:,} more" * (len(chosen) > _MOST_NAMED)
     cut_offs = [settings.until, last and f"decision {last}"]
+    own: Row = {"Penalty": f"{settings.penalty:g}"}
+    if settings.kind == "posterior":
+        own = {
+            "Model": "action-centred" if settings.centred else "one for each action",
+            "Prior means": ", ".join(f"{value:.3g}" for value in settings.prior_mean or ()),
+            "Prior SDs": ", ".join(f"{value:.3g}" for value in settings.prior_sd or ()),
+            "Noise SD": f"{settings.noise_sd:g}",
+            "Smoothing": posterior.smoothing(settings),
+        }
+    policy, reward = (
+        ", ".join(term_name(spec, name) for name in features) or "none"
+        for features in (settings.policy_features, settings.reward_features)
+    )
     return {
-        "Penalty": f"{settings.penalty:g}",
-        "Policy features": ", ".join(settings.policy_features) or "none",
-        "Reward features": ", ".join(settings.reward_features) or "none",
+        "Learner": KINDS[settings.kind],
+        **own,
+        "Reward": settings.reward and column_name(spec, settings.reward),
+        "Policy features": policy,
+        "Reward features": reward,
+        "Updates": posterior.schedule(settings),
         "Pooling": settings.pooling,
         "Scale": settings.scale if isinstance(settings.scale, str) else "fixed",
         "Limits": "none"

@@ -1,11 +1,12 @@
 """Policy and What if keep to what was chosen, in a slow browser and while rows arrive."""
 
 import json
+import tomllib
 
 import pytest
 from playwright.sync_api import expect
 
-from jitai_dash import Store, saved_runs
+from jitai_dash import Store, save_run, saved_runs
 from tests.browser.support import MARKS, choose, next_revision, settle, throttle
 from tests.dashboard import feeding, serving
 from tests.learner.studies import frame, opposed, spec
@@ -111,6 +112,21 @@ def test_policy_speaks_of_real_people_in_stated_units(page, server):
     assert box.evaluate("box => box.value && box.scrollWidth <= box.clientWidth")
     assert page.locator(MARKS).count() > 20
     assert PREFIX not in page.url
+
+
+def test_a_saved_run_of_the_other_learner_opens_and_exports_its_prior(page, server):
+    store = server[1]
+    changes = {"kind": "posterior", "prior_sd": 0.25, "pooling": "study"}
+    save_run(store, store.study("nine"), "bayes", **changes)
+    visit(page, server, "what_if?study=nine&view=save")
+    choose(page, "Saved run", "bayes")
+    page.get_by_role("link", name="Open bayes").click()
+    expect(page.get_by_label("Prior SDs")).to_have_value("0.25")
+    settle(page)
+    with page.expect_download() as started:
+        page.get_by_role("link", name="Prior as TOML").click()
+    written = tomllib.loads(started.value.path().read_text())
+    assert written["learner"] == store.study("nine").export_prior(**changes)
 
 
 def test_a_policy_feature_that_does_nothing_is_warned_of(page, server):

@@ -3,8 +3,9 @@
 import pandas as pd
 import pytest
 
-from jitai_dash import ActorCritic, JitaiError, SpecError
+from jitai_dash import ActorCritic, JitaiError, SpecError, Store
 from jitai_dash.api.runs import save_run, saved_runs
+from jitai_dash.core.spec import Spec
 from tests.learner.studies import frame
 from tests.support import case, run, run_json
 
@@ -72,3 +73,22 @@ def test_an_urgent_finding_stands_beside_the_policy(store):
         assert "policy_mismatch" in [finding["code"] for finding in found]
         text = run(store.path, command, "off")
         assert text.index("Urgent and unresolved") < text.index("of available decisions")
+
+
+def test_a_samplers_run_is_saved_reopened_and_passed_on(store_path, tmp_path):
+    folder, prior = case("posterior"), tmp_path / "prior.toml"
+    run(store_path, "load", "ran", folder / "log.csv", "--spec", folder / "study.toml")
+    assert "95% credible interval" in run(store_path, "policy", "ran", "--intervals")
+    assert run_json(store_path, "policy", "ran", "--replay")["differing"] == 0
+    assert run_json(store_path, "policy", "ran", "--logged")["drivers"][0]["term"] == "stress"
+    flags = "--prior-sd", "0.3", "--smoothing", "0", "0", "--updates", "weekly", "--gain"
+    first = run_json(store_path, "what-if", "ran", *flags, "--save", "tight")
+    assert first["gain_over_current"]["compared_with"] == "current settings"
+    assert "weekly, with decisions at least 12 hours old" in run(store_path, "runs", "ran")
+
+    store = Store(store_path)
+    store.set_spec("ran", store.study("ran").spec.changed("learner", noise_sd=5))
+    again = run_json(store_path, "what-if", "ran", "--run", "tight", "--export-prior", prior)
+    assert again["policies"] == first["policies"]
+    advantage = [one["mean"] for one in first["policies"][0]["advantage"]]
+    assert Spec.read(prior).learner.prior_mean[3:] == pytest.approx(advantage)

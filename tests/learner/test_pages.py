@@ -2,7 +2,11 @@
 
 import pytest
 
-from jitai_dash import Store, saved_runs
+from jitai_dash import Store, save_run, saved_runs
+from jitai_dash.core.spec import Spec
+from jitai_dash.core.text import interval
+from jitai_dash.pages.address import encode
+from jitai_dash.pages.what_if.state import address_of
 from jitai_dash.views.pseudonyms import Pseudonyms
 from tests.dashboard import control, open_page, reopen, shown
 from tests.learner.studies import frame, spec
@@ -111,3 +115,82 @@ def test_a_fixed_scale_stays_until_another_is_chosen(store):
     assert study.policy_summary() in shown(app)
     control(app, "Scale").set_value("standard").run()
     assert study.policy_summary(scale="standard") in shown(app)
+
+
+@pytest.fixture(scope="module")
+def sampled(tmp_path_factory):
+    """The reference trial, the same under a wrong prior, and one of some unknown algorithm."""
+    store, folder = Store(tmp_path_factory.mktemp("sampled") / "studies.duckdb"), case("posterior")
+    planned = Spec.read(folder / "study.toml").changed("labels", stress="felt stress")
+    store.load("ran", folder / "log.csv", planned)
+    store.load("wrong", folder / "log.csv", planned.changed("learner", pooling="participant"))
+    store.load(
+        "unknown", folder / "log.csv", {"columns": {"available": False, "context": ["stress"]}}
+    )
+    return store
+
+
+def drawn(app):
+    assert not app.exception
+    assert [error.value for error in app.main.error if "Urgent" not in error.value] == []
+    return shown(app)
+
+
+def test_the_page_leads_with_what_the_trial_did(sampled):
+    unknown = drawn(open_page(sampled, "policy", study="unknown"))
+    assert "It moved most with “stress”" in unknown
+    assert "offline refit" not in unknown.lower()
+    assert "Offline refit" in drawn(open_page(sampled, "policy", study="unknown", part="learner"))
+    ran = drawn(open_page(sampled, "policy", study="ran"))
+    assert "It moved most with “felt stress”" in ran
+    assert "Deployed learner, with an action-centred model" in ran
+    assert "penalty of 0.1" in drawn(open_page(sampled, "policy", study="ran", part="refit"))
+
+
+@pytest.mark.parametrize(
+    ("name", "state", "said"),
+    [
+        ("ran", {"view": "history"}, "95% credible band"),
+        ("ran", {"view": "parameters"}, "-0.572 to -0.046"),
+        ("ran", {"view": "intervals"}, "confidence intervals, which use no prior"),
+        ("ran", {"part": "audit"}, "The log is what the deployed learner should have done"),
+        ("ran", {"part": "trial"}, "By participant and day"),
+        ("wrong", {"view": "history"}, "not a credible band"),
+        ("wrong", {"view": "parameters"}, "Middle 80% of means"),
+        ("wrong", {"part": "audit"}, "No one simple cause fits"),
+    ],
+)
+def test_the_policy_page_of_a_posterior_sampler(sampled, name, state, said):
+    assert said in drawn(open_page(sampled, "policy", study=name, **state))
+
+
+def test_what_if_changes_a_samplers_prior_smoothing_and_schedule(sampled):
+    study, app = sampled.study("ran"), open_page(sampled, "what_if", study="ran", view="gain")
+    assert "Deployed learner" in drawn(app)
+    assert control(app, "Prior SDs").value == "2, 1, 1, 0.5, 0.5"
+    control(app, "Prior SDs").set_value("0.05").run()
+    control(app, "Smoothing").set_value(False).run()
+    control(app, "Updates").set_value("weekly").run()
+    gain = study.policy_gain(against="current", prior_sd=0.05, smoothing="none", updates="weekly")
+    assert interval(gain.estimate, gain.lower, gain.upper) in drawn(reopen(app, sampled, "what_if"))
+    assert '"Prior SDs" takes positive' in shown(control(app, "Prior SDs").set_value("a").run())
+    other = drawn(open_page(sampled, "what_if", study="ran", kind="actor-critic", sds="3"))
+    assert study.policy_summary(kind="actor-critic") in other
+    other = drawn(open_page(sampled, "what_if", study="unknown", kind="posterior", penalty="3"))
+    assert sampled.study("unknown").policy_summary(kind="posterior") in other
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [{}, {"kind": "actor-critic", "penalty": 0.03}, {"smoothing": "none", "prior_sd": 1 / 3}],
+)
+def test_a_saved_run_opens_as_it_was_saved(sampled, changes):
+    study, name = sampled.study("ran"), str(changes)
+    save_run(sampled, study, name, **changes)
+    run = saved_runs(sampled, "ran").named(name)
+    assert study.what_if(**run.keywords).settings == run.settings
+    state = address_of(run.settings, study)
+    query = encode(state, None)
+    app = open_page(sampled, "what_if", study="ran", view="save", run=name, **query)
+    assert study.policy_summary(**changes) in drawn(app)
+    assert ("next trial's prior" in shown(app)) == ("kind" not in changes)

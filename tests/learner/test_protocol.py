@@ -17,6 +17,10 @@ from tests.learner.studies import frame, study
 class ProbitFit:
     parameters: dict
     certified: np.ndarray
+    measure = "probability"
+
+    def leanings(self, g, bounds):
+        return self.probabilities(g, bounds, (0, 1)) - 0.5
 
     def probabilities(self, g, bounds, limits):
         theta = np.repeat(self.parameters["theta"][:, 0], np.diff(bounds), axis=0)

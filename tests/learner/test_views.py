@@ -5,6 +5,7 @@ import pytest
 
 from jitai_dash import Store
 from jitai_dash.charts.theme import to_spec, to_svg
+from jitai_dash.core.labels import term_name
 from jitai_dash.views import view
 from jitai_dash.views.blocks import Figure, Table
 from jitai_dash.views.policy import parameter_figure, propensities_view
@@ -38,6 +39,21 @@ def test_charts_follow_the_schema_and_draw():
             assert "role-mark" in to_svg(figure.chart())
 
 
+def test_a_samplers_charts_and_the_trials_follow_the_schema():
+    ran, three = reference("posterior"), reference("three_actions")
+    results = [
+        ran.policy(intervals=True),
+        ran.policy_history(),
+        ran.probability_drivers(),
+        ran.replay_audit(),
+        three.policy(kind="posterior", pooling="study"),
+    ]
+    for result in results:
+        for figure in figures(view(result)):
+            figure.chart().to_dict(validate=True)
+        assert "role-mark" in to_svg(figure.chart())
+
+
 def test_reruns_that_all_agree_still_draw():
     certain = study(frame().assign(u=1.7e9), scale="none").policy_test("learning", resamples=19)
     assert certain.observed == pytest.approx(0.5)
@@ -52,8 +68,8 @@ def test_a_term_looks_the_same_in_the_policys_history_and_the_critics(store_path
         to_spec(figure.chart())["layer"][-1]["encoding"]["strokeDash"]["scale"]
         for figure in view(history)
     )
-    assert policy["domain"] == ["intercept", "at_home", "stress"]
-    assert critic["domain"] == [*policy["domain"], "log_steps_before"]
+    assert policy["domain"] == ["intercept", "at home", "stress (1 to 5)"]
+    assert critic["domain"] == [*policy["domain"], term_name(history.spec, "log_steps_before")]
     assert critic["range"][:3] == policy["range"]
 
 

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from jitai_dash.core.arrays import Bools, Floats, Ints, run_bounds
-from jitai_dash.core.learner import LearnerSettings, Limits
+from jitai_dash.core.learner import NO_LIMITS, LearnerSettings, Limits
 from jitai_dash.core.work import Progress, run_all
-from jitai_dash.learner.protocol import Parameters
+from jitai_dash.learner.protocol import Lean, Parameters
 from jitai_dash.learner.solving import share
 from jitai_dash.learner.training import Spans, Training
 
@@ -40,9 +40,14 @@ class SoftmaxFit:
 
     parameters: Parameters
     certified: Bools
+    measure: Lean = "probability"
 
     def probabilities(self, g: Floats, bounds: Ints, limits: Limits) -> Floats:
         return softmax(g, self.parameters["theta"], bounds, limits)
+
+    def leanings(self, g: Floats, bounds: Ints) -> Floats:
+        chances = self.probabilities(g, bounds, NO_LIMITS)
+        return np.asarray(chances - 1 / chances.shape[1])
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,9 @@ from jitai_dash.core.arrays import Floats
 from jitai_dash.core.errors import NotEstimable, SpecError, suggest
 from jitai_dash.core.learner import LearnerSettings
 from jitai_dash.core.results import INTERNAL, Result, Row
-from jitai_dash.core.spec import Spec
+from jitai_dash.core.section import Names
 from jitai_dash.learner.curves import sample_places
-from jitai_dash.learner.model import parameter_label, parameter_names
+from jitai_dash.learner.model import parameter_label, parameter_names, parameter_title
 from jitai_dash.learner.refit import Refit
 
 _SIDE = 61
@@ -32,7 +32,8 @@ class Surface(Result):
     certified: bool
     contexts: int
     """How many logged contexts the heights average over: a sample, where there are very many."""
-    spec: Spec = field(metadata=INTERNAL)
+    titles: Names = field(metadata=INTERNAL)
+    """`across` and `up`, by the study's labels."""
 
     def rows(self) -> list[Row]:
         return [
@@ -73,7 +74,7 @@ def objective_surface(refit: Refit, across: str | None = None, up: str | None = 
         maximum=(float(best[0]), float(best[1])),
         certified=bool(refit.fit.certified[learner]),
         contexts=len(rows),
-        spec=refit.log.spec,
+        titles=tuple(parameter_title(refit.log.spec, *names[entry]) for entry in pair),
     )
 
 

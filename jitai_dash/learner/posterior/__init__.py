@@ -14,7 +14,7 @@ from jitai_dash.core.learner import UNIT_PRIOR, LearnerSettings, Limits
 from jitai_dash.core.work import Progress, run_all
 from jitai_dash.learner.model import Model
 from jitai_dash.learner.posterior.prior import prior_state
-from jitai_dash.learner.protocol import Parameters
+from jitai_dash.learner.protocol import Lean, Parameters
 from jitai_dash.learner.solving import share
 from jitai_dash.learner.training import Spans, Training
 
@@ -71,6 +71,7 @@ class PosteriorFit:
 
     tails: Floats
     rule: "Rule"
+    measure: Lean = "advantage"
 
     @cached_property
     def parameters(self) -> Parameters:
@@ -93,6 +94,12 @@ class PosteriorFit:
             np.diff(bounds),
         )
         return found
+
+    def leanings(self, g: Floats, bounds: Ints) -> Floats:
+        """The probabilities would not do: noise alone often takes them near 0 or 1."""
+        means = np.repeat(self.parameters["theta"], np.diff(bounds), axis=0)
+        worth = np.pad(np.einsum("ikj,ji->ik", means, g), ((0, 0), (1, 0)))
+        return np.asarray(2 * self.rule.sign * (worth - worth.mean(axis=1, keepdims=True)))
 
 
 @dataclass(frozen=True)

@@ -43,7 +43,8 @@ def written_prior(settings: LearnerSettings, model: Model, key: str) -> Floats:
     if model.centred:
         names += f", then the policy terms ({', '.join(model.policy.terms)})"
     raise SpecError(
-        f"{key} has {counted(len(values), 'number')}. Give one for all terms, or {len(terms)}: "
+        f"The prior {'mean' if key == 'prior_mean' else 'SD'} has "
+        f"{counted(len(values), 'number')}. Give one for all terms, or {len(terms)}: "
         f"{names}."
     )
 

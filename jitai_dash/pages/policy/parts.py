@@ -6,6 +6,8 @@ from typing import Any
 
 import streamlit as st
 
+from jitai_dash.core.labels import column_name
+from jitai_dash.core.spec import Spec
 from jitai_dash.learner.curves import Curves
 from jitai_dash.pages import widgets
 from jitai_dash.pages.controls import Controls
@@ -39,8 +41,9 @@ def draw_in_pairs(blocks: Iterable[Block]) -> None:
         widgets.draw(left)
 
 
-def pick_column(controls: Controls[Any], columns: Sequence[str]) -> str | None:
+def pick_column(controls: Controls[Any], columns: Sequence[str], spec: Spec) -> str | None:
     """The column to draw the policy along. It is a choice only where there are several."""
     if len(columns) > 1:
-        return str(controls.select("along", "Feature", columns, width=320))
+        named = {column: column_name(spec, column) for column in columns}
+        return str(controls.select("along", "Feature", named, width=320))
     return next(iter(columns), None)

@@ -1,4 +1,4 @@
-"""What if: what would the actor do with other settings, and would that be better?"""
+"""What if: what would a learner do with other settings, and would that be better?"""
 
 import streamlit as st
 
@@ -18,6 +18,7 @@ _TABS = {
     "objective": ("Objective", tabs.objective),
     "save": ("Save and export", runs.show),
 }
+_ACTORS_OWN = ("penalty", "objective")
 
 
 def show(visit: Visit) -> None:
@@ -26,10 +27,12 @@ def show(visit: Visit) -> None:
     st.caption("Nothing here changes the log, the study file or the trial.")
     show_urgent(visit, affects="policy")
     controls = visit.controls(WhatIfState, unchanged(study))
-    changes = pick_settings(study, controls)
     with widgets.panel():
+        changes = pick_settings(study, controls)
         with st.container():
             headline(study, **changes)
             widgets.draw([chances_table(study.what_if(**changes))])
-        with controls.tabs("view", {code: title for code, (title, _) in _TABS.items()}) as tab:
+        lacking = _ACTORS_OWN * (controls.state.kind != "actor-critic")
+        titles = {code: title for code, (title, _) in _TABS.items() if code not in lacking}
+        with controls.tabs("view", titles) as tab:
             _TABS[tab][1](visit, controls, changes)

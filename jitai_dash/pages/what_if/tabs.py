@@ -4,6 +4,8 @@ from functools import partial
 
 import streamlit as st
 
+from jitai_dash.core.labels import column_name
+from jitai_dash.learner.gain import Rival
 from jitai_dash.learner.model import parameter_label
 from jitai_dash.pages import widgets
 from jitai_dash.pages.controls import Controls
@@ -13,6 +15,7 @@ from jitai_dash.pages.what_if.state import Changes, WhatIfState, one_learner
 from jitai_dash.views import what_if as views
 from jitai_dash.views.policy import curve_figure, parameter_figure
 
+_RIVALS: dict[Rival, str] = {"log": "Against the log", "current": "Against the current settings"}
 _PATH = "Rerunning the actor at nine penalties"
 _SEARCH = "Searching for the penalty"
 _TESTS = "Rerunning the trial with nothing to find"
@@ -24,7 +27,7 @@ def compare(visit: Visit, controls: Controls[WhatIfState], changes: Changes) -> 
     asked: dict[str, Changes] = {views.NEW: changes} | ({views.CURRENT: {}} if run.current else {})
     curves = {name: study.policy_curves(**own) for name, own in asked.items()}
     columns = list(dict.fromkeys(column for own in curves.values() for column in own.columns))
-    along = pick_column(controls, columns)
+    along = pick_column(controls, columns, study.spec)
     for name, own in asked.items():
         if along and along not in curves[name].columns:
             curves[name] = study.policy_curves([along], **own)
@@ -37,9 +40,12 @@ def compare(visit: Visit, controls: Controls[WhatIfState], changes: Changes) -> 
 
 
 def gain(visit: Visit, _: Controls[WhatIfState], changes: Changes) -> None:
-    with st.spinner("Scoring the policy on decisions that it has not seen"):
-        found = visit.study.policy_gain(**changes)
-    widgets.draw(views.gain_view(found))
+    for rival, title in _RIVALS.items():
+        with st.container(border=True), widgets.panel():
+            st.markdown(f"**{title}**")
+            with st.spinner("Scoring the policy on decisions that it has not seen"):
+                found = visit.study.policy_gain(against=rival, **changes)
+            widgets.draw(views.gain_view(found), rival)
 
 
 def penalty(visit: Visit, controls: Controls[WhatIfState], changes: Changes) -> None:
@@ -90,7 +96,7 @@ def noise(visit: Visit, controls: Controls[WhatIfState], changes: Changes) -> No
             feature = controls.select(
                 "tested",
                 "Personalisation by",
-                columns,
+                {column: column_name(visit.study.spec, column) for column in columns},
                 placeholder="Any feature",
                 width=260,
                 help=about,
