@@ -13,7 +13,6 @@ from jitai_dash.pages.policy import show_policy_of
 from jitai_dash.pages.session import Visit
 from jitai_dash.pages.widgets import escape
 from jitai_dash.views import participants as views
-from jitai_dash.views.policy import MEANINGS
 
 
 def show_person(visit: Visit, page: Controls[ParticipantsState], roster: Roster) -> None:
@@ -45,6 +44,6 @@ def show_person(visit: Visit, page: Controls[ParticipantsState], roster: Roster)
             label = f"Show {WINDOW} decisions from number"
             page.number("start", label, step=1, placeholder="The latest", width=260)
     widgets.draw(views.timeline(study.timeline(who, context=context, start=page.state.start)))
-    about = f"The policy is their chance of treatment in each context. {MEANINGS['mu']}"
-    st.subheader("Their policy and critic", anchor=False, help=about)
+    about = "The policy is their chance of treatment in each context."
+    st.subheader("Their policy", anchor=False, help=about)
     show_policy_of(visit, who)
