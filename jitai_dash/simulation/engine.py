@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from jitai_dash.core.arrays import Categories, Floats, run_bounds, sum_before
-from jitai_dash.core.learner import LearnerSettings
 from jitai_dash.core.work import Progress
 from jitai_dash.simulation.limits import check_seed, check_size
 from jitai_dash.simulation.potential import Potential, Seed, draw_potential
@@ -125,7 +124,7 @@ def run_trial(
     if scenario.sampler == "fixed":
         decide_all(trial, np.array(scenario.fixed_probabilities))
     else:
-        sampler = LEARNERS[scenario.sampler](LearnerSettings(penalty=scenario.penalty))
+        sampler = LEARNERS[scenario.sampler](scenario.spec.learner)
         parameters = sampler.simulate(
             trial, schedule, marks=marks, progress=progress, threads=threads
         )

@@ -169,7 +169,7 @@ def _stuck_policy(site: _Site) -> Simulated:
 
 
 def _policy_mismatch(site: _Site) -> Simulated:
-    _need(site.trial.spec.learner.deployed, "a deployed actor-critic, as in the smoking scenario")
+    _need(site.trial.spec.learner.deployed, "a deployed learner, as in the smoking scenario")
     chance: Floats = site.trial.probability[site.later]
     return _set(site.trial, site.later, probability=chance - 0.01 * np.sign(chance - 0.5))
 

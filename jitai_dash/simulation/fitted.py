@@ -187,9 +187,11 @@ def _sampler(log: Log, actions: int) -> dict[str, Any]:
     fixed = len(chance) and np.ptp(chance) < 1e-9
     limits = np.clip(design.limits or (0.2 / actions, 0.9), 1e-3, 1 - 1e-3).tolist()
     return {
-        "sampler": "fixed" if fixed else "actor-critic" if learner.deployed else "posterior",
+        "sampler": "fixed" if fixed else learner.kind if learner.deployed else "posterior",
         "probability": round(float(chance[0]), 9) if fixed else 0.5,
         "limits": None if learner.deployed and not design.limits else limits,
         "pooling": learner.pooling,
         "penalty": learner.penalty,
+        "updates": learner.updates,
+        "delay_hours": learner.delay_hours,
     }

@@ -190,7 +190,7 @@ def _times(scenario: Scenario, rng: Generator) -> Floats:
 
 
 def _arrivals(scenario: Scenario, rng: Generator, moments: Floats) -> Floats:
-    arrival = moments.copy()
+    arrival = moments + scenario.delay_hours * HOUR
     lost = _happens(rng, scenario.missing, len(moments))
     late = _happens(rng, scenario.late, len(moments))
     arrival[late] += rng.integers(*LATE_BY, size=np.count_nonzero(late))

@@ -14,7 +14,7 @@ from jitai_dash.core.days import DAY
 from jitai_dash.core.definitions import Label
 from jitai_dash.core.errors import SpecError, suggest
 from jitai_dash.core.features import FeatureMap, columns_of, factors
-from jitai_dash.core.learner import Scale
+from jitai_dash.core.learner import OWN_KEYS, Positive, RewardModel, Scale, Smoothing, Updates
 from jitai_dash.core.results import EffectScale
 from jitai_dash.core.section import Names, OutcomeType, Section
 from jitai_dash.core.spec import Chance, Share, Spec
@@ -22,7 +22,6 @@ from jitai_dash.core.text import fold
 
 Model = TypeVar("Model", bound=Section)
 SamplerName: TypeAlias = Literal["actor-critic", "posterior", "fixed"]
-Updates: TypeAlias = Literal["step", "nightly", "weekly"]
 Bounded: TypeAlias = Annotated[float, Field(ge=-1e12, le=1e12)]
 Spread: TypeAlias = Annotated[float, Field(ge=0, le=1e12)]
 
@@ -123,6 +122,12 @@ class Scenario(Section):
     pooling: Literal["participant", "study"] = "participant"
     use_context: bool = True
     penalty: PositiveFloat = Field(0.1, ge=1e-6, le=1e6)
+    delay_hours: float = Field(0, ge=0, le=10_000)
+    model: RewardModel = "per_action"
+    prior_mean: tuple[Bounded, ...] | Bounded | None = None
+    prior_sd: tuple[Positive, ...] | Positive | None = None
+    noise_sd: Positive | None = None
+    smoothing: Smoothing | None = None
 
     decimals: int | None = Field(None, ge=1, le=15)
     declare_limits: bool = True
@@ -147,6 +152,8 @@ class Scenario(Section):
             raise ValueError("response_effect needs response, the log odds without treatment")
         if self.limits and self.limits[0] >= self.limits[1]:
             raise ValueError("give the lower limit first, as in [0.2, 0.8]")
+        if self.actions > 2 and self.model == "centred":
+            raise ValueError('the centred model is for two actions, so use model = "per_action"')
         limited = self.actions > 2 and self.sampler != "fixed" and self.limits
         if limited and not limited[0] < 1 / self.actions < limited[1]:
             raise ValueError(
@@ -254,10 +261,9 @@ class Scenario(Section):
 
     @property
     def replayable(self) -> bool:
-        """Whether the log holds all that the actor-critic knew and chose at each decision."""
+        """Whether the log holds all that the sampler knew and chose at each decision."""
         return (
-            self.sampler == "actor-critic"
-            and self.updates == "step"
+            self.sampler != "fixed"
             and not self.late
             and (self.decimals is None or self.decimals >= 3)
             and (self.declare_limits or self.limits is None)
@@ -293,8 +299,15 @@ class Scenario(Section):
             "penalty": self.penalty,
             "pooling": self.pooling,
             "deployed": self.replayable,
-            "scale": (self.scale or "none") if self.sampler == "actor-critic" else None,
         }
+        if adaptive:
+            own = {
+                "updates",
+                "delay_hours",
+                *(OWN_KEYS["posterior"] * (self.sampler == "posterior")),
+            }
+            learner |= {"kind": self.sampler, "scale": self.scale or "none"}
+            learner |= self.model_dump(include=own)
         return Spec.read(
             {
                 "title": self.title,

@@ -28,7 +28,7 @@ def make_schedule(scenario: Scenario, potential: Potential, trial: Environment) 
     bounds = run_bounds(learner)
     places = np.flatnonzero((trial.available & ~np.isnan(potential.arrival))[rows])
     first_use = places + 1
-    if scenario.updates != "step" or scenario.late:
+    if scenario.updates != "step" or scenario.late or scenario.delay_hours:
         ready = _next_update(scenario, potential.arrival[rows[places]])
         span = max(potential.time.max(), ready.max(initial=0)) + 1
         clock = learner * span + potential.time[rows]

@@ -84,7 +84,27 @@ def test_an_actor_critic_log_replays(name, settings):
     np.testing.assert_allclose(replay(log)[:, 1], log.logged_probability, atol=1e-7)
 
 
-@pytest.mark.parametrize("settings", [{"updates": "nightly"}, {"late": 0.1}, {"decimals": 2}])
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"updates": "step", "pooling": "study", "actions": 3},
+        {"updates": "step", "delay_hours": 5, "better": "lower", "use_context": False},
+        {"updates": "nightly", "delay_hours": 12, "model": "centred", "prior_sd": 0.5},
+        {"updates": "weekly", "model": "centred", "smoothing": {"steepness": 8}, "noise_sd": 2},
+        {"updates": "nightly", "sampler": "actor-critic", "actions": 3, "delay_hours": 7},
+    ],
+)
+def test_a_log_replays_under_any_schedule_model_and_number_of_actions(settings):
+    study = simulate("burden", participants=4, decisions=80, **settings)
+    log = study.log
+    assert log.spec.learner.deployed
+    assert np.ptp(log.probabilities[log.available, 1]) > 0.1
+    np.testing.assert_allclose(
+        replay(log)[log.available], log.probabilities[log.available], 0, 1e-6
+    )
+
+
+@pytest.mark.parametrize("settings", [{"sampler": "fixed"}, {"late": 0.1}, {"decimals": 2}])
 def test_a_log_that_cannot_replay_does_not_claim_to(settings):
     assert not make_scenario("smoking", **settings).spec.learner.deployed
 
@@ -197,6 +217,8 @@ def test_the_average_effect_is_that_of_a_very_large_trial(outcome_type):
         ({"response": [1]}, "response needs one number for each of"),
         ({"response_effect": [1, 0, 0, 0]}, "needs response"),
         ({"outcome_type": "count", "baseline": [500, 0, 0, 0]}, "log scale"),
+        ({"prior_sd": [1, 2]}, "prior_sd"),
+        ({"model": "centred", "actions": 3}, "two actions"),
         ({"seed": -1}, "whole number from 0"),
         ({"seed": None}, "whole number from 0"),
         ({"scenario": "smokin"}, 'Did you mean "smoking"'),
