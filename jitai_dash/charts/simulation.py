@@ -17,7 +17,7 @@ from jitai_dash.charts.theme import (
     rules,
     shapes,
 )
-from jitai_dash.core.labels import axis_title, column_title
+from jitai_dash.core.labels import column_title
 from jitai_dash.core.results import Estimate
 from jitai_dash.simulation.coverage import Coverage, Covered
 from jitai_dash.simulation.learning import Learning
@@ -36,14 +36,14 @@ def _share(frame: pd.DataFrame, column: str) -> pd.DataFrame:
     )
 
 
-def truth_forest(estimates: dict[str, Estimate], truth: float, outcome: str) -> alt.LayerChart:
+def truth_forest(estimates: dict[str, Estimate], truth: float, title: str) -> alt.LayerChart:
     """Each method's interval, with a solid line at the truth."""
     rows = [
         {"label": name, "estimate": each.estimate, "lower": each.lower, "upper": each.upper}
         for name, each in estimates.items()
     ]
     mark = alt.Chart(pd.DataFrame({"at": [truth], "text": ["truth"]})).encode(x="at:Q")
-    chart = forest(pd.DataFrame(rows), axis_title(outcome, next(iter(estimates.values())).scale))
+    chart = forest(pd.DataFrame(rows), title)
     chart.layer += [
         mark.mark_rule(color=SECOND, strokeWidth=2),
         mark.mark_text(color=SECOND, y=0, dy=-8).encode(text="text:N"),
@@ -76,7 +76,7 @@ def power_chart(result: Power, series: list[str]) -> alt.LayerChart:
             y=y, shape=shapes("series", names), tooltip=tooltip
         ),
     ]
-    return alt.LayerChart(layer=layers, height=_POWER_HEIGHT)
+    return alt.LayerChart(layer=layers, height=_POWER_HEIGHT + 24 * (len(names) - 2))
 
 
 def gain_chart(result: Power, policies: dict[str, str]) -> alt.Chart:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from jitai_dash import charts
 from jitai_dash.core.errors import NotEstimable
-from jitai_dash.core.labels import action_name, column_name, column_title
+from jitai_dash.core.labels import action_name, column_name, effect_title
 from jitai_dash.core.results import Row
 from jitai_dash.core.text import counted, interval, number, percent
 from jitai_dash.simulation.coverage import Coverage, Covered
@@ -194,7 +194,7 @@ def _estimates(study: "Study", truth: Mapping[str, Any]) -> Iterator[Block]:
     for method in ("adaptive", "unweighted"):
         with suppress(NotEstimable):
             results.append(study.effects(method=method))
-    outcome, design = column_title(study.spec, results[0].outcome), study.spec.design
+    title, design = effect_title(study.spec, truth["scale"]), study.spec.design
     for action, effect in zip(design.actions[1:], truth["effects"], strict=True):
         estimates = {
             ABOUT[result.method].name + " (not valid)" * (result.method == "unweighted"): each
@@ -205,7 +205,7 @@ def _estimates(study: "Study", truth: Mapping[str, Any]) -> Iterator[Block]:
         caption = f"95% intervals for {action_name(design, action)}. The first is the default's."
         if estimates:
             yield Figure(
-                f"effect-{action}", caption, _chart("truth_forest", estimates, effect, outcome)
+                f"effect-{action}", caption, _chart("truth_forest", estimates, effect, title)
             )
 
 
@@ -238,7 +238,7 @@ def _needs(result: Power) -> Iterator[Block]:
         )
         change = "worsens" if most.gain < 0 else "improves"
         gains.append(f"{change} by {number(abs(most.gain))} under {POLICIES[sampler]}")
-    sizes = [_effect(effect, result.scale) for effect in result.effects if effect]
+    sizes = list(dict.fromkeys(_effect(each, result.scale) for each in result.effects if each))
     effect = (
         f"each of the effects {' and '.join(sizes)}" if sizes[1:] else f"an effect of {sizes[0]}"
     )
