@@ -5,10 +5,9 @@ from collections.abc import Callable
 from jitai_dash.core.learner import LearnerSettings
 from jitai_dash.learner.actor_critic import ActorCriticLearner
 from jitai_dash.learner.posterior import PosteriorLearner
-from jitai_dash.learner.protocol import Learner, Sampler
+from jitai_dash.learner.protocol import Learner
 
 LEARNERS: dict[str, Callable[[LearnerSettings], Learner]] = {
     "actor-critic": ActorCriticLearner,
     "posterior": PosteriorLearner,
 }
-SAMPLERS: dict[str, Callable[[LearnerSettings], Sampler]] = {**LEARNERS}
