@@ -37,7 +37,8 @@ class Shape:
         )
         path = self.folder / f"{self.rows}-{self.long}.csv"
         trial.frame().to_csv(path, index=False, float_format="%.6g")
-        path.with_suffix(".toml").write_text(trial.spec.to_toml())
+        spec = trial.spec.changed("learner", kind=None, model=None, updates=None, scale=None)
+        path.with_suffix(".toml").write_text(spec.to_toml())
         return path
 
     @property
