@@ -15,7 +15,7 @@ def histogram(result: ColumnPreview, title: str) -> alt.Chart:
     bars: alt.Chart = alt.Chart(frame, autosize=FIT_WIDTH).mark_bar(color=MAIN, binSpacing=1)
     if result.kind == "number":
         bars = bars.properties(height=_HEIGHT).encode(
-            alt.X("low:Q", bin="binned", title=title, axis=alt.Axis(format=",~g", tickCount=8)),
+            alt.X("low:Q", bin="binned", title=title, axis=alt.Axis(format=",~f", tickCount=8)),
             alt.X2("high:Q"),
             alt.Y("decisions:Q", title="Decisions", axis=axis),
             tooltip=[

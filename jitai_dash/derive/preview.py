@@ -22,9 +22,10 @@ from jitai_dash.derive.timing import described
 Cell: TypeAlias = float | str | None
 ValueKind: TypeAlias = Literal["yes_no", "number", "text"]
 
+PENDING = "pending"
 _BINS = 30
 _LEVELS = 12
-_LISTED = 8
+_LISTED = 6
 _OFFERED = 200
 
 
@@ -48,7 +49,6 @@ class WorkedRow:
     more: int
     """How many more there are in its window."""
     value: Cell
-    pending: bool
 
 
 @dataclass(frozen=True)
@@ -206,6 +206,7 @@ def _worked(
     if isinstance(definition, str):
         names = parse(definition, "").columns
         inputs = {name: _cells(derived, name, derived.column(name)[here]) for name in names}
+        inputs |= {name: (PENDING,) for name in names if derived.pending(name)[row]}
     elif definition.table == PARTICIPANTS or definition.table not in (None, *derived.tables):
         inputs = {}
     else:
@@ -218,8 +219,7 @@ def _worked(
         "" if log.time is None else _clock(derived, log.time[row]),
         inputs,
         more,
-        _cells(derived, "", column[here])[0],
-        bool(pending[row]),
+        PENDING if pending[row] else _cells(derived, "", column[here])[0],
     )
 
 

@@ -1,6 +1,7 @@
 """The live feed: a trial's own service posts its decisions, outcomes and other tables' rows."""
 
 import logging
+from contextlib import suppress
 from dataclasses import asdict
 
 from anyio import CapacityLimiter, to_thread
@@ -75,10 +76,13 @@ class Feed:
             problems = [asdict(problem) for problem in error.problems[:_PROBLEMS_LISTED]]
             return JSONResponse({"error": str(error), "problems": problems}, 422)
         except JitaiError as error:
-            if table not in (LOG, *self._store.spec(name).table_names):
-                return _refusal(404, str(error))
-            return _refusal(422, str(error))
+            return _refusal(422 if self._lists(name, table) else 404, str(error))
         return JSONResponse(result.to_dict())
+
+    def _lists(self, name: str, table: str) -> bool:
+        with suppress(StoreError):  # the refusal stands, whatever its status
+            return table == LOG or table in self._store.spec(name).table_names
+        return True
 
 
 async def _limited_body(request: Request) -> bytes | None:

@@ -112,13 +112,13 @@ def _worked(result: ColumnPreview, names: Callable[[str], str], answer: str) -> 
             for name, cells in each.inputs.items()
         }
         value = each.value
-        if result.kind == "yes_no" and value is not None:
+        if result.kind == "yes_no" and isinstance(value, float):
             value = "yes" if value else "no"
         return {
             "Participant": names(each.participant),
             **({"Decision at": each.time} if each.time else {"Decision": each.decision}),
             **inputs,
-            answer: "pending" if each.pending else _cell(value),
+            answer: _cell(value),
         }
 
     return Table("worked", "A few decisions, worked out.", [row(each) for each in result.worked])

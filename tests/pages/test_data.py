@@ -267,3 +267,12 @@ def test_rows_that_share_a_time_can_all_be_kept(store_path):
     control(app, "Several decisions can share a time").check()
     press(run(app), CONFIRM)
     assert Store(store_path).info("log").rows == len(frame)
+
+
+def test_advice_on_a_later_upload_names_a_control_that_mends_it(store):
+    frame = pd.read_csv(LOG)[:5].assign(participant="new", day="Monday")
+    store.load("trial", pd.read_csv(LOG).assign(day=1), mode="replace")
+    app = upload(open_page(store, "data"), log_csv=csv(frame))
+    assert "“Day in study”" in app.error[0].value
+    control(app, "Day in study").select(False)
+    assert "5 added" in press(run(app), CONFIRM).success[0].value

@@ -12,7 +12,7 @@ from tests.support import case
 
 FOLDER = case("tables")
 EXPECTED = json.loads((FOLDER / "expected.json").read_text())
-LATER = "To be derived from other columns"
+LATER = "To be derived"
 
 
 def answer(app, answers):
@@ -69,7 +69,7 @@ def test_raw_files_reach_the_reference_results(store_path):
     assert "Still to be derived" not in shown(press(app, "Save the rule"))
 
     study = store.study("log")
-    assert study.spec.label(study.spec.columns.outcome).log
+    assert "12% more steps in the 30 minutes after" in " ".join(repr(study.effects()).split())
     for moderators, wanted in zip([[], ["age"], ["planned"]], EXPECTED, strict=False):
         found = study.effects(moderators=moderators).to_dict()
         assert found["rows_used"] == 440

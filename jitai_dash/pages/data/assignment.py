@@ -11,7 +11,7 @@ from jitai_dash.derive.preview import engine, names_in, preview_rule
 from jitai_dash.derive.recipes import in_words
 from jitai_dash.ingest.roles import role_columns
 from jitai_dash.pages import widgets
-from jitai_dash.pages.data import plan, roles, uses
+from jitai_dash.pages.data import plan, roles, settings, uses
 from jitai_dash.pages.data.pickers import Pickers, kind_of
 from jitai_dash.pages.data.questions import Questions
 from jitai_dash.pages.data.remedies import in_the_pages_words
@@ -55,8 +55,8 @@ def _roles(visit: Visit) -> None:
     later = tuple(n for n in _lying(log, "after", "unknown") if n not in (*taken, named.day))
     earlier = tuple(n for n in _lying(log, "before", "unknown") if n not in taken)
     with next(places):
-        columns["outcome"] = ask.column(*roles.ROLES["outcome"][:2], named.outcome, first=later)
-        label, about, none = roles.ROLES["available"]
+        columns["outcome"] = ask.column(*settings.ROLES["outcome"][:2], named.outcome, first=later)
+        label, about, none = settings.ROLES["available"]
         columns["available"] = ask.column(label, about, named.available, none, earlier)
     roles.outcome(ask, spec.design.outcome_type, spec.design.better, *places)
     others = [n for n in (*later, *named.secondary_outcomes) if n != columns["outcome"]]
@@ -92,7 +92,9 @@ def _rule(visit: Visit) -> None:
     )
     first = kind_of(stated) not in ("rule", None)
     typed = st.toggle("Type a formula", first, key=form.key("typed"))
-    draft = Pickers(form, log, stated, _lying(log, "after")).draw("formula" if typed else "rule")
+    draft = Pickers(form, log, stated, _lying(log, "after"), keeping=True).draw(
+        "formula" if typed else "rule"
+    )
     formula = str(draft.definition) if draft else None
     with st.container(), widgets.panel(), in_the_pages_words():
         if formula:

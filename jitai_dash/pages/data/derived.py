@@ -4,7 +4,7 @@ import re
 
 import streamlit as st
 
-from jitai_dash.core.definitions import PARTICIPANTS, Label, Window
+from jitai_dash.core.definitions import PARTICIPANTS, Window
 from jitai_dash.core.errors import JitaiError, SpecError
 from jitai_dash.core.log import Log
 from jitai_dash.core.spec import Spec
@@ -35,7 +35,8 @@ def show(visit: Visit) -> None:
     st.markdown("A derived column is worked out from others, and follows every new row.")
     with st.container():
         if defined:
-            widgets.table([_row(log, name) for name in defined], "derived")
+            rows = [{k: widgets.escape(v) for k, v in _row(log, name).items()} for name in defined]
+            st.table(rows, border="horizontal")
     options = {"": "A new column"} if visit.can_edit else {}
     options |= {name: uses.labelled(log.spec, name) for name in defined}
     if not options:
@@ -60,9 +61,9 @@ def _row(log: Log, name: str) -> dict[str, str]:
         lies = ""
     return {
         "Column": name,
-        "Used as": ", ".join(uses.uses_of(log.spec, name)),
-        "Known": {"unknown": "cannot be told"}.get(lies, lies),
         "Definition": in_words(definition),
+        "Known": {"unknown": "unsure"}.get(lies, lies),
+        "Used as": ", ".join(uses.uses_of(log.spec, name)),
     }
 
 
@@ -83,27 +84,29 @@ def _build(visit: Visit, form: Form, name: str) -> None:
     kinds = [
         k for k in KINDS if k != "participant" or k == first or PARTICIPANTS in engine(log).tables
     ]
-    left, right = st.columns([2, 5], gap="medium")
-    kind = left.radio(
+    kind = st.radio(
         "Kind of column",
         kinds,
         kinds.index(first) if first else None,
         lambda kind: KINDS[kind][0],
         form.key("kind"),
+        horizontal=True,
         captions=[KINDS[kind][1] for kind in kinds],
     )
-    with right:
-        if kind is None:
-            st.caption("Choose a kind. You will see what it gives before anything is saved.")
-            return
-        barred = (name, *users_of(log.spec, name)) if name else ()
+    if kind is None:
+        st.caption("You will see what it gives before anything is saved.")
+        return
+    barred = (name, *users_of(log.spec, name)) if name else ()
+    with st.container():
         if (draft := Pickers(form, log, stated, barred).draw(kind)) is None:
             return
-        st.divider()
         own = name or _name(form, log, draft)
+    with st.container(border=True):
         found = _previewed(form, log, own, draft.definition)
         widgets.draw(views.preview(found))
-        _offer_to_save(visit, form, draft, found)
+        if found.lies == "unknown":
+            st.caption("If it was known, list it under “Roles”, and it can then be a control.")
+    _offer_to_save(visit, form, draft, found)
 
 
 def _name(form: Form, log: Log, draft: Draft) -> str:
@@ -132,11 +135,15 @@ def _offer_to_save(visit: Visit, form: Form, draft: Draft, found: ColumnPreview)
 
     name, spec = found.column, visit.study.spec
     first, began = spec.label(name), form.hold("definition", None)
-    if draft.logarithm_of and kind_of(began) is None:
-        first = Label(name=first.name or spec.label(draft.logarithm_of).name, log=True)
-    elif draft.definition != began and kind_of(draft.definition) != "formula":
-        first = first.model_copy(update={"log": bool(draft.logarithm_of)})
-    label = labels.fields(form, first)
+    if draft.definition != began and kind_of(draft.definition) != "formula":
+        first = first.model_copy(update={"log": draft.logarithm})
+    label = labels.fields(form, first, draft.label if kind_of(began) is None else "")
+    with st.container():
+        worded = [each for each in (name, *users_of(spec, name)) if spec.label(each).name]
+        if worded and kind_of(began) and in_words(draft.definition) != in_words(began or ""):
+            st.caption(
+                widgets.escape(f"Check that the labels of these still fit: {', '.join(worded)}.")
+            )
     offered = {
         "outcome": found.lies != "before" and found.kind != "text",
         "secondary_outcomes": found.lies != "before" and found.kind != "text",

@@ -30,20 +30,20 @@ def show(visit: Visit) -> None:
             _actions(visit)
 
 
-def fields(form: Form, first: Label) -> tuple[str, str, bool]:
-    """A column's label, its unit, and whether it is a logarithm."""
+def fields(form: Form, first: Label, otherwise: str = "") -> tuple[str, str, bool]:
+    """A column's label, its unit, and whether it is a logarithm. A blank label is `otherwise`."""
     with st.container(horizontal=True, vertical_alignment="bottom"):
         name = st.text_input(
             "Label",
             first.name or "",
-            key=form.key(f"label {first.name}"),
-            placeholder="As in a sentence",
+            key=form.key("label"),
+            placeholder=otherwise or "As in a sentence",
             help="Such as “steps in the next 30 minutes”.",
         )
         unit = st.text_input("Unit", first.unit or "", key=form.key("unit"), width=110)
         about = "A natural one. An effect on it is then also said as a percentage."
         log = st.checkbox("Is a logarithm", first.log, key=form.key(f"log {first.log}"), help=about)
-    return name.strip(), unit.strip(), log
+    return name.strip() or otherwise, unit.strip(), log
 
 
 def _column(visit: Visit) -> None:

@@ -8,6 +8,7 @@ import streamlit as st
 
 from jitai_dash.core.definitions import LOG, PARTICIPANTS, UNITS, Window
 from jitai_dash.core.errors import SpecError
+from jitai_dash.core.labels import column_name
 from jitai_dash.core.log import Log
 from jitai_dash.derive.formulas import FUNCTIONS, LONGEST
 from jitai_dash.derive.preview import engine, names_in, values_of
@@ -17,12 +18,12 @@ from jitai_dash.pages.forms import Form
 from jitai_dash.pages.widgets import escape
 
 KINDS = {
-    "time": ("Over a stretch of time", "Steps in the 30 minutes after, or prompts this week"),
-    "day": ("From another day", "Yesterday's answer, or last week's mean mood"),
-    "decision": ("From another decision", "The previous outcome, or the last five prompts"),
-    "rescaled": ("A logarithm", "The log of the steps, or missing steps counted as 0"),
+    "time": ("Over a stretch of time", "Steps soon after; prompts this week"),
+    "day": ("From another day", "Yesterday's answer"),
+    "decision": ("From another decision", "The previous outcome"),
+    "rescaled": ("A logarithm", "Or missing values counted as 0"),
     "rule": ("A yes-or-no rule", "Neither driving nor snoozed"),
-    "formula": ("A formula", "Anything else that one row can tell"),
+    "formula": ("A formula", "For anything else"),
     "participant": ("From the participants' table", "Their site"),
 }
 _SUMMARIES = {
@@ -47,7 +48,8 @@ class Draft:
     definition: str | Window
     name: str = ""
     """What it could be called."""
-    logarithm_of: str | None = None
+    label: str = ""
+    logarithm: bool = False
 
 
 def kind_of(definition: str | Window | None) -> str | None:
@@ -65,6 +67,22 @@ def kind_of(definition: str | Window | None) -> str | None:
     )
 
 
+def _label(what: str, window: Window) -> str:
+    """Such as "steps in the 30 minutes after", for a plain total next to the decision."""
+    low, high = window.extent
+    if window.axis != "time" or window.summary != "sum" or (low and high):
+        return ""
+    unit = _unit(low, high)
+    length = (high - low) / UNITS[unit]
+    stretch = _UNITS[unit][:-1] if length == 1 else f"{length:g} {_UNITS[unit]}"
+    return f"{what} in the {stretch} {'before' if low else 'after'}"
+
+
+def _unit(*ends: float) -> str:
+    """The longest in which some numbers of seconds are whole."""
+    return next((u for u in ("d", "h", "min") if not any(end % UNITS[u] for end in ends)), "s")
+
+
 @dataclass
 class Pickers:
     """Each starts from `stated` if it can show that, and gives None until it is filled in."""
@@ -74,6 +92,8 @@ class Pickers:
     stated: str | Window | None = None
     barred: Sequence[str] = ()
     """The columns that would make a circle, or a biased rule."""
+    keeping: bool = False
+    """It is the rule for rows, which keeps no row whose answer is missing."""
     kind: str = ""
 
     def draw(self, kind: str) -> Draft | None:
@@ -101,8 +121,14 @@ class Pickers:
     def _number(self, label: str, first: Any, low: Any = None, key: str = "", **more: Any) -> Any:
         return st.number_input(label, low, value=first, key=self._key(key or label), **more)
 
+    def _readable(self) -> list[str]:
+        defined = self.log.spec.derive
+        return [
+            n for n in names_in(self.log) if n not in self.barred and defined.get(n) != UNDEFINED
+        ]
+
     def _column(self, first: str, table: str | None = None, label: str = "Column") -> str | None:
-        names = [name for name in names_in(self.log, table) if table or name not in self.barred]
+        names = names_in(self.log, table) if table else self._readable()
         options = {n: n if table else labelled(self.log.spec, n) for n in [*names, first] if n}
         chosen: str | None = self._select(label, options, first, f"{label} {table}")
         return chosen
@@ -138,12 +164,12 @@ class Pickers:
         keys |= {summary: column} | ({} if table == LOG else {"table": table})
         stem = table if table != LOG and column.casefold() in ("count", "value", "n") else column
         middle = [] if summary in ("sum", "value") else [summary]
-        return Draft(Window.model_validate(keys), "_".join([stem, *middle, suffix]))
+        window, what = Window.model_validate(keys), column_name(self.log.spec, stem)
+        return Draft(window, "_".join([stem, *middle, suffix]), _label(what, window))
 
     def _stretch(self, start: Window | None) -> tuple[dict[str, Any], str]:
         low, high = start.extent if start else (0.0, 1800.0)
-        fits = (unit for unit in ["d", "h", "min"] if not (low % UNITS[unit] or high % UNITS[unit]))
-        unit = next(fits, "s")
+        unit = _unit(low, high)
         low, high = low / UNITS[unit], high / UNITS[unit]
         when = self._select("When", _WHEN, "after" if not low else "between" if high else "before")
         plain: dict[str, Any] = {"step": 1.0, "format": "%g", "max_value": float(_FURTHEST)}
@@ -195,7 +221,8 @@ class Pickers:
         if column is None or not (zero or log):
             return None
         formula = Rescaled(column, zero, added if log else None).formula
-        return Draft(formula, f"log_{column}", column) if log else Draft(formula, f"{column}_or_0")
+        name = f"log_{column}" if log else f"{column}_or_0"
+        return Draft(formula, name, column_name(self.log.spec, column), log)
 
     def _rule(self, start: YesNoRule) -> Draft | None:
         """A blank line follows the last that is filled in. Clearing a column drops its line."""
@@ -210,11 +237,15 @@ class Pickers:
         with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
             ways = {False: "All of these hold", True: "Any of these holds"}
             either = len(lines) > 1 and self._select("Yes where", ways, start.either, width=200)
-            no = st.checkbox(
-                "Count a missing answer as no",
-                start.otherwise_no,
-                key=self._key("no"),
-                help="Otherwise the result is missing where a value that it needs is.",
+            no = (
+                start.otherwise_no
+                if self.keeping
+                else st.checkbox(
+                    "Count a missing answer as no",
+                    start.otherwise_no,
+                    key=self._key("no"),
+                    help="Otherwise the result is missing where a value that it needs is.",
+                )
             )
         conditions = tuple(filter(None, lines))
         if not lines or len(conditions) < len(lines):
@@ -224,10 +255,10 @@ class Pickers:
         return Draft(YesNoRule(conditions, either, no).formula, name)
 
     def _condition(self, line: int, start: Condition | None) -> tuple[str | None, Condition | None]:
-        left, middle, right = st.columns([3, 2, 3], vertical_alignment="bottom")
+        left, middle, right = st.columns([3, 2, 3])
         with left:
             column = self._column(start.column if start else "", label=f"Column {line}")
-            dropped = start and st.checkbox("Drop it", key=self._key(f"drop {line}"))
+            dropped = start and st.checkbox("Drop this line", key=self._key(f"drop {line}"))
         if column is None or dropped:
             return None, None
         start = start if start and start.column == column else None
@@ -266,6 +297,6 @@ class Pickers:
             help="One SQL expression. Odd names go in double quotes, and text in single ones. It "
             f"may use and, or, not, in, case, coalesce, {', '.join(FUNCTIONS)}.",
         ).strip()
-        names = [name for name in names_in(self.log) if name not in self.barred]
+        names = self._readable()
         st.caption(escape(f"Columns: {', '.join(names[:60])}{', …' * (len(names) > 60)}"))
         return Draft(typed, "new_column") if typed else None

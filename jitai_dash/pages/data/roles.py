@@ -14,34 +14,13 @@ from jitai_dash.pages.data.questions import Questions
 
 _YES_NO = ("0", "1")
 _SOURCES = {"log": "It is in the log", "design": "It was always the same", "": "It is not known"}
-_LATER = "To be derived from other columns"
-ROLES = {
-    "participant": ("Participant", "Each person's id.", "None: all one participant"),
-    "available": (
-        "Availability",
-        "Whether treatment was possible at that moment; not while driving, say. Overlooking such "
-        "a column can turn a benefit into a harm.",
-        "None: always available",
-    ),
-    "action": ("Action", "What was chosen: a prompt or nothing, say.", ""),
-    "outcome": ("Outcome", "What was measured soon after each decision.", ""),
-    "time": ("Time", "When the decision was made.", "None"),
-    "date": ("Date", "Where the time holds only the time of day.", "None"),
-    "day": (
-        "Day in study",
-        "Counts each person's days. Without it, they come from the time.",
-        "None",
-    ),
-    "policy": ("Policy version", "Which version of the policy made the decision.", "None"),
-    "delivered": ("Delivered", "Whether the treatment reached the participant.", "None"),
-}
-"""The label, the help, and how the choice of no column is worded."""
+_LATER = "To be derived"
 
 
 def show(ask: Questions, proposal: Proposal) -> None:
     def role(*names: str) -> None:
         for name in names:
-            label, about, none = ROLES[name]
+            label, about, none = settings.ROLES[name]
             proposed = proposal.roles[name] or (False if none == "None" else None)
             first = proposal.outcomes if name == "outcome" else ()
             later = (_LATER,) * (name in ("available", "outcome"))
@@ -173,8 +152,7 @@ def _lists(ask: Questions, proposal: Proposal) -> None:
         label, about = "The policy's own parameters", "The Policy page draws them."
         columns["parameters"] = ask.several(label, about, ask.headings, proposal.parameters)
     with right:
-        about = "Such as 1 for home, 2 for work and 3 for elsewhere."
-        columns["categories"] = ask.several("Columns of categories", about, ask.headings)
+        settings.categories(ask)
 
 
 def _one_or_several(names: list[str]) -> str | Names | Literal[False]:

@@ -2,9 +2,30 @@
 
 import streamlit as st
 
-from jitai_dash.core.spec import File, Reading
+from jitai_dash.core.spec import Columns, File, Reading
 from jitai_dash.pages.data.questions import Questions
 
+ROLES = {
+    "participant": ("Participant", "Each person's id.", "None: all one participant"),
+    "available": (
+        "Availability",
+        "Whether treatment was possible at that moment; not while driving, say. Overlooking such "
+        "a column can turn a benefit into a harm.",
+        "None: always available",
+    ),
+    "action": ("Action", "What was chosen: a prompt or nothing, say.", ""),
+    "outcome": ("Outcome", "What was measured soon after each decision.", ""),
+    "time": ("Time", "When the decision was made.", "None"),
+    "date": ("Date", "Where the time holds only the time of day.", "None"),
+    "day": (
+        "Day in study",
+        "Counts each person's days. Without it, they come from the time.",
+        "None",
+    ),
+    "policy": ("Policy version", "Which version of the policy made the decision.", "None"),
+    "delivered": ("Delivered", "Whether the treatment reached the participant.", "None"),
+}
+"""The label, the help, and how the choice of no column is worded."""
 UPDATED = (
     "Last updated",
     "When the row was last changed. Of two values the later then stands, whichever came first.",
@@ -60,8 +81,14 @@ def reading(ask: Questions, proposed: Reading, actions: int) -> None:
     )
 
 
-def amend(ask: Questions) -> None:
-    """The settings that a later file most often calls for."""
+def categories(ask: Questions) -> None:
+    label, about = "Columns of categories", "Such as 1 for home, 2 for work and 3 for elsewhere."
+    stated = ask.stated.columns.categories
+    ask.answers["columns"]["categories"] = ask.several(label, about, ask.headings, stated)
+
+
+def amend(ask: Questions, found: Columns) -> None:
+    """The settings that a later file most often calls for. `found` has the roles as they stand."""
     stated, (left, middle, right) = ask.stated, st.columns(3)
     with left:
         updated(ask, stated.columns.updated)
@@ -70,3 +97,17 @@ def amend(ask: Questions) -> None:
     if stated.design.probability is None and len(stated.design.actions) == 2:
         with right:
             reading(ask, stated.design.probability_of, 2)
+    *places, last = st.columns(3)
+    for place, role in zip(places, ("day", "delivered"), strict=True):
+        (label, about, none), now = ROLES[role], getattr(found, role) or False
+        with place:
+            if (answer := ask.column(label, about, now, none)) != now:
+                ask.answers["columns"][role] = answer
+    with last:
+        categories(ask)
+    about, actions = "As the log spells them, with the reference first.", stated.design.actions
+    chosen = ask.several("Actions", about, actions, actions, accept_new_options=True)
+    if len(chosen) > 1 and tuple(chosen) != actions:
+        ask.answers["design"]["actions"] = chosen
+        if labels := dict(zip(actions, stated.design.action_labels, strict=False)):
+            ask.answers["design"]["action_labels"] = [labels.get(each, each) for each in chosen]

@@ -35,7 +35,7 @@ def _save(visit: Visit, spec: Spec) -> str:
 def _amend(visit: Visit, stated: Spec) -> None:
     ask = Questions(visit.form("amend"), stated, tuple(visit.study.log.columns))
     with st.expander("Change a setting without typing", icon=":material/tune:"):
-        settings.amend(ask)
+        settings.amend(ask, visit.study.spec.columns)
         ask.form.button("Apply", lambda: _save(visit, ask.spec()))
 
 

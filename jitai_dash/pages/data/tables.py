@@ -30,7 +30,7 @@ _MODES: dict[Mode, str] = {
     "replace": "Replace the table: these files become all of it",
 }
 _GAPS = {
-    False: "Its data may still come, as from a tracker that has not synced",
+    False: "More may still come, as from a tracker that has not synced",
     True: "Nothing happened, as in a list of events",
 }
 _ID = "Each person's id, spelled as in the log."
@@ -177,8 +177,8 @@ def _keys(ask: Questions, first: TableRoles) -> dict[str, Any]:
         answers["updated"] = ask.column(*settings.UPDATED, first.updated or False, "None")
     if not (answers["time"] or answers["day"] or answers["key"]):
         ask.needed("Time or Day", None)
-    about = "If data may still come, a window that ends after that row is pending, and not empty."
-    label = "After a person's newest row"
+    about = "If more may come, a window that ends after their newest row is pending, and not empty."
+    label = "What does it mean when a person's rows stop?"
     return answers | {"complete": ask.one_of(label, about, _GAPS, first.complete)}
 
 

@@ -11,7 +11,7 @@ from jitai_dash.core.errors import InputError, JitaiError, MissingColumn, SpecEr
 from jitai_dash.core.spec import Spec
 from jitai_dash.core.text import counted, fold
 from jitai_dash.ingest.proposal import headings, propose
-from jitai_dash.ingest.roles import key_columns, position_columns
+from jitai_dash.ingest.roles import inputs, key_columns, outcome_columns, position_columns
 from jitai_dash.ingest.table_proposal import tables_with
 from jitai_dash.pages import widgets
 from jitai_dash.pages.data import plan, remedies, roles, settings, tables
@@ -118,7 +118,10 @@ def _likely_purpose(loading: Loading) -> str:
         needed += () if position_columns(spec.columns) else (spec.columns.action or "",)
         if tables_with(names, loading.stored):
             return "table"
-        if not set(map(fold, needed)) <= given:
+        # Sensor data can have the very names that key a log by time, and nothing else of it.
+        logged = (*loading.stored.columns, *inputs(spec, outcome_columns(spec.columns), names))
+        alien = not spec.columns.decision and given & {*map(fold, logged)} <= {*map(fold, needed)}
+        if alien or not set(map(fold, needed)) <= given:
             return "table" if tables.proposal(loading, spec.file).belongs else "new"
     return "add"
 
@@ -191,7 +194,7 @@ def _add_to_study(loading: Loading, spec: Spec | None) -> None:
         settings.file(ask)
         ask.headings = _headings(loading, ask.spec())
         with st.expander("Study settings", icon=":material/tune:"):
-            settings.amend(ask)
+            settings.amend(ask, stored.spec.columns)
         spec = None if ask.spec().to_toml() == ask.stated.to_toml() else ask.spec()
     if spec:
         st.info("This load will also change the study file.")
