@@ -15,7 +15,7 @@ from jitai_dash.core.results import Estimate
 from jitai_dash.inference.band import Look
 
 _MOST_DRAWN = 400
-_UPRIGHT_WIDTH = 44
+_UPRIGHT_WIDTH = 34
 
 
 def _frame(estimates: Sequence[Estimate | Look], **columns: object) -> pd.DataFrame:

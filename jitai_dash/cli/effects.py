@@ -81,7 +81,7 @@ def effects(
     from jitai_dash.api.store import Store
     from jitai_dash.views.effects import effects as view
     from jitai_dash.views.explorations import Explored, explored
-    from jitai_dash.views.plan import standing
+    from jitai_dash.views.plan import standing_in
 
     study = Store(store).study(name, revision=revision)
     result = study.effects(
@@ -119,7 +119,7 @@ def effects(
     if sensitivity:
         more["sensitivity"] = study.sensitivity(analysis=asked)
     content = {key: each.to_dict() for key, each in more.items()} if as_json else {}
-    planned = standing(study.plan(), result.name) if result.name and not as_json else ()
+    planned = standing_in(study, result.name) if result.name and not as_json else ()
     blocks = chain(view(result, planned), *map(explored, more.values()))
     show(study, result.to_dict() | {"revision": study.revision} | content, blocks, as_json)
 

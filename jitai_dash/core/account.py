@@ -18,7 +18,7 @@ REASONS = {
     "invalid_action": "Action missing or not in the design",
     "invalid_probability": "Probability missing, or not between 0 and 1",
     "reference_closed": "No chance of the reference action",
-    "no_later_decision": "No later decision, for the lag or span",
+    "no_later_decision": "Without a later decision",
     "missing_outcome": "Outcome missing",
     "missing_feature": "Moderator, control or feature missing",
 }

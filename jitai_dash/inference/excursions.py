@@ -1,5 +1,6 @@
 """The log that an analysis applies to: its component, outcome, rows, lag and span."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -49,6 +50,8 @@ def analysed_log(log: Log, analysis: Analysis) -> Log:
     seen = AnalysedLog.of(typed, history=history)
     if analysis.where:
         assert log.derived is not None
+        late = [randomised.spec.columns.action or "action", *[name] * (not lag)]
+        _refuse_reading(analysis.where, late)
         outside = ~log.derived.condition(analysis.where, "where")
         seen = replace(seen, excluded_by_rule=_either(log.excluded_by_rule, outside))
     if distal:
@@ -96,6 +99,17 @@ def _require_type(name: str, values: Floats, outcome_type: OutcomeType) -> None:
         raise SpecError(
             f'"{name}" holds {misfits[0]:g}, so it is not a {outcome_type} outcome. '
             "Choose another outcome type."
+        )
+
+
+def _refuse_reading(formula: str, late: list[str]) -> None:
+    """An analysis's own action and outcome follow the decision, whatever roles the study gives."""
+    tokens = re.findall(r"""'[^']*'|"([^"]*)"|([\w.]+)""", formula)
+    read = {fold(quoted or bare) for quoted, bare in tokens}
+    if found := [name for name in late if fold(name) in read]:
+        raise SpecError(
+            f'"{found[0]}" is not known before the decision, so where cannot use it: that would '
+            "bias the effect. Pick the rows by something that was measured earlier."
         )
 
 

@@ -159,6 +159,8 @@ def _why_none(rows: RowFlow) -> str:
             )
         cause = "nobody has been available" if rows.excluded else "the log is empty"
         return f"There is nothing to analyse yet: {cause}."
+    if rows.excluded.keys() == {"excluded_by_rule"}:
+        return "No row meets the rule for rows so far. Check where, and keep under [rows]."
     left_out = "; ".join(f"{REASONS[why].lower()}: {n:,}" for why, n in rows.excluded.items())
     return f"No row can be used ({left_out}). Load more data, or check the columns' roles."
 

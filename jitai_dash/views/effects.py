@@ -46,24 +46,32 @@ def standing(result: Effects) -> str:
     return f"{result.role.capitalize()} analysis"
 
 
-def headline(result: Effects) -> Iterator[Text]:
-    """The answer in plain words, what it is while the trial runs, and the rows behind it."""
-    design, running = result.design, result.method in (*ROBUST, "dcee") and not result.finished
+def _running(result: Effects) -> bool:
+    return result.method in (*ROBUST, "dcee") and not result.finished
+
+
+def proviso(result: Effects) -> str:
+    """What must follow a claim of an effect that the anytime interval does not bear out."""
     confirmed = {each.action for each in result.anytime if each.excludes_zero}
     claimed = {each.action for each in result.estimates if each.excludes_zero or result.one_sided}
-    unconfirmed = bool(claimed - confirmed)
-    proviso = ", if this is the one planned look at the data" * (running and unconfirmed)
+    unconfirmed = _running(result) and bool(claimed - confirmed)
+    return ", if this is the one planned look at the data" * unconfirmed
+
+
+def headline(result: Effects) -> Iterator[Text]:
+    """The answer in plain words, what it is while the trial runs, and the rows behind it."""
+    design = result.design
     if result.moderators:
         said = [*_moderation(result)]
     else:
-        said = words.verdicts(result.estimates, result, proviso)
+        said = words.verdicts(result.estimates, result, proviso(result))
         if result.one_sided and result.p_value is not None:
-            claim = words.claim(result) + proviso * (result.p_value < 1 - result.level)
+            claim = words.claim(result) + proviso(result) * (result.p_value < 1 - result.level)
             said.append(words.evidence(result.p_value, claim, result.level))
     yield Text(" ".join(said), "lead")
     if scope := " ".join(words.scope(result)):
         yield Text(scope)
-    if running:
+    if _running(result):
         yield Text(f"If you look more than once, go by the anytime interval. {_anytime(result)}")
     for action, why in result.actions_left_out.items():
         yield Text(f"The effect of {words.spoken(design, action)} has no estimate. {why}")

@@ -56,11 +56,11 @@ def lags(result: Lags) -> Iterator[Block]:
     design, level, found = result.design, result.level, result.effects
     yield Text("By lag (exploratory)", "heading")
     clear = sorted({each.lag for each in found if each.estimate.excludes_zero})
-    at = f"at {'lags' if len(clear) > 1 else 'lag'} {words.listed([*map(str, clear)])}"
+    at = f"{'lags' if len(clear) > 1 else 'lag'} {words.listed([*map(str, clear)])}"
+    told = f"an interval excludes zero at {at}" if clear else "every interval includes zero"
     yield Text(
-        f"Of the lags from 0 to {found[-1].lag}, {'an' if len(design.actions) > 2 else 'the'} "
-        f"interval excludes zero {at if clear else 'at none'}. What happens between a decision and "
-        "its later outcome follows the policy that ran."
+        f"From lag 0 to lag {found[-1].lag}, {told}. What happens between a decision and its "
+        "later outcome follows the policy that ran."
         + f" The next lag has no estimate. {result.stopped}"
         * bool(result.stopped)
     )

@@ -2,21 +2,26 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 from zoneinfo import ZoneInfo
 
 from jitai_dash.core.amendments import Amendment, Edit
 from jitai_dash.core.analysis import PRIMARY
 from jitai_dash.core.features import INTERCEPT
-from jitai_dash.core.labels import SCALE_NAMES, column_title
+from jitai_dash.core.labels import SCALE_NAMES, column_name, column_title, effect_title
 from jitai_dash.core.results import EffectScale, Estimate, Row
 from jitai_dash.core.spec import Spec
-from jitai_dash.core.text import counted, percent
+from jitai_dash.core.text import counted, interval, percent
 from jitai_dash.inference.effects import Effects
 from jitai_dash.inference.plan import Plan, PlanEntry
 from jitai_dash.views import estimates as words
 from jitai_dash.views import shows
 from jitai_dash.views.blocks import Block, Details, Refusal, Table, Text
+from jitai_dash.views.effects import proviso
 from jitai_dash.views.findings import urgent
+
+if TYPE_CHECKING:
+    from jitai_dash.study import Study
 
 _MOST_NAMED = 5
 
@@ -41,6 +46,15 @@ def title(spec: Spec, name: str) -> str:
 def summary(result: Plan) -> Iterator[Text]:
     """What each family of analyses found, and which analyses could not be run."""
     yield Text(" ".join(_families(result)), "lead")
+    if (primary := result[PRIMARY].effects) and not primary.moderators:
+        yield Text(
+            " ".join(
+                [
+                    *words.verdicts(primary.estimates, primary, proviso(primary)),
+                    *words.scope(primary),
+                ]
+            )
+        )
     ran = [each.effects for each in result.analyses if each.effects]
     if not all(each.finished for each in ran):
         yield Text(
@@ -50,7 +64,7 @@ def summary(result: Plan) -> Iterator[Text]:
         )
     for each in result.analyses:
         if each.refusal:
-            counts = " It still counts in the adjustment." * _adjusts(result, each.role)
+            counts = " It still counts in the adjustment." * _adjusts(result.spec, each.role)
             name = title(result.spec, each.name)
             yield Refusal(f"“{name}” cannot be run as written. {each.refusal}{counts}", "warning")
 
@@ -59,9 +73,9 @@ def _family(result: Plan, role: str) -> list[PlanEntry]:
     return [each for each in result.analyses if each.role == role]
 
 
-def _adjusts(result: Plan, role: str) -> bool:
-    holm = result.spec.plan.multiplicity == "holm"
-    return holm and role != "exploratory" and len(_family(result, role)) > 1
+def _adjusts(spec: Spec, role: str) -> bool:
+    holm = spec.plan.multiplicity == "holm" and role != "exploratory"
+    return holm and sum(spec.role_of(name) == role for name in spec.planned) > 1
 
 
 def _holds(entry: PlanEntry) -> bool:
@@ -81,7 +95,7 @@ def _families(result: Plan) -> Iterator[str]:
                 yield f"The {role} analysis has no {'test' if only.effects else 'result'}."
         elif family:
             clear = [f"“{title(result.spec, each.name)}”" for each in family if _holds(each)]
-            how = "after Holm's adjustment" if _adjusts(result, role) else "with no adjustment"
+            how = "after Holm's adjustment" if _adjusts(result.spec, role) else "with no adjustment"
             which = f": {words.listed(clear)}" * (0 < len(clear) <= _MOST_NAMED)
             yield (
                 f"Of {len(family)} {role} analyses, {len(clear) or 'none'} "
@@ -112,20 +126,21 @@ def forests(result: Plan) -> Iterator[Block]:
                 scales.setdefault(each.scale, []).append((label, each, entry, effects))
     for scale, rows in scales.items():
         labels, estimates, entries, results = zip(*rows, strict=True)
-        outcomes = {column_title(each.spec, each.outcome) for each in results}
-        on = f"on {min(outcomes)}" if len(outcomes) == 1 else "on each analysis's outcome"
+        several = len({each.outcome for each in results}) > 1
+        axis = f"Effect on each analysis's outcome ({SCALE_NAMES[scale]})"
+        roles = words.listed([*dict.fromkeys(each.role for each in entries)])
         levels = words.listed([*map(percent, sorted({each.level for each in results}))])
-        units = len(outcomes) > 1 and scale == "difference"
+        units = several and scale == "difference"
         yield from words.forests(
             f"plan {scale}",
-            f"Planned analyses on the scale of a {SCALE_NAMES[scale]}, with {levels} intervals, "
+            f"The {roles} analyses whose scale is a {SCALE_NAMES[scale]}, with {levels} intervals, "
             "which are two-sided and not adjusted."
             + " Each is in its outcome's own units."
             * units,
             estimates,
             labels,
             [each.role.capitalize() for each in entries],
-            f"Effect {on} ({SCALE_NAMES[scale]})",
+            axis if several else effect_title(results[0].spec, scale),
         )
 
 
@@ -133,6 +148,7 @@ def table(result: Plan) -> Table:
     """A row for each coefficient that is tested, with the analysis's p-values on its first."""
     rows: list[Row] = []
     exact: list[Row] = []
+    heading = f"Estimate ({percent(result.spec.effects.level)} interval)"
     for entry in result.analyses:
         effects, own = entry.effects, entry.summary()
         first: Row = {"Analysis": title(result.spec, entry.name), "Role": entry.role}
@@ -140,30 +156,70 @@ def table(result: Plan) -> Table:
             rows.append(first | {"Term": "Cannot be run"})
             exact.append(own)
             continue
-        sided = " (one-sided)" * (effects.analysis.alternative != "two-sided")
-        first["Outcome"] = column_title(effects.spec, effects.outcome)
         tested: Row = {
-            "p": None if entry.p_value is None else words.p_text(entry.p_value) + sided,
+            "p": None if entry.p_value is None else words.p_text(entry.p_value),
             "Adjusted p": None,
+            "About": "; ".join(_about(result.spec, effects)),
         }
-        if entry.adjusted_p_value is not None and _adjusts(result, entry.role):
+        if entry.adjusted_p_value is not None and _adjusts(result.spec, entry.role):
             tested["Adjusted p"] = words.p_text(entry.adjusted_p_value)
         for term, each in _leading(effects):
-            scale = f" {SCALE_NAMES[each.scale]}" * (each.scale != "difference")
-            rows.append(first | {"Term": term, "Estimate (interval)": f"{each}{scale}"} | tested)
+            rows.append(first | {"Term": term, heading: _read(each)} | tested)
             (numbers,) = words.exact([each], effects.analysis, entry.role)
             exact.append(own | numbers | {"term_p_value": each.p_value, "p_value": entry.p_value})
             first, tested = {}, {}
     how = " Holm's method adjusts the primary analyses as one family and the secondary as another."
-    caption = "p tests an analysis's moderators if it has any, and else its effects."
-    holm = _adjusts(result, "primary") or _adjusts(result, "secondary")
+    caption = (
+        f"Unless it says otherwise, an analysis is about {_outcome(result.spec)}. "
+        "p tests its moderators if it has any, and else its effects."
+    )
+    holm = _adjusts(result.spec, "primary") or _adjusts(result.spec, "secondary")
     return Table("plan", caption + how * holm, rows, exact)
+
+
+def _outcome(spec: Spec) -> str:
+    name = column_title(spec, spec.columns.outcome_name)
+    return "the study's outcome" if name == "outcome" else name
+
+
+def _read(estimate: Estimate) -> str:
+    if ends := words.ratio(estimate):
+        return f"{'odds ' * (estimate.scale == 'log_odds_ratio')}ratio {interval(*ends)}"
+    return f"{SCALE_NAMES[estimate.scale]} " * (estimate.scale != "difference") + str(estimate)
+
+
+def _about(spec: Spec, result: Effects) -> Iterator[str]:
+    """In a few words, how an analysis differs from a plain one."""
+    analysis = result.analysis
+    if analysis.probability is not None:
+        yield f"component: {column_name(spec, analysis.action or '')}"
+    if result.outcome != spec.columns.outcome_name:
+        yield _outcome(result.spec)
+    for applies, told in (
+        (result.fit.method == "dcee", "distal"),
+        (analysis.lag, f"lag {analysis.lag}"),
+        (analysis.span > 1, f"span {analysis.span}"),
+        (analysis.where, f"where {analysis.where}"),
+        (result.one_sided, "one-sided p"),
+        (analysis.method == "anytime", "anytime interval"),
+        (analysis.level != spec.effects.level, f"{percent(analysis.level)} interval"),
+    ):
+        if applies:
+            yield told
+
+
+def standing_in(study: "Study", name: str) -> Iterator[Text]:
+    """As `standing`, but runs the other analyses only if they bear on this one."""
+    if _adjusts(study.spec, study.spec.role_of(name)):
+        yield from standing(study.plan(), name)
+    elif told := history(study.spec, study.snapshot.amendments, name):
+        yield Text(told, "note")
 
 
 def standing(result: Plan, name: str) -> Iterator[Text]:
     """What the plan adds to one analysis's own result: its adjusted p-value, and its history."""
     entry = result[name]
-    if entry.adjusted_p_value is not None and _adjusts(result, entry.role):
+    if entry.adjusted_p_value is not None and _adjusts(result.spec, entry.role):
         size = len(_family(result, entry.role))
         reading = "which is still evidence" if _holds(entry) else "which is no clear evidence"
         yield Text(

@@ -106,6 +106,8 @@ def test_where_needs_no_derived_column_and_refuses_what_follows_the_decision():
     assert plain.sensitivity(where="home = 1").scenarios[0].rows_used == len(rows)
     with pytest.raises(SpecError, match="not known before the decision"):
         plain.effects(where="outcome > 0")
+    with pytest.raises(SpecError, match="not known before the decision"):
+        plain.effects(outcome="opened", where='"Opened" > 0 or home')
 
 
 def test_a_named_analysis_inherits_only_controls_level_and_missing():
@@ -147,6 +149,7 @@ def test_a_contrast_of_two_actions_is_the_effect_with_another_reference(whole):
         ({"moderators": ["home", "day"], "alternative": "less"}, "single coefficient"),
         ({"moderators": ["home", "day"], "at": [{"day": 1}]}, 'add "home"'),
         ({"at": [{"day": 1}]}, "not a moderator"),
+        (MESSAGE | {"probability": [0.4, 0.3, 0.3], "where": "message > 'p'"}, "not known before"),
         ({"where": "day >"}, "where"),
         ({"action": "message"}, "needs both action"),
         ({"action": "message", "probability": 0.5}, "none of its actions"),
@@ -229,6 +232,7 @@ def test_heartsteps_reads_in_its_own_words():
     said = " ".join(repr(trial.effects()).split())
     assert "an estimated 14% more steps in the next 30 minutes after a suggestion" in said
     assert "14% more (-1% to 31%)" in said
+    assert "an estimated 14% more steps" in " ".join(repr(trial.plan()).split())
     for result in (
         trial.plan(),
         trial.effects("fading"),

@@ -74,7 +74,7 @@ def _analysis(visit: Visit, chosen: Analysis, result: Effects) -> None:
             "with enough tries, something will look significant by chance.",
         )
         planning.offer_adding(visit, result)
-    standing = plan.standing(visit.study.plan(), result.name) if result.name else ()
+    standing = plan.standing_in(visit.study, result.name) if result.name else ()
     widgets.draw([*effects.headline(result), *standing, *effects.estimates(result)])
     visit.link("reports", "Export this analysis", ":material/description:", **chosen.spelled)
     tabs.show(visit, chosen, result)
