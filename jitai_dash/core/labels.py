@@ -28,11 +28,6 @@ def action_name(design: Design, action: str) -> str:
     return action
 
 
-def feature_name(name: str) -> str:
-    """A column's own name, or words for a built-in clock."""
-    return {DAYS: "day in study", "@decision": "decision number"}.get(name, name)
-
-
 def column_name(spec: Spec, column: str) -> str:
     """What a sentence calls a column: "steps in the next 30 minutes"."""
     return spec.label(column).name or _BUILT_IN.get(column, column)

@@ -68,6 +68,9 @@ def headline(result: Effects) -> Iterator[Text]:
         if result.one_sided and result.p_value is not None:
             claim = words.claim(result) + proviso(result) * (result.p_value < 1 - result.level)
             said.append(words.evidence(result.p_value, claim, result.level))
+        elif len(result.estimates) > 1 and result.p_value is not None:
+            claim = "of any effect, when the actions are tested together"
+            said.append(words.evidence(result.p_value, claim, result.level))
     yield Text(" ".join(said), "lead")
     if scope := " ".join(words.scope(result)):
         yield Text(scope)

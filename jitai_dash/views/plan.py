@@ -46,7 +46,7 @@ def title(spec: Spec, name: str) -> str:
 def summary(result: Plan) -> Iterator[Text]:
     """What each family of analyses found, and which analyses could not be run."""
     yield Text(" ".join(_families(result)), "lead")
-    if (primary := result[PRIMARY].effects) and not primary.moderators:
+    if (primary := result[PRIMARY].effects) and len(primary.estimates) == 1:
         yield Text(
             " ".join(
                 [

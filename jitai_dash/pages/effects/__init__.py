@@ -6,7 +6,7 @@ from jitai_dash.core.analysis import PRIMARY, Analysis, AnalysisKeys
 from jitai_dash.inference.effects import Effects
 from jitai_dash.pages import widgets
 from jitai_dash.pages.effects import planning, tabs
-from jitai_dash.pages.effects.picker import pick_analysis
+from jitai_dash.pages.effects.picker import PickedKeys, pick_analysis
 from jitai_dash.pages.health import show_urgent
 from jitai_dash.pages.session import Visit
 from jitai_dash.pages.widgets import escape
@@ -20,7 +20,7 @@ _MOST_LINKS = 20
 def show(visit: Visit) -> None:
     st.title("Effects")
     show_urgent(visit, "effects")
-    page, spec = visit.controls(Analysis), visit.study.spec
+    page, spec = visit.controls(PickedKeys), visit.study.spec
     if spec.analyses:
         explored = page.chosen.keys() - {"based_on"} or visit.controls(tabs.Exploration).chosen
         names = {"": "The whole plan"} | {name: plan.title(spec, name) for name in spec.planned}

@@ -1,8 +1,10 @@
 """The controls of an analysis, which Effects and Reports share."""
 
 from contextlib import suppress
+from typing import Any
 
 import streamlit as st
+from pydantic import field_validator
 
 from jitai_dash.core.analysis import CHOICES, MAX_DECISIONS_AHEAD, PRIMARY, Analysis
 from jitai_dash.core.components import KEYS
@@ -10,7 +12,7 @@ from jitai_dash.core.days import has_days
 from jitai_dash.core.errors import JitaiError
 from jitai_dash.core.features import DAYS
 from jitai_dash.core.labels import term_name
-from jitai_dash.core.section import Section
+from jitai_dash.core.section import Names, Section
 from jitai_dash.core.text import fold
 from jitai_dash.inference.resolving import as_asked
 from jitai_dash.pages.address import AddressError
@@ -20,6 +22,17 @@ from jitai_dash.study import Study
 
 _LEADING = ("based_on", "moderators", "outcome", "action")
 """The keys whose values decide what the others are when they go unsaid."""
+
+
+class PickedKeys(Analysis):
+    """An analysis whose `at` is not read yet, so that a slip in it leaves the controls standing."""
+
+    at: Names = ()  # type: ignore[assignment]
+
+    @field_validator("at", mode="before")
+    @classmethod
+    def _points(cls, points: Any) -> object:
+        return [*map(str, points)]
 
 
 class TypedKeys(Section):
@@ -32,15 +45,15 @@ class TypedKeys(Section):
 
 def pick_analysis(visit: Visit) -> Analysis:
     """Draws the controls of an analysis, and gives what the reader has chosen with them."""
-    study, chosen = visit.study, visit.controls(Analysis).chosen
+    study, chosen = visit.study, visit.controls(PickedKeys).chosen
     if (name := chosen.get("based_on") or PRIMARY) not in study.spec.planned:
         raise AddressError(f'The plan has no analysis "{name}".', "based_on")
-    page = visit.controls(Analysis, as_asked(study.spec, Analysis(based_on=name)))
+    page = visit.controls(PickedKeys, as_asked(study.spec, Analysis(based_on=name)))
     leading = Analysis.of(**{key: chosen.get(key) for key in _LEADING})
     unsaid = as_asked(study.spec, leading)
     with suppress(JitaiError):  # which the result will say
         unsaid = unsaid.changed(outcome_type=study.analysis(leading).outcome_type)
-    rest = visit.controls(Analysis, unsaid)
+    rest = visit.controls(PickedKeys, unsaid)
     spelled = {key: str(v) for key, v in unsaid.spelled.items() if key in TypedKeys.model_fields}
     typed = visit.controls(TypedKeys, TypedKeys(**spelled))
 
@@ -78,7 +91,7 @@ def named(study: Study, features: list[str]) -> dict[str, str]:
     return {n: label + f" ({n})" * (shared.count(label) > 1) for n, label in labels.items()}
 
 
-def _outcome(study: Study, page: Controls[Analysis], rest: Controls[Analysis]) -> None:
+def _outcome(study: Study, page: Controls[PickedKeys], rest: Controls[PickedKeys]) -> None:
     spec = study.spec
     outcomes = [spec.columns.outcome_name, *spec.columns.secondary_outcomes]
     outcomes += [
@@ -104,7 +117,7 @@ def _outcome(study: Study, page: Controls[Analysis], rest: Controls[Analysis]) -
     )
 
 
-def _rows_and_test(study: Study, rest: Controls[Analysis], typed: Controls[TypedKeys]) -> None:
+def _rows_and_test(study: Study, rest: Controls[PickedKeys], typed: Controls[TypedKeys]) -> None:
     about = "A condition on columns that are known before the decision, such as day > 7."
     rest.text("where", "Only the decisions where", placeholder="All", help=about)
     about = "Values of the moderators. Part the points by semicolons, and moderators by commas."
@@ -130,7 +143,7 @@ def _rows_and_test(study: Study, rest: Controls[Analysis], typed: Controls[Typed
 
 
 def _component(
-    study: Study, page: Controls[Analysis], rest: Controls[Analysis], typed: Controls[TypedKeys]
+    study: Study, page: Controls[PickedKeys], rest: Controls[PickedKeys], typed: Controls[TypedKeys]
 ) -> None:
     own = study.spec.columns.action or "action"
     planned = (n for each in study.spec.planned.values() for n in each.component_columns)
