@@ -65,8 +65,3 @@ def effect_title(spec: Spec, scale: EffectScale) -> str:
     if scale == "difference" and (label.log or label.unit):
         kind += f" in {'logarithms' if label.log else label.unit}"
     return f"Effect on {column_name(spec, outcome)} ({kind})"
-
-
-def axis_title(outcome: str | None, scale: EffectScale) -> str:
-    """The title of an axis of effects."""
-    return f"Effect on {outcome} ({SCALE_NAMES[scale]})"
