@@ -6,7 +6,7 @@ from zoneinfo import available_timezones
 
 import streamlit as st
 
-from jitai_dash.core.analysis import Analysis
+from jitai_dash.core.analysis import Analysis, AnalysisKeys
 from jitai_dash.core.features import HISTORY
 from jitai_dash.core.section import Names
 from jitai_dash.ingest.proposal import Proposal
@@ -43,7 +43,7 @@ def context(ask: Questions, offered: list[str], stated: Names = ()) -> list[str]
 
 
 def features(
-    ask: Questions, known: list[str], stated: Analysis, **more: Any
+    ask: Questions, known: list[str], stated: AnalysisKeys, **more: Any
 ) -> dict[str, list[str]]:
     """The controls and moderators of the primary analysis."""
     abouts = {
