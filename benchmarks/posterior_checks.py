@@ -115,7 +115,7 @@ def check_speed(_):
 
 
 CHECKS = {
-    "audit": (check_audit, 100),
+    "audit": (check_audit, 40),
     "tests": (check_tests, 400),
     "gain": (check_gain, 200),
     "speed": (check_speed, 1),
