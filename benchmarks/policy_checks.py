@@ -293,18 +293,18 @@ CHECKS = {
 }
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("checks", nargs="*", help=", ".join(CHECKS))
+def main(checks, description):
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("checks", nargs="*", help=", ".join(checks))
     parser.add_argument("--repetitions", type=int)
     parser.add_argument("--seed", type=int, default=0)
     asked = parser.parse_args()
-    for name in asked.checks or CHECKS:
-        check, repetitions = CHECKS[name]
+    for name in asked.checks or checks:
+        check, repetitions = checks[name]
         first = 1_000_000 * asked.seed
         check(range(first, first + (asked.repetitions or repetitions)))
         print()
 
 
 if __name__ == "__main__":
-    main()
+    main(CHECKS, __doc__)

@@ -3,12 +3,12 @@
 python -m benchmarks.posterior_checks [audit|tests|gain|speed]... [--repetitions R] [--seed S]
 """
 
-import argparse
 import time
 
 import numpy as np
 from scipy import special, stats
 
+from benchmarks.policy_checks import main
 from jitai_dash.core.arrays import Categories
 from jitai_dash.core.log import Log
 from jitai_dash.learner.gain import folds, followed
@@ -122,18 +122,5 @@ CHECKS = {
 }
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("checks", nargs="*", help=", ".join(CHECKS))
-    parser.add_argument("--repetitions", type=int)
-    parser.add_argument("--seed", type=int, default=0)
-    asked = parser.parse_args()
-    for name in asked.checks or CHECKS:
-        check, repetitions = CHECKS[name]
-        first = 1_000_000 * asked.seed
-        check(range(first, first + (asked.repetitions or repetitions)))
-        print()
-
-
 if __name__ == "__main__":
-    main()
+    main(CHECKS, __doc__)
