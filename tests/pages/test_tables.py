@@ -93,7 +93,9 @@ def test_what_is_in_use_cannot_be_removed_or_moved_past_the_decision(store):
         app = answer(open_page(store, "data", tab="derived", column=name), answers)
         return press(app, label).error[0].value
 
-    revision = store.info("log").revision
+    planned = store.spec("log").changed("analyses", later={"where": "recent_dose > 1"})
+    revision = store.set_spec("log", planned)
+    assert 'the analysis "later"' in refusal("recent_dose")
     assert "is the outcome" in refusal("log_steps")
     assert "is worked out from" in refusal("steps_after")
     assert "bias" in refusal("steps_before", "Save the column", When="after")

@@ -29,8 +29,9 @@ def show(visit: Visit) -> None:
     with st.container():
         if editor and visible and (roles := uses.still_to_derive(visit.study.spec)):
             st.info(
-                f"Still to be derived: {' and '.join(roles)}. Until then there is no estimate. "
-                "Upload any other table that is needed above, and then open “Derived columns”.",
+                f"Still to be derived: {' and '.join(roles)}. Until then there is no estimate, "
+                "and Health may raise false alarms. Upload any other table that is needed above, "
+                "and then open “Derived columns”.",
                 icon=":material/construction:",
             )
     tabs = {

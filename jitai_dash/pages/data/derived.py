@@ -170,7 +170,7 @@ def _used(spec: Spec, name: str, use: str) -> Spec:
 def _remove(visit: Visit, name: str) -> str:
     spec = visit.study_file()
     if used := uses.uses_of(spec, name):
-        raise SpecError(f'"{name}" is {" and ".join(used)}. Change that first, under “Roles”.')
+        raise SpecError(f'"{name}" is {" and ".join(used)}. Change that first.')
     if users := users_of(spec, name):
         raise SpecError(f'"{users[0]}" is worked out from "{name}". Change or remove that first.')
     spec = uses.with_label(spec.changed("derive", **{name: None}), name, "", "", False)

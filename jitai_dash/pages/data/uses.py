@@ -6,6 +6,7 @@ from jitai_dash.core.features import columns_of
 from jitai_dash.core.spec import Spec
 from jitai_dash.core.text import fold
 from jitai_dash.derive import sources
+from jitai_dash.derive.formulas import parse
 from jitai_dash.derive.recipes import UNDEFINED
 from jitai_dash.ingest.roles import ROLES, listed
 from jitai_dash.pages.session import Visit
@@ -36,6 +37,10 @@ def uses_of(spec: Spec, column: str) -> list[str]:
         "a feature of the policy": spec.learner.reward_features + spec.learner.policy_features,
         "part of the rule for rows": sources.kept_by(spec),
     }
+    for name, each in {"primary": spec.effects, **spec.analyses}.items():
+        where = parse(each.where, name).columns if each.where else ()
+        features = () if each is spec.effects else (*each.moderators, *each.controls)
+        named[f'part of the analysis "{name}"'] = (*features, *where, *listed(each.outcome))
     return [
         words
         for words, names in named.items()
