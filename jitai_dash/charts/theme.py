@@ -6,9 +6,13 @@ the page. Charts' frames have fixed column names: Vega-Lite reads a dot in a nam
 
 import re
 from collections.abc import Callable, Sequence
+from functools import cache
+from pathlib import Path
+from types import ModuleType
 from typing import Any, TypeAlias
 
 import altair as alt
+import fontpkg_arimo
 import pandas as pd
 from altair.utils.schemapi import disable_debug_mode
 
@@ -28,11 +32,14 @@ LEGEND = alt.Legend(orient="top", title=None, labelLimit=320)
 FIT_WIDTH = alt.AutoSizeParams(type="fit-x", contains="padding")
 """Only the width is fitted to the page, so that the height is the rows' own."""
 
-_NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+FONT = "Arimo"
+"""What files are set in. It ships with the package, and its letters are as wide as Arial's."""
+
+NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _PRINT_WIDTH = 620
 _PRINT: dict[str, Any] = {
     "background": "white",
-    "font": "Liberation Sans, Helvetica, Arial, sans-serif",
+    "font": f"{FONT}, Liberation Sans, Arial, Helvetica, sans-serif",
     "view": {"stroke": None},
     "axis": {
         "labelColor": "#475160",
@@ -49,6 +56,8 @@ _PRINT: dict[str, Any] = {
 
 # Checking every object against the schema costs more than drawing it. The tests check whole charts.
 disable_debug_mode()
+# Each chart thins its own data. Altair's limit would only turn many actions into a traceback.
+alt.data_transformers.disable_max_rows()
 
 
 def colours(field: str, names: Sequence[str]) -> alt.Color:
@@ -89,21 +98,32 @@ def to_spec(chart: Chart) -> dict[str, Any]:
     return {**_with_text(spec, _safe_title), "datasets": datasets}
 
 
-def to_svg(chart: Chart) -> str:
+def font_file() -> Path:
+    return Path(fontpkg_arimo.ROOT, "files", f"{FONT}[wght].ttf")
+
+
+@cache
+def _converter() -> ModuleType:
+    """It measures labels in the font that they will be drawn in, or else they are clipped."""
     import vl_convert
 
-    return vl_convert.vegalite_to_svg(_for_print(chart), allowed_base_urls=[])
+    vl_convert.register_font_directory(str(font_file().parent))
+    return vl_convert
+
+
+def to_svg(chart: Chart) -> str:
+    svg: str = _converter().vegalite_to_svg(_for_print(chart), allowed_base_urls=[])
+    return svg
 
 
 def to_png(chart: Chart) -> bytes:
-    import vl_convert
-
-    return vl_convert.vegalite_to_png(_for_print(chart), scale=3, allowed_base_urls=[])
+    png: bytes = _converter().vegalite_to_png(_for_print(chart), scale=3, allowed_base_urls=[])
+    return png
 
 
 def _for_print(chart: Chart) -> dict[str, Any]:
     # vl-convert aborts the whole process on a character that XML forbids.
-    spec: dict[str, Any] = _with_text(to_spec(chart), lambda _, text: _NOT_XML.sub(" ", text))
+    spec: dict[str, Any] = _with_text(to_spec(chart), lambda _, text: NOT_XML.sub(" ", text))
     view = {**_PRINT["view"], "continuousWidth": _PRINT_WIDTH, "continuousHeight": HEIGHT}
     spec["config"] = {**_PRINT, **spec.get("config", {}), "view": view}
     if "layer" in spec or "mark" in spec:

@@ -6,9 +6,16 @@ import typer
 
 from jitai_dash.cli.options import (
     DEFAULT_STORE,
+    Action,
+    ActionLabels,
+    Actions,
+    Alternative,
     AsJson,
+    At,
+    Available,
     Cluster,
     Controls,
+    Lag,
     Missing,
     Moderators,
     NoControls,
@@ -17,9 +24,14 @@ from jitai_dash.cli.options import (
     OutcomeType,
     Output,
     Overwrite,
+    PlannedName,
+    Probability,
     Revision,
+    ShowControls,
+    Span,
     StorePath,
     StudyName,
+    Where,
     named,
 )
 from jitai_dash.cli.output import answer
@@ -41,6 +53,9 @@ def report(
     ids: Annotated[
         bool, typer.Option("--ids", help="Give participants' ids in place of pseudonyms.")
     ] = False,
+    notes: Annotated[
+        bool, typer.Option("--notes", help="Give the text of notes, which can name people.")
+    ] = False,
     revision: Revision = None,
     as_of: Annotated[
         str | None, typer.Option(metavar="TIME", help="Use the study as it stood at this time.")
@@ -51,6 +66,7 @@ def report(
     draft: Annotated[
         bool, typer.Option("--draft", help="Keep it off the list of issued reports.")
     ] = False,
+    analysis: PlannedName = None,
     moderator: Moderators = None,
     control: Controls = None,
     level: Annotated[float | None, typer.Option(help="The confidence level.")] = None,
@@ -60,11 +76,22 @@ def report(
     outcome_type: OutcomeType = None,
     cluster: Cluster = None,
     missing: Missing = None,
+    where: Where = None,
+    at: At = None,
+    alternative: Alternative = None,
+    lag: Lag = None,
+    span: Span = None,
+    action: Action = None,
+    actions: Actions = None,
+    action_labels: ActionLabels = None,
+    probability: Probability = None,
+    available: Available = None,
+    show_controls: ShowControls = False,
     overwrite: Overwrite = False,
     store: StorePath = DEFAULT_STORE,
     as_json: AsJson = False,
 ) -> None:
-    """Write a report as .pdf, .html, .xlsx or .csv, or the analysis bundle as .zip."""
+    """Write a report as .pdf, .docx, .html, .xlsx or .csv, or the analysis bundle as .zip."""
     from jitai_dash.api.store import Store
     from jitai_dash.reports.issuing import issue_report
 
@@ -75,6 +102,8 @@ def report(
         blinded=blinded,
         sections=section,
         ids=ids,
+        notes=notes,
+        analysis=analysis,
         revision=revision,
         as_of=as_of,
         now=now,
@@ -87,8 +116,20 @@ def report(
         cluster=cluster,
         missing=missing,
         level=level,
+        where=where,
+        at=at,
+        alternative=alternative,
+        lag=lag,
+        span=span,
+        action=action,
+        actions=actions,
+        action_labels=action_labels,
+        probability=probability,
+        available=available,
+        show_controls=show_controls or None,
     )
     told = f"Wrote {output}, from revision {kept['revision']}."
+    told += " It is a copy of an issued report, and is not listed again." * kept["copy"]
     answer(as_json, {"file": str(output), **kept}, told)
 
 

@@ -13,6 +13,8 @@ from jitai_dash.monitoring.conduct import Completeness, Enrolment
 from jitai_dash.monitoring.findings import Health
 from jitai_dash.reports.model import IDENTIFIED, SIMULATED, Chapter, Report
 from jitai_dash.reports.request import clock
+from jitai_dash.reports.sections import amendments
+from jitai_dash.reports.sections.participants import withdrawals
 from jitai_dash.reports.sections.provenance import Provenance, changes, last_issued
 from jitai_dash.study import Now, Study
 from jitai_dash.views import conduct, findings
@@ -33,6 +35,7 @@ class BlindedView:
     """Of the checks that cannot depend on the effect, and without the text of notes."""
     ids: bool
     """Whether findings say whom they are about."""
+    amendments: tuple[amendments.OpenAmendment, ...]
     source: Provenance
     last: Document | None
     """The blinded report issued before this one."""
@@ -41,6 +44,7 @@ class BlindedView:
         named = ids and self.ids
         record = self.source.record(self.enrolment, self.completeness, self.health)
         record |= {"analysis": BLINDED}
+        flags = ["--blinded", *["--ids"] * named]
         sections = (
             ("summary", "Summary", self._summary()),
             ("changes", "Since the last report", changes(record, self.last)),
@@ -50,7 +54,8 @@ class BlindedView:
                 [*conduct.enrolment(self.enrolment), *conduct.completeness(self.completeness)],
             ),
             ("health", "Health checks", findings.health(self.health, str if named else None)),
-            ("reproducibility", "Reproducibility", [self.source.table("%Y-%m-%d")]),
+            ("amendments", "Amendments", amendments.blinded(self.amendments)),
+            ("reproducibility", "Reproducibility", [self.source.table("%Y-%m-%d", flags)]),
         )
         return Report(
             title=self.title,
@@ -63,6 +68,9 @@ class BlindedView:
 
     def _summary(self) -> Iterator[Block]:
         yield Text(conduct.state(self.enrolment, self.completeness), "lead")
+        if withdrew := withdrawals(self.enrolment.participants, self.source.withdrawn):
+            yield Text(withdrew)
+        yield from amendments.late(self.amendments)
         checks = f"In the checks that a blinded reader may see: {self.health.summary.lower()}"
         yield Text(checks, "warning" if self.health.unresolved else "plain")
         yield Text(
@@ -74,7 +82,12 @@ class BlindedView:
 
 
 def blinded_view(
-    study: Study, *, ids: bool = False, now: Now = None, issued: Sequence[Document] = ()
+    study: Study,
+    *,
+    ids: bool = False,
+    now: Now = None,
+    issued: Sequence[Document] = (),
+    original: Document | None = None,
 ) -> BlindedView:
     moment = clock(study, now)
     health = study.check(moment, blinded=True)
@@ -88,7 +101,8 @@ def blinded_view(
         completeness=study.completeness(moment),
         health=health if ids else _anonymous(health),
         ids=ids,
-        source=Provenance.of(study, moment),
+        amendments=amendments.opened(study.snapshot.amendments),
+        source=Provenance.of(study, moment, original),
         last=last_issued(issued, study.revision, BLINDED),
     )
 

@@ -1,103 +1,171 @@
-"""The analysis bundle: the used rows, and scripts that recompute the main table from them.
+"""The analysis bundle: each analysis's rows, and scripts that recompute the plan from them.
 
-The scripts are the same in every bundle. They read the analysis from the CSV files, so nothing that
+The scripts are the same in every bundle. They read the analyses from the CSV files, so nothing that
 a user has named ever becomes code.
 """
 
 import io
 import re
+from collections.abc import Iterator
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 import numpy as np
 import pyarrow as pa
 from pyarrow import csv
 
-from jitai_dash.core.analysis import ROBUST
-from jitai_dash.core.errors import SpecError
+from jitai_dash.core.analysis import ROBUST, Analysis
+from jitai_dash.core.errors import JitaiError, SpecError
+from jitai_dash.core.results import Row
 from jitai_dash.core.tables import inert, to_csv
-from jitai_dash.inference.effects import Estimator
+from jitai_dash.inference.contrasts import terms_at
+from jitai_dash.inference.effects import Effects
+from jitai_dash.inference.sample import Sample
 from jitai_dash.reports.formats.layout import TEMPLATES
 from jitai_dash.reports.request import Request
 from jitai_dash.reports.sections import summary
 from jitai_dash.reports.sections.provenance import Provenance
+from jitai_dash.views.plan import amended
 
 _FIXED = ("README.txt", "recompute.R", "recompute.py")
+_RECOMPUTED = (*ROBUST, "dcee")
 _PRIVATE_FILE = 0o100600 << 16
 
 
 def bundle(request: Request) -> bytes:
-    study, result = request.study, request.effects
-    if result.method not in ROBUST:
-        raise SpecError(f"The bundle's scripts recompute wcls and emee, and not {result.method}.")
-    request.names.require_anonymous(result.controls)
-    rows, terms = _rows(request)
-    analysis = {"method": result.method, "level": result.level, "cluster": result.cluster}
-    about = {
-        "Study": study.title,
-        "Simulated": "yes" if study.simulated else "no",
-        "Analysis": "primary" if result.primary else "exploratory",
-        "Outcome": result.outcome,
-        "Reference action": result.reference,
-        "Warning": " ".join(warning.text for warning in summary.urgent(request)) or "none",
-    }
-    source = Provenance.of(study, request.now).table().rows
-    files = {
-        "rows.csv": rows,
-        "terms.csv": terms,
-        "reported.csv": to_csv([row | analysis for row in result.rows()], "utf-8"),
-        "about.csv": to_csv([*({"Item": k, "Value": v} for k, v in about.items()), *source]),
-        "study.toml": study.spec.to_toml().encode(),
-        **{name: (TEMPLATES / name).read_bytes() for name in _FIXED},
-    }
     content = io.BytesIO()
     with ZipFile(content, "w") as archive:
-        for name, data in files.items():
+        for name, data in _files(request):
             entry = ZipInfo(name)
             entry.external_attr = _PRIVATE_FILE
             archive.writestr(entry, data, ZIP_DEFLATED, compresslevel=1)
     return content.getvalue()
 
 
-def _rows(request: Request) -> tuple[bytes, bytes]:
-    """The analysed rows, and what their feature columns hold."""
-    result = request.effects
-    model = Estimator(request.study.log, result.analysis)
-    log, rows = model.log, model.rows()
+def _files(request: Request) -> Iterator[tuple[str, bytes]]:
+    """One at a time, since each analysis of a long log is large."""
+    study, main = request.study, request.effects
+    yield from _analysis(request, main).items()
+    listed: list[Row] = []
+    for row, analysis in _analyses(request):
+        folder, why = f"analyses/{len(listed) + 1:02d}", ""
+        try:
+            result = study.effects(analysis)
+            row |= {"alternative": result.analysis.alternative, "p_value": result.p_value}
+            if result.analysis == main.analysis or (main.name and main.name == row["name"]):
+                folder = "."
+            else:
+                for name, data in _analysis(request, result).items():
+                    yield f"{folder}/{name}", data
+        except JitaiError as error:
+            folder, why = "", request.names.scrub(str(error))
+        listed.append(
+            {"folder": folder, "alternative": None, "p_value": None, "why_not": why} | row
+        )
+    first = ("name", "role", "folder", "alternative", "p_value")
+    listed = [{key: row[key] for key in first} | row for row in listed]
+    yield "plan.csv", to_csv(listed, "utf-8")
+    about = {
+        "Study": study.title,
+        "Simulated": "yes" if study.simulated else "no",
+        "Analysis": main.role,
+        "Outcome": main.outcome,
+        "Reference action": main.reference,
+        "Warning": " ".join(warning.text for warning in summary.urgent(request)) or "none",
+    }
+    source = Provenance.of(study, request.now).table(flags=request.flags).rows
+    yield "about.csv", to_csv([*({"Item": k, "Value": v} for k, v in about.items()), *source])
+    if changes := amended(study.spec, study.snapshot.amendments).rows:
+        told = [row | {"Change": request.without_ids(row["Change"])} for row in changes]
+        yield "amendments.csv", to_csv(told)
+    yield "study.toml", request.without_ids(study.spec.to_toml()).encode()
+    for name in _FIXED:
+        yield name, (TEMPLATES / name).read_bytes()
+
+
+def _analyses(request: Request) -> Iterator[tuple[Row, Analysis]]:
+    """The plan, the report's own analysis if the plan lacks it, and the secondary outcomes."""
+    plan = request.study.plan()
+    for each in plan.analyses:
+        adjustment = "" if each.role == "exploratory" else plan.spec.plan.multiplicity
+        row = {"adjusted_p_value": each.adjusted_p_value, "adjustment": adjustment}
+        yield {"name": each.name, "role": each.role, **row}, Analysis(based_on=each.name)
+    if request.effects.name is None:
+        yield {"name": "(this report's)", "role": "exploratory"}, request.analysis
+    for outcome, analysis in request.secondary.items():
+        yield {"name": f"(effect on {outcome})", "role": "secondary outcome"}, analysis
+
+
+def _analysis(request: Request, result: Effects) -> dict[str, bytes]:
+    """The analysed rows, what their feature columns hold, and what was reported."""
+    if result.method not in _RECOMPUTED:
+        raise SpecError(f"The bundle's scripts recompute wcls, emee and dcee, not {result.method}.")
+    request.names.require_anonymous(result.analysis.features)
+    rows, sample = _rows(request, result)
+    terms = [
+        {
+            "column": _column(n, term),
+            "term": term,
+            "role": "moderator" if n < sample.moderators else "control",
+        }
+        for n, term in enumerate(sample.terms)
+    ]
+    analysis = {"method": result.method, "level": result.level, "cluster": result.cluster}
+    files = {
+        "rows.csv": rows,
+        "terms.csv": to_csv(terms, "utf-8"),
+        "reported.csv": to_csv([row | analysis for row in result.rows()], "utf-8"),
+    }
+    if contrasts := [*_contrasts(request, result, sample)]:
+        files["contrasts.csv"] = to_csv(contrasts, "utf-8")
+    return files
+
+
+def _contrasts(request: Request, result: Effects, sample: Sample) -> Iterator[Row]:
+    assert sample.moderation is not None
+    for each in result.contrasts:
+        if each.at or each.versus != result.reference:
+            values = terms_at(request.study.log, sample.moderation, each.at).tolist()
+            yield {
+                "action": result.fit.actions.index(each.action),
+                "versus": result.fit.actions.index(each.versus),
+                "at": each.term,
+                **{key: getattr(each, key) for key in ("estimate", "std_error", "lower", "upper")},
+                **{_column(n, sample.terms[n]): value for n, value in enumerate(values)},
+            }
+
+
+def _rows(request: Request, result: Effects) -> tuple[bytes, Sample]:
+    model = request.study.estimator(result.analysis)
+    log, rows, distal = model.log, model.rows(), result.method == "dcee"
     sample = model.sample(rows)
     # Actions that have no estimate are left out, and the others numbered as in reported.csv.
     codes = [sample.actions.index(action) for action in result.fit.actions]
-    kept = np.flatnonzero(np.isin(sample.action, codes))
-    rows, sample = rows[kept], sample.take(kept)
+    weight = np.ones(len(sample)) if sample.weight is None else sample.weight
+    kept = np.flatnonzero(np.isin(sample.action, codes) & (distal | (weight > 0)))
+    rows, sample, weight = rows[kept], sample.take(kept), weight[kept]
     # Numbered and ordered by pseudonym, since the log's own order is that of the ids.
     names, rank = np.unique([request.names(own) for own in log.participants], return_inverse=True)
     ids = rank[sample.participant]
-    columns = [_column(place, term) for place, term in enumerate(sample.terms)]
     table = {
         "id": ids + 1,
         "participant": pa.array([inert(name) for name in names.tolist()]).take(ids),
         "decision": log.decision[rows],
-        "available": np.ones(len(sample), dtype=np.int8),
+        "available": (weight > 0).astype(np.int8),
         "action": np.searchsorted(codes, sample.action),
-        "probability": sample.probability,
-        "probability_of_treatment": log.probabilities[rows, 1],
+        "probability": np.where(weight > 0, sample.probability, 0.5),
+        "probability_of_treatment": np.where(weight > 0, log.probabilities[rows, 1], 0.5),
         "outcome": pa.array(sample.outcome, mask=~sample.observed),
-        **dict(zip(columns, sample.features.T, strict=True)),
+        **{_column(n, term): sample.features[:, n] for n, term in enumerate(sample.terms)},
     }
     if len(sample.actions) > 2:
         del table["probability_of_treatment"]
+    if result.analysis.span > 1:
+        table["span_weight"] = weight
     if sample.open is not None and result.fit.apart:
         table |= {f"open_{k}": 1 * sample.open[:, code] for k, code in enumerate(codes) if k}
     text = io.BytesIO()
     csv.write_csv(pa.table(table).take(np.argsort(ids, kind="stable")), text)
-    terms = [
-        {
-            "column": column,
-            "term": term,
-            "role": "moderator" if n < sample.moderators else "control",
-        }
-        for n, (column, term) in enumerate(zip(columns, sample.terms, strict=True))
-    ]
-    return text.getvalue(), to_csv(terms, "utf-8")
+    return text.getvalue(), sample
 
 
 def _column(place: int, term: str) -> str:

@@ -1,6 +1,7 @@
 """Making a report, and issuing one: writing its file, and noting in the store that it went out."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, time
 from os import PathLike
 from pathlib import Path
@@ -13,7 +14,7 @@ from jitai_dash.core.keywords import AnalysisKeywords, spelled_out
 from jitai_dash.core.moments import read_moment
 from jitai_dash.core.private import write_private
 from jitai_dash.core.results import Row
-from jitai_dash.reports.blinded import blinded_view
+from jitai_dash.reports.blinded import BLINDED, BlindedView, blinded_view
 from jitai_dash.reports.interval import chosen, interval_report
 from jitai_dash.reports.model import FORMATS, Report, format_of
 from jitai_dash.reports.request import Request, clock
@@ -34,7 +35,9 @@ def make_report(
     blinded: bool = False,
     sections: Sequence[str] | None = None,
     ids: bool = False,
+    notes: bool = False,
     now: Now = None,
+    analysis: str | None = None,
     issued: Sequence[Document] = (),
     **settings: Unpack[AnalysisKeywords],
 ) -> Report:
@@ -43,26 +46,35 @@ def make_report(
     Args:
         study: The study, at the revision to report.
         blinded: Whether to give only enrolment, completeness and health.
-        sections: The sections to give, such as "effects". By default, all.
+        sections: The sections to give, such as "effects". By default, the usual ones.
         ids: Whether to give participants' ids in place of pseudonyms.
+        notes: Whether to give the text of investigators' notes, which can name people.
         now: The moment at which a running study's health is judged.
+        analysis: The planned analysis to report on; by default the primary one.
         issued: The study's issued reports, to say what has changed since.
         moderators, controls, outcome, outcome_type, level, cluster, missing, where, at,
             alternative, lag, span, action, actions, action_labels, probability, available,
-            show_controls: As for
-            `Study.effects`. Any departure from the study file marks the report exploratory.
+            show_controls: As for `Study.effects`. A departure from the plan marks the report
+            exploratory.
         method: Refused, since a report gives the estimators side by side.
 
     Example:
         >>> make_report(study, sections=["summary", "effects"]).save("effects.pdf")
     """
-    analysis = Analysis.of(**settings)
-    if not blinded:
-        names, moment = Pseudonyms(study, ids), clock(study, now)
-        return interval_report(Request(study, analysis, names, moment, chosen(sections), issued))
-    if sections is not None or analysis.stated:
-        raise SpecError("The blinded report has fixed contents. Leave out sections and analysis.")
-    return blinded_view(study, ids=ids, now=now, issued=issued).report(ids=ids)
+    asked = Analysis.of(based_on=analysis, **settings)
+    if blinded:
+        _require_fixed(sections, asked, notes)
+        return blinded_view(study, ids=ids, now=now, issued=issued).report(ids=ids)
+    names, moment = Pseudonyms(study, ids), clock(study, now)
+    request = Request(study, asked, names, moment, chosen(sections, study), issued, notes)
+    return interval_report(request)
+
+
+def _require_fixed(sections: Sequence[str] | None, analysis: Analysis, notes: bool) -> None:
+    if sections is not None or analysis.stated or notes:
+        raise SpecError(
+            "The blinded report has fixed contents. Leave out sections, notes and analysis."
+        )
 
 
 def make_bundle(request: Request) -> tuple[bytes, Row]:
@@ -81,26 +93,30 @@ def issue_report(
     blinded: bool = False,
     sections: Sequence[str] | None = None,
     ids: bool = False,
+    notes: bool = False,
     revision: int | None = None,
     as_of: datetime | str | None = None,
     now: Now = None,
+    analysis: str | None = None,
     draft: bool = False,
     overwrite: bool = False,
     **settings: Unpack[AnalysisKeywords],
 ) -> Row:
     """Writes a report, records it as issued, and returns the record.
 
+    Asked for by `revision` or `as_of`, a report that has been issued is a copy, and not recorded.
+
     Args:
         store: The store that holds the study.
         name: The study's name.
-        path: A .pdf, .html, .xlsx or .csv file, or a .zip for the analysis bundle.
+        path: A .pdf, .docx, .html, .xlsx or .csv file, or a .zip for the analysis bundle.
         revision: Report the study as it stood at this revision.
         as_of: Report the study as it stood at this time.
         draft: Whether to keep the report off the list of those issued.
         overwrite: Whether to replace a store, or a file of another kind.
-        blinded, sections, ids, now, moderators, controls, outcome, outcome_type, level, cluster,
-            missing, method, where, at, alternative, lag, span, action, actions, action_labels,
-            probability, available, show_controls: As for `make_report`.
+        blinded, sections, ids, notes, now, analysis, moderators, controls, outcome, outcome_type,
+            level, cluster, missing, method, where, at, alternative, lag, span, action, actions,
+            action_labels, probability, available, show_controls: As for `make_report`.
 
     Example:
         >>> issue_report(store, "walking", "open.pdf", blinded=True)
@@ -110,41 +126,85 @@ def issue_report(
     if now is None and as_of is not None and study.snapshot.running:
         then = read_moment(as_of, study.spec.design.time_zone, time.max)
         now = then if then < datetime.now(UTC) else None
-    elif now is None and revision:
-        now = clock_then(study, store.info(name).revision, issued)
-    if ending != BUNDLE:
-        report = make_report(
-            study, blinded=blinded, sections=sections, ids=ids, now=now, issued=issued, **settings
-        )
-        content, kept = report.render(ending), report.record
-    elif blinded:
+    asked, again = Analysis.of(based_on=analysis, **settings), bool(revision or as_of)
+    past = Past(study, store.info(name).revision, issued) if again else None
+    if blinded and ending == BUNDLE:
         raise SpecError("The analysis bundle holds outcomes, so it cannot be blinded. Use a .pdf.")
+    if blinded:
+        _require_fixed(sections, asked, notes)
+        view = (
+            past.blinded(now, ids) if past else blinded_view(study, ids=ids, now=now, issued=issued)
+        )
+        report = view.report(ids=ids)
+        content, kept = report.render(ending), report.record
     else:
         names, moment = Pseudonyms(study, ids), clock(study, now)
-        content, kept = make_bundle(Request(study, Analysis.of(**settings), names, moment))
+        request = Request(study, asked, names, moment, chosen(sections, study), issued, notes)
+        request = past.request(request, now) if past else request
+        if ending == BUNDLE:
+            content, kept = make_bundle(request)
+        else:
+            report = interval_report(request)
+            content, kept = report.render(ending), report.record
     write_private(Path(path), content, overwrite=overwrite)
-    if not draft:
-        note_issued(store, name, kept, ending)
-    return kept
+    recorded = not draft and note_issued(store, name, kept, ending, again=again)
+    return kept | {"copy": not (draft or recorded)}
 
 
-def clock_then(study: Study, newest: int, issued: Sequence[Document]) -> Now:
-    """When to judge a revision: as its last report did, or else as of when it was made."""
-    if not study.snapshot.running:
-        return None
-    for document in reversed(issued):
-        if document.revision == study.revision:
-            moment: str | None = document.content["now"]
-            return moment
-    return study.snapshot.changes[-1].made if study.revision < newest else None
+@dataclass(frozen=True)
+class Past:
+    """A revision that was asked for by name, whose reports are made as they were then."""
+
+    study: Study
+    newest: int
+    """The study's latest revision."""
+    issued: Sequence[Document]
+
+    def request(self, request: Request, now: Now = None) -> Request:
+        """`now` is a moment that was asked for, in place of the original's."""
+        now, earlier, original = self._then(request.compared_as, now)
+        return replace(request, now=clock(self.study, now), earlier=earlier, original=original)
+
+    def blinded(self, now: Now = None, ids: bool = False) -> BlindedView:
+        now, earlier, original = self._then(BLINDED, now)
+        return blinded_view(self.study, ids=ids, now=now, issued=earlier, original=original)
+
+    def _then(self, analysis: object, now: Now) -> tuple[Now, list[Document], Document | None]:
+        """The clock, the reports that had been issued, and the original."""
+        snapshot = self.study.snapshot
+        original = _original(self.issued, snapshot.revision, analysis)
+        earlier = [d for d in self.issued if not original or d.made <= original.made]
+        alike = [original] if original else [d for d in earlier if d.revision == snapshot.revision]
+        if now is None and alike:
+            now = alike[-1].content["now"]
+        elif now is None and snapshot.running and snapshot.revision < self.newest:
+            now = snapshot.changes[-1].made
+        return now, earlier, original
 
 
-def note_issued(store: Store, name: str, kept: Row, ending: str) -> None:
-    """Records a report as issued."""
+def _original(
+    issued: Sequence[Document], revision: int, analysis: object, *, bundle: bool = False
+) -> Document | None:
+    """The last issue of this analysis from this revision."""
+    alike = (
+        each
+        for each in reversed(issued)
+        if (each.revision, each.content["analysis"]) == (revision, analysis)
+        and (each.content["format"] == BUNDLE) == bundle
+    )
+    return next(alike, None)
+
+
+def note_issued(store: Store, name: str, kept: Row, ending: str, *, again: bool = False) -> bool:
+    """Records a report as issued, unless it was asked for `again` and is a copy. Says if it did."""
+    issued = store.documents(name, KIND) if again else ()
+    if _original(issued, kept["revision"], kept["analysis"], bundle=ending == BUNDLE):
+        return False
     kept = kept | {"format": ending}
     # The store replaces a document that has the same title, and every issue is to be kept.
     title = f"{_kind(kept)} ({ending}) of {datetime.now(UTC).isoformat()}"
     store.save_document(name, KIND, title, kept, revision=kept["revision"])
+    return True
 
 
 def issued_rows(issued: Sequence[Document]) -> list[Row]:
@@ -164,4 +224,5 @@ def issued_rows(issued: Sequence[Document]) -> list[Row]:
 
 def _kind(kept: Mapping[str, Any]) -> str:
     analysis = kept["analysis"] if isinstance(kept["analysis"], str) else "exploratory"
+    analysis = kept.get("role", analysis)
     return f"{analysis.capitalize()} {'bundle' if kept['format'] == BUNDLE else 'report'}"

@@ -1,5 +1,6 @@
-"""A report: one content, written out in four formats."""
+"""A report: one content, written out in five formats."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from importlib import import_module
@@ -11,9 +12,9 @@ from jitai_dash.core.private import write_private
 from jitai_dash.core.results import Result, Row
 from jitai_dash.reports.formats.csv import tidy_rows
 from jitai_dash.views import shows
-from jitai_dash.views.blocks import Block, Details, Printed, Text, printed
+from jitai_dash.views.blocks import Block, Details, Printed, Table, Text, printed
 
-FORMATS = ("pdf", "html", "xlsx", "csv")
+FORMATS = ("pdf", "docx", "html", "xlsx", "csv")
 SIMULATED = "Simulated data"
 IDENTIFIED = "Names participants"
 
@@ -37,6 +38,18 @@ class Report(Result):
     record: Row = field(repr=False)
     """What the store keeps of it once it is issued."""
 
+    def labelled(self) -> Iterator[tuple[Chapter, list[tuple[str, Printed]]]]:
+        """Each section's blocks, with the "Table 3." or "Figure 1." that all formats share."""
+        seen: Counter[str] = Counter()
+
+        def label(block: Printed) -> str:
+            kind = "Table" if isinstance(block, Table) else "Figure"
+            seen[kind] += 1
+            return f"{kind} {seen[kind]}."
+
+        for chapter in self.sections:
+            yield chapter, [("" if isinstance(b, Text) else label(b), b) for b in chapter.blocks]
+
     def rows(self) -> list[Row]:
         """What the CSV holds."""
         return tidy_rows(self)
@@ -45,7 +58,7 @@ class Report(Result):
         return {"title": self.title, "kind": self.kind, "rows": self.rows()}
 
     def render(self, format: str) -> bytes:
-        """The file's content, as "pdf", "html", "xlsx" or "csv"."""
+        """The file's content, as "pdf", "docx", "html", "xlsx" or "csv"."""
         if format not in FORMATS:
             raise SpecError(f'A report cannot be "{format}". Choose from {", ".join(FORMATS)}.')
         content: bytes = import_module(f"jitai_dash.reports.formats.{format}").render(self)
@@ -55,7 +68,7 @@ class Report(Result):
         """Writes the report to a file that only its owner can read.
 
         Args:
-            path: Its ending names the format: .pdf, .html, .xlsx or .csv.
+            path: Its ending names the format: .pdf, .docx, .html, .xlsx or .csv.
             overwrite: Whether to replace a store, or a file of another kind.
 
         Example:

@@ -67,10 +67,6 @@ def spoken(design: Design, action: str) -> str:
     return f"“{name}”" if name == action else name
 
 
-def labels(estimates: Sequence[Estimate], design: Design) -> list[str]:
-    return term_labels(estimates, Spec(design=design))
-
-
 def term_labels(estimates: Sequence[Estimate], spec: Spec) -> list[str]:
     """Coefficients' names, with the action where there are several."""
     moderated = any(each.term != INTERCEPT for each in estimates)

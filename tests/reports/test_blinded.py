@@ -49,7 +49,7 @@ def test_opposite_effects_give_the_same_blinded_report(opposites, ending):
     if ending == "pdf":
         one, other = (PdfReader(io.BytesIO(content)).metadata for content in files)
         assert one == other
-    elif ending != "xlsx":  # These two can be compared byte by byte, drawings included.
+    elif ending in ("html", "csv"):  # These two can be compared byte by byte, drawings included.
         assert without_hash(files[0], opposites[0]) == without_hash(files[1], opposites[1])
 
 
@@ -91,7 +91,7 @@ def test_it_holds_no_words_of_investigators_and_no_study_file(store_path):
     store.add_note("trial", *note)
     store.exclude("trial", Exclusion("person-709", "It harms her"))
     secrets = (b"It works!", b"It harms her", b"0.4321")
-    whole = make_report(store.study("trial"), sections=["flow", "health"]).render("csv")
+    whole = make_report(store.study("trial"), sections=["flow", "health"], notes=True).render("csv")
     assert all(secret in whole for secret in secrets)
     for ids in (False, True):
         blinded = make_report(store.study("trial"), blinded=True, ids=ids).render("csv")

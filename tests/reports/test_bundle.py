@@ -1,6 +1,8 @@
 """The bundle's scripts, run as a statistician would run them."""
 
 import io
+import json
+import re
 import runpy
 import shutil
 import subprocess
@@ -17,8 +19,8 @@ from jitai_dash.reports.issuing import make_bundle
 from jitai_dash.reports.request import Request
 from jitai_dash.views.pseudonyms import Pseudonyms
 from tests.inference.trials import closed_from, columns, study_of, with_gaps
-from tests.reports.trials import SPEC, adaptive_trial, reference
-from tests.support import missing
+from tests.reports.trials import SPEC, adaptive_trial, reference, with_participants
+from tests.support import case, missing
 
 CODE = 'x"); stop("ran") #\n`a`\\ __import__("os") 歩数'
 
@@ -157,7 +159,7 @@ def test_bundle_holds_the_used_rows_under_pseudonyms(tmp_path):
     frame = adaptive_trial()
     study = Study.from_frame(frame, SPEC)
     unpacked(study, {"missing": "drop"}, tmp_path)
-    assert not any(b"person-7" in file.read_bytes() for file in tmp_path.iterdir())
+    assert not any(b"person-7" in file.read_bytes() for file in tmp_path.rglob("*.*"))
     rows = pd.read_csv(tmp_path / "rows.csv")
     assert rows["participant"].is_monotonic_increasing
     used = frame[(frame["available"] == 1) & frame["outcome"].notna()]
@@ -173,3 +175,39 @@ def test_bundle_refuses_terms_that_would_name_participants(tmp_path):
     study = Study.from_frame(adaptive_trial(), SPEC)
     with pytest.raises(JitaiError, match="would name participants"):
         unpacked(study, {"controls": ["participant"], "cluster": "row"}, tmp_path)
+
+
+@pytest.mark.parametrize("language", ["py", "R"])
+def test_scripts_recompute_the_whole_plan(language, tmp_path):
+    study = with_participants("plan", "study.toml")
+    ran = run_script(language, unpacked(study, {}, tmp_path))
+    assert ran.returncode == 0, ran.stderr
+    assert "could not be" not in ran.stdout
+    theirs = pd.read_csv(tmp_path / "recomputed_plan.csv")
+    expected = json.loads((case("plan") / "expected.json").read_text())[0]["expect"]["analyses"]
+    for key in ("p_value", "adjusted_p_value"):
+        np.testing.assert_allclose(theirs[key], pd.DataFrame(expected)[key], rtol=1e-4)
+    assert len([*tmp_path.rglob("recomputed_contrasts.csv")]) == 2
+    if language == "R":
+        calls = [
+            re.findall(r"^(\w+)\(data = rows", p, re.M) for p in ran.stdout.split("\n== ")[1:-1]
+        ]
+        assert calls == [["wcls"], ["wcls"], ["wcls"], ["wcls"], [], ["dcee"], []]
+    plan = pd.read_csv(tmp_path / "plan.csv")
+    plan.loc[2, "adjusted_p_value"] += 0.01
+    plan.to_csv(tmp_path / "plan.csv", index=False)
+    assert "at_home" in run_script(language, tmp_path).stderr
+
+
+def test_a_plan_with_gaps_and_refusals_is_recomputed_as_far_as_it_can_be(tmp_path, capsys):
+    analyses = {
+        "spanned": {"span": 2, "moderators": ["stress"], "alternative": "less"},
+        "refused": {"where": "stress > 100"},
+        "another method": {"method": "adaptive"},
+    }
+    spec = {**SPEC, "analyses": analyses, "rows": {"keep": "participant != 'person-703'"}}
+    unpacked(Study.from_frame(adaptive_trial(), spec), {}, tmp_path)
+    assert not any(b"person-7" in file.read_bytes() for file in tmp_path.rglob("*.*"))
+    runpy.run_path(tmp_path / "recompute.py")
+    for said in (capsys.readouterr().out, run_script("R", tmp_path).stdout):
+        assert "This agrees with the report. 2 could not be recomputed." in said

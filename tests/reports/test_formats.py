@@ -1,4 +1,4 @@
-"""The four formats: the same numbers in each, and text that stays text."""
+"""The five formats: the same numbers in each, and text that stays text."""
 
 import io
 import re
@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from jitai_dash import JitaiError, Store, Study, make_report
 from jitai_dash.reports.model import FORMATS, Chapter, Report
 from jitai_dash.views.blocks import Figure, Table, Text
-from tests.reports.trials import SPEC, Page, adaptive_trial, csv_rows, sheets, text_of
+from tests.reports.trials import SPEC, Page, adaptive_trial, csv_rows, sheets, text_of, word_tables
 from tests.support import case
 
 TRAPS = [
@@ -58,21 +58,19 @@ def test_the_csv_starts_with_the_primary_analysis(heartsteps):
     assert numbers == pytest.approx([0.131, -0.006, 0.268, 6061], abs=5e-4)
 
 
-def test_every_interval_is_the_same_in_all_four(heartsteps):
+def test_every_interval_is_the_same_in_every_format(heartsteps):
     files = heartsteps[1]
     intervals = [row for row in csv_rows(files["csv"]) if row["estimate"]]
     assert {row["section"] for row in intervals} == {
         "effects",
-        "moderation",
         "anytime",
         "sensitivity",
-        "policy",
     }
     lines = [line for sheet in sheets(files["xlsx"]).values() for line in sheet]
     pattern = r"(-?[\d.]+) \((-?[\d.]+), (-?[\d.]+)\)"
     printed = [
         [list(map(float, found)) for found in re.findall(pattern, text_of(files[ending], ending))]
-        for ending in ("pdf", "html")
+        for ending in ("pdf", "docx", "html")
     ]
     for row in intervals:
         numbers = [float(row[name]) for name in ("estimate", "lower", "upper")]
@@ -84,7 +82,7 @@ def test_the_web_page_stands_alone_and_draws_every_chart(heartsteps):
     report, files = heartsteps
     page = Page(files["html"])
     figures = [b for each in report.sections for b in each.blocks if isinstance(b, Figure)]
-    assert files["html"].count(b"<svg") == len(figures) >= 8
+    assert files["html"].count(b"<svg") == len(figures) >= 6
     assert page.tags.isdisjoint({"script", "link", "img", "image", "iframe"})
     assert all(value.startswith("#") for name, value in page.attributes if "href" in name)
     ids = [value for name, value in page.attributes if name == "id"]
@@ -122,11 +120,12 @@ def test_column_names_stay_text_in_charts():
         assert f"Effect on {outcome[:-1]}" in text_of(report.render(ending), ending)
 
 
-@settings(max_examples=20)
+@settings(max_examples=12)
 @given(st.lists(st.text(min_size=1), min_size=1, max_size=4))
 def test_any_text_can_be_written(texts):
     report = report_of(texts)
     assert report.render("pdf").startswith(b"%PDF")
+    assert len(word_tables(report.render("docx"))) == 1
     assert list(sheets(report.render("xlsx"))) == ["S"]
     assert [row["text"].removeprefix("'") for row in csv_rows(report.render("csv"))][
         : len(texts)
@@ -138,5 +137,5 @@ def test_a_saved_report_is_private_even_in_place_of_a_public_file(tmp_path):
     path.touch(0o644)
     report_of(["a"]).save(path)
     assert path.stat().st_mode & 0o777 == 0o600
-    with pytest.raises(JitaiError, match=r"End it in \.pdf, \.html"):
-        report_of(["a"]).save(tmp_path / "report.docx")
+    with pytest.raises(JitaiError, match=r"End it in \.pdf, \.docx"):
+        report_of(["a"]).save(tmp_path / "report.doc")

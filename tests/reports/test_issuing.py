@@ -127,7 +127,7 @@ def test_no_format_names_a_participant_unless_asked(store_path):
     store.add_note("trial", gap.code, gap.participant, "resolved", note, gap.evidence)
     store.exclude("trial", Exclusion("person-704", "Twin of person-705", 3, 9))
     study = store.study("trial")
-    private, name = make_report(study), Pseudonyms(study)
+    private, name = make_report(study, notes=True), Pseudonyms(study)
     for ending in FORMATS:
         content = private.render(ending)
         text = text_of(content, ending)
@@ -135,7 +135,8 @@ def test_no_format_names_a_participant_unless_asked(store_path):
         assert b"person-" not in content.lower()
         assert f"{name('person-702')} lent her phone to {name('person-703')}." in text
         assert f"Twin of {name('person-705')}" in text
-    named = make_report(study, ids=True).render("csv").decode()
+    named = make_report(study, ids=True, notes=True).render("csv").decode()
+    assert b"lent her" not in make_report(study, ids=True, sections=["health"]).render("csv")
     assert note in named
     assert "Without person-7" in named
     assert not re.search("P-[A-Z2-7]{8}", named)

@@ -3,7 +3,7 @@
 import pytest
 
 from jitai_dash import Store, issue_report
-from jitai_dash.reports.interval import chapter_kinds
+from jitai_dash.reports.interval import ALWAYS, chapter_kinds
 from tests.dashboard import control, open_page
 from tests.reports.trials import SPEC, adaptive_trial
 
@@ -30,14 +30,15 @@ def test_every_section_can_be_previewed(store):
     page = open_page(store, "reports", "trial")
     estimate = store.study("trial").effects().estimates[0]
     assert f"{estimate.estimate:.3f} higher" in shown(page)
+    control(page, "Sections").set_value([k for k in chapter_kinds() if k not in ALWAYS]).run()
     for key in chapter_kinds():
         text = shown(control(page, "Section").set_value(key).run())
         assert "person-" not in text
-        assert (str(estimate) in text) == (key in ("effects", "sensitivity"))
+        assert (str(estimate) in text) == (key in ("effects", "plan", "sensitivity"))
 
 
 def test_only_editors_get_rows_and_the_key(store):
-    files = ["PDF", "HTML", "Excel", "CSV"]
+    files = ["PDF", "Word", "HTML", "Excel", "CSV"]
     assert offered(open_page(store, "reports", "trial", role="viewer")) == files
     assert offered(open_page(store, "reports", "trial")) == [
         *files,

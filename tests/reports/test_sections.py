@@ -33,7 +33,7 @@ STUDIES = {
 
 @pytest.mark.parametrize("kind", STUDIES)
 def test_no_section_is_empty_and_no_number_is_missing(kind):
-    report = make_report(STUDIES[kind]())
+    report = make_report(STUDIES[kind](), sections=list(chapter_kinds()))
     assert [section.key for section in report.sections] == list(chapter_kinds())
     for section in report.sections:
         assert section.blocks
@@ -46,7 +46,7 @@ def test_no_section_is_empty_and_no_number_is_missing(kind):
 
 
 def test_a_section_that_cannot_be_computed_says_why_and_the_rest_stands():
-    report = make_report(STUDIES["no probabilities"]())
+    report = make_report(STUDIES["no probabilities"](), sections=list(chapter_kinds()))
     assert "does not say what chance each action had" in words(report, "effects")
     assert "offline refit" in words(report, "policy").lower()
     assert "No treatment effect could be estimated" in words(report, "methods")
@@ -128,7 +128,9 @@ def test_terms_made_from_ids_are_withheld():
     study = trial(
         spec={**SPEC, "learner": {"policy_features": ["participant"], "pooling": "study"}}
     )
-    report = make_report(study, moderators=["participant"], cluster="row")
+    report = make_report(
+        study, sections=list(chapter_kinds()), moderators=["participant"], cluster="row"
+    )
     assert "would name participants" in words(report, "effects")
     assert b"person-" not in report.render("csv")
     assert "person-" not in str(report.record)

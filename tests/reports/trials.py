@@ -1,9 +1,10 @@
-"""Small trials to report on, and readers for the four formats."""
+"""Small trials to report on, and readers for the five formats."""
 
 import csv
 import io
 from html.parser import HTMLParser
 
+import docx
 import numpy as np
 import pandas as pd
 from pypdf import PdfReader
@@ -23,6 +24,31 @@ SPEC = {
 
 def reference(name, spec="study.toml"):
     return Study.from_frame(pd.read_csv(case(name) / "log.csv"), case(name) / spec)
+
+
+def with_participants(name, spec):
+    """A reference case with all of its tables."""
+    folder = case(name)
+    tables = {path.stem: pd.read_csv(path, dtype=str) for path in folder.glob("*.csv")}
+    return Study.from_frame(tables.pop("log"), folder / spec, tables=tables)
+
+
+def many_actions(actions=34, participants=45, decisions=80):
+    """Only the last action works."""
+    random, size = np.random.default_rng(0), participants * decisions
+    names = ["none", *(f"message_{n:02d}_about_walking" for n in range(1, actions))]
+    action, stress = random.integers(actions, size=size), random.normal(size=size)
+    frame = pd.DataFrame(
+        {
+            "participant": np.arange(size) // decisions,
+            "available": 1,
+            "action": np.array(names)[action],
+            "outcome": stress + (action == actions - 1) + random.normal(size=size),
+            "stress": stress,
+        }
+    )
+    design = {"actions": names, "probability": [1 / actions] * actions}
+    return Study.from_frame(frame, {"design": design, "effects": {"controls": ["stress"]}})
 
 
 def adaptive_trial(effect=0.5, participants=14, decisions=60, seed=3):
@@ -76,7 +102,13 @@ class Page(HTMLParser):
         self.attributes += attributes
 
     def handle_data(self, data):
-        self.words += data.split()
+        if self.lasttag != "style":
+            self.words += data.split()
+
+
+def word_tables(content):
+    tables = docx.Document(io.BytesIO(content)).tables
+    return [[[cell.text for cell in row.cells] for row in table.rows] for table in tables]
 
 
 def sheets(content):
@@ -95,6 +127,9 @@ def text_of(content, ending):
     """All that a reader can see of a file, on one line."""
     if ending == "pdf":
         return pdf_text(content)
+    if ending == "docx":
+        paragraphs = docx.Document(io.BytesIO(content)).element.body.xpath(".//w:p")
+        return " ".join(" ".join(each.text for each in paragraphs).split())
     if ending == "html":
         return " ".join(Page(content).words)
     rows = (

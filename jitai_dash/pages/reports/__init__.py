@@ -15,15 +15,14 @@ from jitai_dash.pages.reports import files
 from jitai_dash.pages.session import Visit
 from jitai_dash.reports.blinded import blinded_view
 from jitai_dash.reports.interval import ALWAYS, chapter, chapter_kinds, chosen, interval_report
-from jitai_dash.reports.issuing import KIND, clock_then, issued_rows
+from jitai_dash.reports.issuing import KIND, Past, issued_rows
 from jitai_dash.reports.model import Chapter
 from jitai_dash.reports.request import Request, clock
-from jitai_dash.study import Now
 from jitai_dash.views.pseudonyms import Pseudonyms
 
 _KINDS = {"interval": "Interval report", "blinded": "Blinded report"}
 _ABOUT = {
-    "interval": "The effects with their intervals, the policy, the trial's health and the methods: "
+    "interval": "The participants, every planned analysis, the trial's health and the methods: "
     "for a paper, or for a monitoring board's closed session.",
     "blinded": "Enrolment, completeness and health, with nothing from which the effect can be "
     "read: for a monitoring board's open session.",
@@ -35,6 +34,7 @@ class ReportsState(Section):
     revision: int | None = None
     sections: Names | None = None
     ids: bool = False
+    notes: bool = False
     preview: str | None = None
 
 
@@ -54,36 +54,44 @@ def show(visit: Visit) -> None:
             help="Every load or edit makes a revision. An earlier one gives the numbers of then.",
         )
     st.markdown(_ABOUT[kind])
-    now = clock_then(study, newest, issued) if visit.revision else None
+    past = Past(study, newest, issued) if visit.revision else None
     with st.container(), widgets.panel():
-        (_blinded if kind == "blinded" else _interval)(visit, page, now, issued)
+        (_blinded if kind == "blinded" else _interval)(visit, page, past, issued)
     _issued(issued)
 
 
-def _blinded(visit: Visit, page: Controls[ReportsState], now: Now, issued: list[Document]) -> None:
-    view = blinded_view(visit.study, now=now, issued=issued)
+def _blinded(
+    visit: Visit, page: Controls[ReportsState], past: Past | None, issued: list[Document]
+) -> None:
+    view = past.blinded() if past else blinded_view(visit.study, issued=issued)
     with st.container(horizontal=True, vertical_alignment="center"):
         files.offer(visit, view.report, f"blinded-r{view.source.revision}")
     chapters = {each.key: each for each in view.report().sections}
     _preview(page, {key: each.title for key, each in chapters.items()}, chapters.__getitem__)
 
 
-def _interval(visit: Visit, page: Controls[ReportsState], now: Now, issued: list[Document]) -> None:
+def _interval(
+    visit: Visit, page: Controls[ReportsState], past: Past | None, issued: list[Document]
+) -> None:
     study, titles = visit.study, {key: each.title for key, each in chapter_kinds().items()}
-    optional = {key: title for key, title in titles.items() if key != ALWAYS}
+    optional = {key: title for key, title in titles.items() if key not in ALWAYS}
     with st.expander("Choose the sections and the analysis", icon=":material/tune:"):
         sections = page.multiselect(
             "sections",
             "Sections",
             optional,
             look="pills",
-            default=list(optional),
-            help="Every report also says which data it was made from.",
+            default=[key for key in chosen(None, study) if key in optional],
+            help="Every report also lists the amendments, and says which data it was made from.",
         )
         analysis = pick_analysis(visit)
         about = "Otherwise they appear under pseudonyms, which are the same in every report."
         names = Pseudonyms(study, page.toggle("ids", "Give participants' ids", help=about))
-    request = Request(study, analysis, names, clock(study, now), chosen(sections), issued)
+        about = "What investigators wrote about findings. It can name people."
+        notes = page.toggle("notes", "Give the text of notes", help=about)
+    keys = chosen(sections, study)
+    request = Request(study, analysis, names, clock(study, None), keys, issued, notes)
+    request = past.request(request) if past else request
     if request.exploratory:
         st.badge("Exploratory analysis", icon=":material/explore:", color="orange")
     with st.container(horizontal=True, vertical_alignment="center"):

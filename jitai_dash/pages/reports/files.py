@@ -16,6 +16,7 @@ from jitai_dash.views.pseudonyms import Pseudonyms
 
 _FORMATS = {
     "pdf": ("PDF", "To print, or to send to a monitoring board."),
+    "docx": ("Word", "To edit, or to paste tables and paragraphs into a paper."),
     "html": ("HTML", "One web page that opens without a connection."),
     "xlsx": ("Excel", "The words, and the numbers at full precision. No charts."),
     "csv": ("CSV", "One tidy table for scripts, with the intervals first."),
@@ -32,11 +33,12 @@ def offer(
     """A button for each format and, given the `request`, those of an editor's private files."""
     recording = visit.controls(Recording)
     name, stem = visit.info.name, f"{visit.name}-{label}"
+    again = bool(visit.revision)
     store = visit.store if visit.can_edit and recording.state.record else None
 
     def issue(content: bytes, kept: Row, ending: str) -> bytes:
         if store:
-            note_issued(store, name, kept, ending)
+            note_issued(store, name, kept, ending, again=again)
             visit.redraw()
         return content
 
@@ -53,13 +55,16 @@ def offer(
         return
     if request:
         _private(request, lambda: issue(*make_bundle(request), BUNDLE), stem)
-    about = "Lists each download as issued, so that the next report can say what has changed."
+    about = (
+        "Lists each download as issued, so that the next report can say what has changed. A copy "
+        "of a report that was issued from the chosen revision is not listed again."
+    )
     recording.toggle("record", "Record as issued", help=about)
 
 
 def _private(request: Request, bundle: Callable[[], bytes], stem: str) -> None:
     about, refused = (
-        "The used rows, with R and Python scripts that recompute the main table.",
+        "The used rows, with R and Python scripts that recompute the whole plan.",
         False,
     )
     try:

@@ -3,14 +3,16 @@
 from collections.abc import Iterator
 from functools import partial
 
+from jitai_dash.core.analysis import PRIMARY, Analysis
 from jitai_dash.core.days import has_days
 from jitai_dash.core.features import BUILT_IN, DAYS, columns_of
+from jitai_dash.core.labels import column_name
 from jitai_dash.core.results import Row
 from jitai_dash.core.snapshot import Exclusion
 from jitai_dash.core.text import counted, fold
 from jitai_dash.reports.request import Request
 from jitai_dash.views import effects as view
-from jitai_dash.views import explorations
+from jitai_dash.views import explorations, plan
 from jitai_dash.views.blocks import Block, Details, Table, Text, attempt
 
 _MOST_SUBGROUPINGS = 3
@@ -25,7 +27,7 @@ def flow(request: Request) -> Iterator[Block]:
         f"analysis uses {used:,}. Each of the others is counted under the first reason that "
         "applies to it."
     )
-    rows = view.flow_rows(used, account.excluded)
+    rows = view.flow_rows(used, account.excluded, account.awaited)
     shown = [row | {"Share": f"{row['Count'] / max(account.rows, 1):.1%}"} for row in rows]
     yield Table("rows", "From the rows logged to the rows analysed.", shown, rows)
     if waiting := study.snapshot.waiting_outcomes:
@@ -45,42 +47,50 @@ def _exclusion(request: Request, exclusion: Exclusion) -> Row:
 
 
 def effects(request: Request) -> Iterator[Block]:
-    result, study = request.effects, request.study
-    if not result.primary:
+    study = request.study
+    if request.departs:
         yield Text("The primary analysis", "heading")
         yield from attempt("It", partial(_primary, request))
-        yield Text("The exploratory analysis", "heading")
-    yield from view.estimates(result)
-    yield from view.details(study, result)
-    if others := [
-        o for o in study.spec.columns.secondary_outcomes if fold(o) != fold(result.outcome)
-    ]:
+        yield Text(f"The {'exploratory' if request.exploratory else 'chosen'} analysis", "heading")
+    yield from attempt("This section", partial(_chosen, request))
+    if secondary := request.secondary:
         yield Text("Secondary outcomes", "heading")
         yield Text("Each is analysed as the main outcome is, with no adjustment for their number.")
-        for outcome in others:
-            yield from attempt(f"The effect on {outcome}", partial(_secondary, request, outcome))
+        for outcome, analysis in secondary.items():
+            what = f"The effect on {column_name(study.spec, outcome)}"
+            yield from attempt(what, partial(_secondary, request, analysis))
+
+
+def _chosen(request: Request) -> Iterator[Block]:
+    result = request.effects
+    if "summary" not in request.sections:
+        yield from view.unstressed(view.headline(result))
+    yield from view.estimates(result)
+    if result.moderators:
+        yield view.joint_tests([each for each in result.tests if each.target != "all"])
+    if result.name:
+        yield from plan.standing_in(request.study, result.name)
+    for block in view.details(request.study, result):
+        repeats = isinstance(block, Table) and block.name == "by action"
+        if not (repeats and "actions" in request.sections):
+            yield block
 
 
 def _primary(request: Request) -> Iterator[Block]:
-    result = request.study.effects()
-    request.names.require_anonymous(result.moderators)
-    yield view.table(result, "primary")
+    yield view.table(request.anonymous(request.study.effects()), "primary")
+    yield from plan.standing_in(request.study, PRIMARY)
 
 
-def _secondary(request: Request, outcome: str) -> Iterator[Block]:
-    result = request.study.effects(request.effects.analysis, outcome=outcome)
-    yield view.table(result, f"effect on {outcome}", "secondary")
+def _secondary(request: Request, analysis: Analysis) -> Iterator[Block]:
+    result = request.study.effects(analysis)
+    yield from view.unstressed([next(view.headline(result))])
+    yield view.table(result, f"effect on {result.outcome}", "secondary")
 
 
 def moderation(request: Request) -> Iterator[Block]:
     result, study = request.effects, request.study
-    if result.moderators:
-        yield Text(next(view.headline(result)).text)
-        yield view.joint_tests([each for each in result.tests if each.target != "all"])
-    else:
-        yield Text("The analysis names no moderator: it estimates the effect on average.")
     yield Text(
-        "What follows is exploratory. It was not planned in the study file, and is not adjusted "
+        "This section is exploratory. It was not planned in the study file, and is not adjusted "
         "for the number of comparisons."
     )
     yield from attempt("The effect over the course of the study", partial(_curve, request))
@@ -89,8 +99,9 @@ def moderation(request: Request) -> Iterator[Block]:
     offered = columns_of(result.moderators or study.context, study.log.columns)
     columns = [name for name in offered if fold(name) not in covered]
     for column in columns[:_MOST_SUBGROUPINGS]:
-        yield from attempt(f"Subgroups of {column}", partial(_subgroups, request, column))
-    if others := columns[_MOST_SUBGROUPINGS:]:
+        what = f"Subgroups of {column_name(study.spec, column)}"
+        yield from attempt(what, partial(_subgroups, request, column))
+    if others := [column_name(study.spec, name) for name in columns[_MOST_SUBGROUPINGS:]]:
         yield Text(f"Subgroups of {', '.join(others)} are not shown.", "note")
 
 

@@ -1,21 +1,17 @@
 """A report among those issued before it: its record, what has changed, and how to make it again."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
-from jitai_dash.api.store import Document
 from jitai_dash.core.errors import JitaiError
 from jitai_dash.core.labels import SCALE_NAMES
 from jitai_dash.core.results import Estimate, Row, plain
-from jitai_dash.core.text import percent
+from jitai_dash.core.text import counted, percent
 from jitai_dash.reports.request import Request
 from jitai_dash.reports.sections import provenance
 from jitai_dash.views.blocks import Block, Table, Text
-from jitai_dash.views.estimates import labels
+from jitai_dash.views.estimates import term_labels
 
-PRIMARY = "primary"
-METHODS = 2
-"""Raised whenever a default changes a report's numbers. A record without it is of the first."""
 _CHANGED = (
     "Effects now correct for missing outcomes, where their rows were left out; the anytime "
     "interval is built on the main estimate; and the health checks have been revised. To leave "
@@ -29,27 +25,19 @@ def record(request: Request) -> Row:
     kept = provenance.Provenance.of(study, now).record(
         study.enrolment(now), study.completeness(now), study.check(now)
     )
-    kept |= {"analysis": _compared_as(request), "methods": METHODS, "estimates": []}
+    kept |= {"analysis": request.compared_as, "methods": provenance.METHODS, "estimates": []}
     with suppress(JitaiError):
         result = request.effects
+        kept["role"] = result.role
         kept["counts"]["rows_used"] = result.rows_used
         kept["estimates"] = plain(result.estimates)
     return kept
 
 
-def _compared_as(request: Request) -> str | Row:
-    """Reports with the same one can be compared."""
-    return request.analysis.stated if request.exploratory else PRIMARY
-
-
-def _by_older_methods(document: Document) -> bool:
-    return "estimates" in document.content and document.content.get("methods", 1) < METHODS
-
-
 def method_changed(request: Request) -> Iterator[Block]:
     """A warning, if this revision has been reported under earlier defaults."""
     alike = [d for d in request.earlier if d.revision == request.study.revision]
-    if older := [*filter(_by_older_methods, alike)]:
+    if older := [*filter(provenance.by_older_methods, alike)]:
         yield Text(
             f"The method has changed since this revision was reported on {older[-1].made:%Y-%m-%d}"
             f", so the numbers may differ from that report's. {_CHANGED}",
@@ -63,12 +51,19 @@ def changes(request: Request) -> Iterator[Block]:
     yield from provenance.changes(now, last)
     if last is None:
         return
-    if _by_older_methods(last):
+    if provenance.by_older_methods(last):
         yield Text(f"The method has changed since that report. {_CHANGED}", "warning")
+    since = sum(each.revision > last.revision for each in request.study.snapshot.amendments)
+    if since:
+        told = f"The analysis plan has had {counted(since, 'amendment')} since that report."
+        yield Text(told, "warning")
+    spec = request.study.spec
+    with suppress(JitaiError):
+        spec = request.effects.spec
     rows: dict[object, Row] = {}
     for when, kept in (("Then", last.content), ("Now", now)):
         estimates = [Estimate(**each) for each in kept["estimates"]]
-        for each, term in zip(estimates, labels(estimates, request.study.spec.design), strict=True):
+        for each, term in zip(estimates, term_labels(estimates, spec), strict=True):
             blank = {"Term": term, "Scale": SCALE_NAMES[each.scale], "Then": None, "Now": None}
             rows.setdefault((each.action, term, each.scale), blank)[when] = str(each)
     caption = (
@@ -80,9 +75,11 @@ def changes(request: Request) -> Iterator[Block]:
     yield Table("estimates then and now", caption, list(rows.values()))
 
 
-def reproducibility(request: Request) -> Iterator[Block]:
+def reproducibility(request: Request, sections: Sequence[str]) -> Iterator[Block]:
+    """`sections` are those that the command would have to name."""
     source = provenance.Provenance.of(request.study, request.now)
-    yield source.table(flags=request.analysis.flags() if request.exploratory else ())
+    named = [word for key in sections for word in ("--section", key)]
+    yield source.table(flags=[*request.flags, *named, *["--notes"] * request.notes])
     alike = (each for each in request.earlier if each.revision == source.revision)
     if any(each.content["data_hash"] != source.data_hash for each in alike):
         yield Text(

@@ -1,28 +1,39 @@
 """The methods, written from the results themselves, so that they say what was run."""
 
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from typing import get_args
 
-from jitai_dash.core.analysis import ROBUST
+from jitai_dash.core.analysis import ROBUST, Standing
 from jitai_dash.core.errors import JitaiError
 from jitai_dash.core.features import columns_of
-from jitai_dash.core.labels import SCALE_NAMES, action_name
-from jitai_dash.core.text import counted, percent
+from jitai_dash.core.labels import SCALE_NAMES, column_name, column_title, term_name
+from jitai_dash.core.results import Row
+from jitai_dash.core.spec import Spec
+from jitai_dash.core.text import counted, fold, percent
 from jitai_dash.inference.effects import Effects
 from jitai_dash.reports.request import Request
+from jitai_dash.reports.sections.policy import sampler_methods
 from jitai_dash.reports.sections.provenance import software
-from jitai_dash.views.blocks import Block, Text
-from jitai_dash.views.estimates import listed
+from jitai_dash.views import plan
+from jitai_dash.views.blocks import Block, Table, Text
+from jitai_dash.views.estimates import listed, outcome_of, spoken
 
 REFERENCES = {
     "Boruvka et al., 2018": "Boruvka, A., Almirall, D., Witkiewitz, K. and Murphy, S. A. (2018). "
     "Assessing time-varying causal effect moderation in mobile health. Journal of the American "
     "Statistical Association, 113(523), 1112–1121. doi:10.1080/01621459.2017.1305274",
+    "Holm, 1979": "Holm, S. (1979). A simple sequentially rejective multiple test procedure. "
+    "Scandinavian Journal of Statistics, 6(2), 65–70.",
     "Lei et al., 2017": "Lei, H., Tewari, A. and Murphy, S. A. (2017). An actor-critic contextual "
     "bandit algorithm for personalized mobile health interventions. arXiv:1706.09090",
     "Mancl and DeRouen, 2001": "Mancl, L. A. and DeRouen, T. A. (2001). A covariance estimator for "
     "GEE with improved small-sample properties. Biometrics, 57(1), 126–134. "
     "doi:10.1111/j.0006-341X.2001.00126.x",
+    "Qian, 2025": "Qian, T. (2025). Distal causal excursion effects: modeling long-term effects "
+    "of time-varying treatments in micro-randomized trials. Biometrics, 81(4). "
+    "doi:10.1093/biomtc/ujaf134",
     "Qian et al., 2021": "Qian, T., Yoo, H., Klasnja, P., Almirall, D. and Murphy, S. A. (2021). "
     "Estimating time-varying causal excursion effects in mobile health with binary outcomes. "
     "Biometrika, 108(3), 507–527. doi:10.1093/biomet/asaa070",
@@ -36,24 +47,26 @@ REFERENCES = {
 _ESTIMATORS = {
     "wcls": "weighted and centred least squares (Boruvka et al., 2018)",
     "emee": "the estimator of the marginal excursion effect (Qian et al., 2021)",
+    "dcee": "the estimator of the distal causal excursion effect (Qian, 2025)",
     "adaptive": "adaptively weighted regression (Zhang et al., 2021)",
     "unweighted": "ordinary regression, which is not valid for adaptively collected data",
 }
 _REGRESSIONS = {"continuous": "least squares", "binary": "logistic", "count": "Poisson"}
 _BUILT_IN = {
-    "@previous_outcome": "the participant's last observed outcome",
-    "@mean_outcome": "the mean of the participant's earlier outcomes",
-    "@decision": "the decision number",
-    "@day": "the day in study",
+    "@previous_outcome": "The previous outcome is the participant's last observed one.",
+    "@mean_outcome": "The mean of earlier outcomes is the participant's own.",
 }
+_MOST_NAMED = 6
 
 
 def methods(request: Request) -> Iterator[Block]:
     paragraphs = [
-        _described(request, (None, _main), ("effects", _comparison))
+        _described(request, (None, _main), ("effects", _comparison), ("effects", _secondary))
         or "No treatment effect could be estimated from these data.",
+        _described(request, ("plan", _plan), (None, _multiplicity)),
         _described(
             request,
+            ("balance", _balance),
             ("moderation", _moderation),
             ("anytime", _anytime),
             ("sensitivity", _sensitivity),
@@ -62,6 +75,8 @@ def methods(request: Request) -> Iterator[Block]:
         f"All results were computed with {software()}.",
     ]
     yield from map(Text, filter(None, paragraphs))
+    if "plan" in request.sections:
+        yield _specifications(request)
     if cited := [entry for key, entry in REFERENCES.items() if f"({key})" in "".join(paragraphs)]:
         yield Text("References", "heading")
         yield from (Text(entry, "note") for entry in cited)
@@ -78,36 +93,172 @@ def _described(request: Request, *parts: tuple[str | None, Callable[[Request], s
 
 
 def _main(request: Request) -> str:
-    result, log = request.effects, request.study.log
-    reference, *others = (action_name(result.design, each) for each in result.fit.actions)
-    features = list(dict.fromkeys(result.controls + result.moderators))
-    history = [name for name in columns_of(features, log.columns) if name in _BUILT_IN]
-    method, arms = result.fit.method, 2 if result.fit.apart else len(result.fit.actions)
+    result, log = request.effects, request.study.estimator(request.analysis).log
+    spec, analysis, method = result.spec, result.analysis, result.fit.method
+    reference, *others = (spoken(result.design, each) for each in result.fit.actions)
+    compared = listed(others) if len(others) <= _MOST_NAMED else f"each of {len(others)} actions"
+    features = [
+        term_name(spec, name) for name in dict.fromkeys(analysis.controls + analysis.moderators)
+    ]
+    history = [name for name in columns_of(analysis.features, log.columns) if name in _BUILT_IN]
+    arms, distal = 2 if result.fit.apart else len(result.fit.actions), method == "dcee"
     chance = "the logged" if log.logged_probability is not None else "the design's fixed"
+    logged = ", on a logarithmic scale" * spec.label(result.outcome).log
+    formula = next((v for k, v in spec.derive.items() if fold(k) == fold(result.outcome)), None)
     sentences = [
-        f"We estimated the proximal effect of {listed(others)}, compared with {reference}, on "
-        f"{result.outcome} ({result.outcome_type}), as a "
+        f"We estimated the {'distal' if distal else 'proximal'} effect of {compared}, compared "
+        f"with {reference}, on {outcome_of(result)} ({result.outcome_type}{logged}), as a "
         f"{SCALE_NAMES[result.estimates[0].scale]}, by {_ESTIMATORS[method]}.",
-        "This is the study file's primary analysis."
-        if result.primary
-        else "This analysis is exploratory: it is not the one in the study file.",
-        f"It used {result.rows_used:,} of the {counted(result.rows_logged, 'decision point')}"
-        f", from {counted(result.participants, 'participant')}: those at which the participant "
-        "was available, with a valid action and probability, an outcome and every feature, and "
-        "neither in conflict nor excluded by an investigator.",
+        f"The outcome was computed as {formula}." * isinstance(formula, str),
+        f"This is a {result.role} analysis of the study file's plan."
+        if result.name and request.departs
+        else "This is the study file's primary analysis."
+        if result.name
+        else "This analysis is exploratory: it is not in the study file.",
+        f"It used {counted(result.rows_used, 'decision point')} of "
+        f"{counted(result.participants, 'participant')}: those "
+        + "at which the participant was available, "
+        * (not distal)
+        + "with a valid action and probability, an outcome and every feature, and neither in "
+        "conflict nor excluded by an investigator.",
+        *(
+            f"Only decision points where {rule} were kept."
+            for rule in (spec.rows.keep, analysis.where)
+            if rule
+        ),
         f"Weights were the inverse of {chance} probability of the action taken, with action "
         f"indicators centred at 1/{arms}." * (method in ROBUST),
         "Each action was compared with the reference in a model of its own, over the decision "
         "points at which both had a chance." * result.fit.apart,
-        f"The effect was modelled as linear in {listed(result.moderators)}."
+        f"The effect was modelled as linear in {_terms(spec, result.moderators)}."
         if result.moderators
         else "The effect was marginal, with no moderators.",
         f"The working model for the outcome had {listed(['an intercept', *features])}.",
-        *(f"{name} is {_BUILT_IN[name]}." for name in history),
+        *(_BUILT_IN[name] for name in history),
+        *_kinds([result]),
         _missing(result),
         _errors(result),
+        f"Its test was one-sided ({analysis.alternative} than zero), and its interval two-sided."
+        * result.one_sided,
     ]
     return " ".join(filter(None, sentences))
+
+
+def _terms(spec: Spec, names: Sequence[str]) -> str:
+    return listed([term_name(spec, name) for name in names])
+
+
+def _kinds(results: Sequence[Effects]) -> Iterator[str]:
+    """A sentence for each special kind of effect among some results."""
+    if any(each.analysis.lag for each in results):
+        yield (
+            "A lagged effect took the outcome that many decisions later, whether or not the "
+            "participant was available then, and left out decisions that had no such later one."
+        )
+    if any(each.analysis.span > 1 for each in results):
+        yield (
+            "Where an outcome spanned later decisions, each row was also weighted by the inverse "
+            "probability of no treatment at those decisions, and by zero if there was one "
+            "(Qian et al., 2021)."
+        )
+    if any(each.fit.method == "dcee" for each in results):
+        yield (
+            "A distal effect used every decision, available or not, of the participants who had "
+            "the outcome, with least-squares models of it among treated and untreated decisions."
+        )
+    if any(each.analysis.probability is not None for each in results):
+        yield "Another randomised component was weighted by its own probabilities."
+    if any(c.at or c.versus != each.reference for each in results for c in each.contrasts):
+        yield "Contrasts were linear combinations of an analysis's effect coefficients."
+
+
+def _secondary(request: Request) -> str:
+    ran = []
+    for analysis in request.secondary.values():
+        with suppress(JitaiError):
+            result = request.study.effects(analysis)
+            ran.append(f"{outcome_of(result)}, by {_ESTIMATORS[result.fit.method]}")
+    return f"The same terms were fitted to each secondary outcome: {'; '.join(ran)}." * bool(ran)
+
+
+def _plan(request: Request) -> str:
+    entries = request.plan.analyses
+    ran = [each.effects for each in entries if each.effects]
+    roles = Counter(each.role for each in entries)
+    counts = listed([f"{roles[role]} {role}" for role in get_args(Standing) if roles[role]])
+    estimators = dict.fromkeys(f"{e.fit.method} is {_ESTIMATORS[e.fit.method]}" for e in ran)
+    said: set[str] = set()
+    with suppress(JitaiError):
+        said = {*_kinds([request.effects])}
+    corrected = any(each.fit.clustering.corrected and each.cluster != "row" for each in ran)
+    sentences = [
+        f"The plan has {counted(len(entries), 'analysis', 'analyses')} ({counts}), which the "
+        "table below specifies.",
+        f"In that table, {listed([*estimators])}." * bool(ran),
+        "Corrected errors have a small-sample correction (Mancl and DeRouen, 2001)." * corrected,
+        *(each for each in _kinds(ran) if each not in said),
+        "Missing outcomes that were weighted for were handled by doubly robust weighting."
+        * any(each.rows_weighted_for for each in ran),
+        "An analysis's p-value is that of a Wald test of its moderators' terms if it has any, and "
+        "else of its effects.",
+    ]
+    return " ".join(filter(None, sentences))
+
+
+def _multiplicity(request: Request) -> str:
+    spec = request.study.spec
+    sizes = Counter(map(spec.role_of, spec.planned))
+    families = [f"the {sizes[r]} {r} analyses" for r in ("primary", "secondary") if sizes[r] > 1]
+    if not families or {"summary", "effects", "plan"}.isdisjoint(request.sections):
+        return ""
+    if spec.plan.multiplicity == "none":
+        return "No p-value was adjusted for the number of analyses."
+    among = ", and among ".join(families)
+    return (
+        f"P-values were adjusted by Holm's method (Holm, 1979) among {among}. "
+        f"Intervals{' and exploratory analyses' * bool(sizes['exploratory'])} were not adjusted."
+    )
+
+
+def _specifications(request: Request) -> Table:
+    rows = []
+    for entry in request.plan.analyses:
+        row: Row = {"Analysis": plan.title(request.study.spec, entry.name)}
+        if result := entry.effects:
+            spec, analysis, rule = result.spec, result.analysis, result.fit.clustering
+            particulars = {
+                f"component {column_name(spec, analysis.action or '')}": analysis.probability,
+                f"where {analysis.where}": analysis.where,
+                f"lag {analysis.lag}": analysis.lag,
+                f"span {analysis.span}": analysis.span > 1,
+                f"one-sided ({analysis.alternative})": analysis.alternative != "two-sided",
+                "missing outcomes weighted for": result.rows_weighted_for,
+                "missing outcomes dropped": not result.rows_weighted_for
+                and "missing_outcome" in result.excluded,
+                "anytime interval": result.method == "anytime",
+                f"{percent(result.level)} level": result.level != request.level,
+            }
+            errors = (
+                f"by {rule.by}{', corrected' * rule.corrected}{f', df {rule.df}' * bool(rule.df)}"
+            )
+            row |= {
+                "Outcome": f"{column_title(spec, result.outcome)}, {result.outcome_type}",
+                "Moderators": _terms(spec, result.moderators) or "none",
+                "Controls": _terms(spec, result.controls) or "none",
+                "Estimator": result.fit.method
+                + f"; errors {errors}" * (result.fit.method != "unweighted"),
+                "Also": "; ".join(what for what, applies in particulars.items() if applies),
+            }
+        rows.append(row if result else row | {"Also": "could not be run"})
+    return Table("specifications", "What each planned analysis fitted.", rows)
+
+
+def _balance(request: Request) -> str:
+    request.study.estimator(request.analysis)
+    return (
+        "Covariate balance compared inverse-probability-weighted means between actions, in units "
+        "of each covariate's standard deviation over randomised decision points."
+    ) * bool(request.study.context)
 
 
 def _missing(result: Effects) -> str:
@@ -192,6 +343,12 @@ def _learner(request: Request) -> str:
     settings = result.settings
     if not result.learned:
         return ""
+    if result.prior:
+        return sampler_methods(result)
+    reward, policy = (
+        listed(["an intercept", *(term_name(request.study.spec, name) for name in features)])
+        for features in (settings.reward_features, settings.policy_features)
+    )
     origin = (
         "The policy is an offline refit, and not what the trial ran: an actor-critic contextual "
         "bandit (Lei et al., 2017) was fitted"
@@ -205,14 +362,16 @@ def _learner(request: Request) -> str:
     }.get(str(settings.scaling), "Features and outcome were put on the study file's fixed scale.")
     return (
         f"{origin} on {counted(result.rows_used, 'decision point')}, for {whose}. The critic is a "
-        f"ridge regression of the outcome on {listed(['an intercept', *settings.reward_features])}"
+        f"ridge regression of the outcome on {reward}"
         ", each crossed with the action. The actor is a softmax policy in "
-        f"{listed(['an intercept', *settings.policy_features])} that maximises the critic's mean "
+        f"{policy} that maximises the critic's mean "
         f"advantage less {settings.penalty:g} times the squared norm of its parameters. {scale}"
     )
 
 
 def _learner_intervals(request: Request) -> str:
+    if request.study.policy().prior:
+        return ""
     several = len(request.study.policy().policies) > 1
     request.study.policy(intervals=True, level=request.level, pooling="study" if several else None)
     return (

@@ -15,9 +15,12 @@ from jitai_dash.study import Study
 from jitai_dash.views.blocks import Block, Table, Text
 
 MINUTE = "%Y-%m-%d %H:%M %Z"
+METHODS = 2
+"""Raised whenever a default changes a report's numbers. A record without it is of the first."""
 
 _COUNTS = {
     "participants": "Participants",
+    "withdrawn": "Withdrawn, and not counted above",
     "decisions": "Decision points logged",
     "available": "Decision points available",
     "due": "Outcomes due",
@@ -43,9 +46,14 @@ class Provenance:
     study_file_hash: str
     newest: datetime | None
     now: datetime | None
+    withdrawn: int
+    original: Document | None
+    """The issued report of which this is a copy."""
 
     @classmethod
-    def of(cls, study: Study, now: datetime | None) -> "Provenance":
+    def of(
+        cls, study: Study, now: datetime | None, original: Document | None = None
+    ) -> "Provenance":
         changes = study.snapshot.changes
         return cls(
             revision=study.revision,
@@ -54,12 +62,19 @@ class Provenance:
             study_file_hash=sha256(study.spec.to_toml().encode()).hexdigest(),
             newest=study.enrolment(now).newest,
             now=now,
+            withdrawn=study.snapshot.withdrawn,
+            original=original,
         )
 
     @property
     def byline(self) -> str:
+        today, first = datetime.now(UTC), self.original
+        differs = first and (
+            first.content["data_hash"] != self.data_hash or by_older_methods(first)
+        )
         parts = (
-            f"Issued {datetime.now(UTC):%Y-%m-%d}",
+            f"Issued {first.made.astimezone(UTC) if first else today:%Y-%m-%d}",
+            f"made again, with differences, {today:%Y-%m-%d}" if differs else "",
             f"revision {self.revision}" if self.made else "",
             f"decisions up to {self.newest:%Y-%m-%d}" if self.newest else "",
         )
@@ -74,6 +89,7 @@ class Provenance:
             "Cut-off": self.made and f"{self.made:{cut_off}}, when that revision was made",
             "Newest decision": self.newest and f"{self.newest:{MINUTE}}",
             "Health judged as of": self.now and f"{self.now:{MINUTE}}",
+            "Withdrawals": f"{self.withdrawn:,}, whose data are erased" if self.withdrawn else None,
             "Data hash": self.data_hash,
             "Study file hash": self.study_file_hash,
             "Software": software(),
@@ -91,6 +107,7 @@ class Provenance:
             "now": self.now and self.now.isoformat(),
             "counts": {
                 "participants": enrolment.participants,
+                "withdrawn": self.withdrawn,
                 "decisions": enrolment.decisions,
                 "available": completeness.available,
                 "due": completeness.due,
@@ -99,6 +116,10 @@ class Provenance:
                 "watch": len(health.open("watch")),
             },
         }
+
+
+def by_older_methods(document: Document) -> bool:
+    return "estimates" in document.content and document.content.get("methods", 1) < METHODS
 
 
 def last_issued(issued: Sequence[Document], revision: int, analysis: object) -> Document | None:
@@ -128,6 +149,7 @@ def changes(record: Row, last: Document | None) -> Iterator[Block]:
         label: (then["counts"][key], record["counts"][key])
         for key, label in _COUNTS.items()
         if key in then["counts"] and key in record["counts"]
+        if key != "withdrawn" or record["counts"][key]
     }
     exact = [
         {"Item": k, "Then": old, "Now": new, "Change": new - old} for k, (old, new) in pairs.items()

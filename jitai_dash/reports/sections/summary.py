@@ -1,10 +1,13 @@
 """The sections about the trial as a whole: the summary, its conduct and its health."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from jitai_dash.monitoring.checks import Results
 from jitai_dash.reports.request import Request
-from jitai_dash.views import conduct, findings
+from jitai_dash.reports.sections import amendments
+from jitai_dash.reports.sections.participants import withdrawals
+from jitai_dash.views import conduct, findings, plan
 from jitai_dash.views.blocks import Block, Text, attempt
 from jitai_dash.views.effects import headline
 
@@ -14,7 +17,12 @@ def summary(request: Request) -> Iterator[Block]:
     if study.simulated:
         yield Text("This study is simulated. Its participants are not real people.", "warning")
     yield from urgent(request)
+    yield from amendments.late(amendments.opened(study.snapshot.amendments))
     yield from attempt("An effect", lambda: _effect(request))
+    if study.spec.analyses:
+        yield Text(next(plan.summary(request.plan)).text)
+    if withdrew := withdrawals(len(study.log.participants), study.snapshot.withdrawn):
+        yield Text(withdrew)
     yield Text(
         f"{conduct.state(study.enrolment(request.now), study.completeness(request.now))} "
         f"{study.check(request.now).summary}"
@@ -23,12 +31,15 @@ def summary(request: Request) -> Iterator[Block]:
 
 def _effect(request: Request) -> Iterator[Block]:
     result = request.effects
-    if not result.primary:
+    if result.name is None:
         yield Text(
-            "This analysis is exploratory: it is not the one in the study file. With enough tries, "
-            "some analysis will look significant by chance.",
+            "This analysis is exploratory: it is not in the study file. With enough tries, some "
+            "analysis will look significant by chance.",
             "warning",
         )
+    elif request.departs:
+        title = plan.title(request.study.spec, result.name)
+        yield Text(f"This report is about the plan's {result.role} analysis “{title}”.")
     yield from headline(result)
     if result.outcome == request.study.spec.columns.outcome_name:
         yield Text(f"A {result.design.better} outcome is better.", "note")
@@ -47,4 +58,14 @@ def enrolment(request: Request) -> Iterator[Block]:
 
 
 def health(request: Request) -> Iterator[Block]:
-    return findings.health(request.study.check(request.now), request.names, request.names.scrub)
+    found = request.study.check(request.now)
+    withheld = not request.notes and any(n.text for each in found.findings for n in each.notes)
+    if withheld:
+        silent = (
+            replace(each, notes=tuple(replace(note, text="") for note in each.notes))
+            for each in found.findings
+        )
+        found = replace(found, findings=tuple(silent))
+    yield from findings.health(found, request.names, request.names.scrub)
+    if withheld:
+        yield Text("The text of investigators' notes is left out: it can name people.", "note")

@@ -1,16 +1,10 @@
-# Recomputes the report's main table from the files beside this script: Rscript recompute.R
-# Needs base R only. Writes recomputed.csv, and fails if that differs from reported.csv.
+# Recomputes the analysis plan from the files beside this script: Rscript recompute.R
+# Needs base R only. Writes recomputed.csv for each analysis and recomputed_plan.csv for them all,
+# and fails if anything differs from what was reported.
 
 script <- sub("^--file=", "", grep("^--file=", commandArgs(), value = TRUE))
 if (length(script) == 1) setwd(dirname(gsub("~+~", " ", script, fixed = TRUE)))
-rows <- read.csv("rows.csv", encoding = "UTF-8")
-terms <- read.csv("terms.csv", encoding = "UTF-8", colClasses = "character")
-reported <- read.csv("reported.csv", encoding = "UTF-8", na.strings = character(),
-                     colClasses = c(action = "character", term = "character"))
-method <- reported$method[1]
-level <- reported$level[1]
-cluster <- reported$cluster[1]
-q <- sum(terms$role == "moderator")
+numbers <- c("estimate", "std_error", "lower", "upper")
 
 # A regression with the penalty |b|^2 / 2, but not on the intercept.
 ridge <- function(Z, y, weight, link) {
@@ -30,7 +24,7 @@ ridge <- function(Z, y, weight, link) {
 }
 
 # m + R (Y - m) / e, and for each model its rows, the derivative of that, its scores and information.
-pseudo_outcomes <- function(y, action, P, features) {
+pseudo_outcomes <- function(y, action, P, features, method) {
   Z <- cbind(1, scale(features[, -1, drop = FALSE]) * sqrt(length(y) / (length(y) - 1)))
   R <- 1 * !is.na(y)
   y[is.na(y)] <- 0
@@ -51,17 +45,17 @@ pseudo_outcomes <- function(y, action, P, features) {
   list(y = y, models = models)
 }
 
-# The effects of actions 1, 2, ... against action 0, their errors and degrees of freedom.
-analyse <- function(rows, action) {
-  features <- as.matrix(rows[terms$column])
-  pseudo <- pseudo_outcomes(rows$outcome, action, rows$probability, features)
+# The effects of actions 1, 2, ... against 0, each cluster's influence on them, and the df.
+proximal <- function(rows, action, columns, q, method, cluster) {
+  features <- as.matrix(rows[columns])
+  pseudo <- pseudo_outcomes(rows$outcome, action, rows$probability, features, method)
   y <- pseudo$y
   # Orthonormal features keep the equations well conditioned; `back` undoes that at the end.
   parts <- qr(features, tol = 0)
   Z <- qr.Q(parts)
   to_units <- backsolve(qr.R(parts), diag(ncol(Z)))
   K <- max(action) + 1
-  weight <- 1 / (K * rows$probability)
+  weight <- (if ("span_weight" %in% names(rows)) rows$span_weight else 1) / (K * rows$probability)
   # Centring the actions at 1/K would change nothing: Z holds S, so X would span the same columns.
   treated <- do.call(cbind, lapply(1:(K - 1), function(k) (action == k) * Z[, 1:q, drop = FALSE]))
   X <- cbind(Z, treated)
@@ -119,48 +113,159 @@ analyse <- function(rows, action) {
   }
 
   back <- diag(K - 1) %x% to_units[1:q, 1:q, drop = FALSE]
-  error <- sqrt(colSums((influence[, effects, drop = FALSE] %*% t(back))^2))
-  data.frame(estimate = drop(back %*% theta[effects]), error, df, standard)
+  list(beta = drop(back %*% theta[effects]), df = df, standard = standard,
+       influence = influence[, effects, drop = FALSE] %*% t(back),
+       clusters = if (cluster == "row") rows$number else sort(unique(rows$id)))
 }
 
-# Where some action was closed at times, each is compared with the reference where it was open.
-apart <- "open_1" %in% names(rows)
-found <- if (!apart) analyse(rows, rows$action) else do.call(rbind, lapply(1:max(rows$action), function(k) {
-  pair <- rows[rows[[paste0("open_", k)]] == 1 & rows$action %in% c(0, k), ]
-  analyse(pair, sign(pair$action))
-}))
-
-margin <- qt((1 + level) / 2, found$df) * found$error
-table <- data.frame(reported[c("action", "term")], estimate = found$estimate,
-                    std_error = found$error, lower = found$estimate - margin,
-                    upper = found$estimate + margin,
-                    p_value = 2 * pt(-abs(found$estimate / found$error), found$df))
-write.csv(table, "recomputed.csv", row.names = FALSE)
-print(table, row.names = FALSE)
-
-numbers <- c("estimate", "std_error", "lower", "upper")
-if (!all(abs(as.matrix(table[numbers] - reported[numbers])) < 1e-6 * found$error)) {
-  stop("This differs from the report.")
+# The same for an outcome that is measured once, at the end.
+distal <- function(rows, columns, q) {
+  parts <- qr(as.matrix(rows[columns]), tol = 0)
+  Z <- qr.Q(parts)
+  y <- rows$outcome
+  A <- rows$action
+  p <- rows$probability_of_treatment
+  fitted <- function(i) {
+    own <- svd(Z[i, , drop = FALSE])
+    inverse <- ifelse(own$d > 1e-10 * own$d[1], 1 / own$d, 0)
+    drop(Z %*% own$v %*% (inverse * crossprod(own$u, y[i])))
+  }
+  psi <- rows$available * (A / p - (1 - A) / (1 - p)) * (y - (1 - p) * fitted(A == 1) - p * fitted(A == 0))
+  S <- Z[, 1:q, drop = FALSE]
+  back <- backsolve(qr.R(parts)[1:q, 1:q, drop = FALSE], diag(q))
+  b <- crossprod(S, psi)
+  influence <- rowsum(S * drop(psi - S %*% b), rows$id) %*% t(back)
+  list(beta = drop(back %*% b), df = nrow(influence) - q, influence = influence,
+       standard = all(sapply(0:1, function(k) qr(Z[A == k, , drop = FALSE])$rank) == ncol(Z)),
+       clusters = sort(unique(rows$id)))
 }
-cat("This agrees with the report.\n\n")
+
+agrees <- function(estimate, error, df, level, reported, labels, path) {
+  margin <- qt((1 + level) / 2, df) * error
+  table <- data.frame(reported[labels], estimate = estimate, std_error = error,
+                      lower = estimate - margin, upper = estimate + margin,
+                      p_value = 2 * pt(-abs(estimate / error), df))
+  write.csv(table, path, row.names = FALSE)
+  print(table, row.names = FALSE)
+  isTRUE(all(abs(as.matrix(table[numbers] - reported[numbers])) < 1e-6 * error))
+}
 
 # The same analysis in MRTAnalysis, where it has one. Its controls must include the moderators, and
 # its rows must be sorted by participant, as these are.
-unlike <- c(
-  "it takes two actions" = !"probability_of_treatment" %in% names(rows),
-  "it clusters by participant" = cluster != "participant",
-  "it needs every outcome, and this analysis weights for missing ones" = anyNA(rows$outcome),
-  "its emee takes only outcomes of 0 and 1" = method == "emee" && !all(rows$outcome %in% c(0, 1, NA)),
-  "it needs more participants for these controls" = cluster == "participant" && !all(found$standard)
-)
-if (any(unlike)) {
-  cat("No call of MRTAnalysis matches: ", paste(names(which(unlike)), collapse = "; "), ".\n", sep = "")
-} else {
+show_call <- function(folder, rows, columns, q, method, cluster, standard) {
+  unlike <- c(
+    "it takes two actions" = !"probability_of_treatment" %in% names(rows),
+    "it clusters by participant" = cluster != "participant",
+    "it has no weights for an outcome that spans later decisions" = "span_weight" %in% names(rows),
+    "it needs every outcome, and this analysis weights for missing ones" = anyNA(rows$outcome),
+    "its emee takes only outcomes of 0 and 1" = method == "emee" && !all(rows$outcome %in% c(0, 1, NA)),
+    "it needs more participants for these controls" = cluster == "participant" && !standard
+  )
+  if (any(unlike)) {
+    return(cat("No call of MRTAnalysis matches: ", paste(names(which(unlike)), collapse = "; "), ".\n", sep = ""))
+  }
   formula_of <- function(columns) reformulate(if (length(columns)) columns else "1")
-  cat("With library(MRTAnalysis), the matching call is:\n")
-  print(call(method, data = quote(rows), id = "id", outcome = "outcome", treatment = "action",
-             rand_prob = "probability_of_treatment",
-             moderator_formula = formula_of(terms$column[1:q][-1]),
-             control_formula = formula_of(terms$column[-1]),
-             availability = "available", numerator_prob = 0.5))
+  own <- if (method == "dcee") list(control_reg_method = "lm") else list(numerator_prob = 0.5)
+  cat('With library(MRTAnalysis) and rows <- read.csv("', folder, '/rows.csv"), the matching call is:\n', sep = "")
+  print(as.call(c(as.name(method), list(
+    data = quote(rows), id = "id", outcome = "outcome", treatment = "action",
+    rand_prob = "probability_of_treatment", moderator_formula = formula_of(columns[1:q][-1]),
+    control_formula = formula_of(columns[-1]), availability = "available"
+  ), own)))
 }
+
+read <- function(folder, name, ...) read.csv(file.path(folder, name), encoding = "UTF-8", ...)
+
+# An analysis's p-value, and whether its estimates and contrasts are those reported.
+recompute <- function(folder, alternative) {
+  rows <- read(folder, "rows.csv")
+  rows$number <- seq_len(nrow(rows))
+  terms <- read(folder, "terms.csv", colClasses = "character")
+  reported <- read(folder, "reported.csv", na.strings = character(),
+                   colClasses = c(action = "character", term = "character"))
+  method <- reported$method[1]
+  level <- reported$level[1]
+  cluster <- reported$cluster[1]
+  q <- sum(terms$role == "moderator")
+  K <- max(rows$action) + 1
+  fits <- if (method == "dcee") {
+    list(distal(rows, terms$column, q))
+  } else if ("open_1" %in% names(rows)) {  # Each action is compared with the reference where it was open.
+    lapply(1:(K - 1), function(k) {
+      pair <- rows[rows[[paste0("open_", k)]] == 1 & rows$action %in% c(0, k), ]
+      proximal(pair, sign(pair$action), terms$column, q, method, cluster)
+    })
+  } else {
+    list(proximal(rows, rows$action, terms$column, q, method, cluster))
+  }
+  beta <- unlist(lapply(fits, function(fit) fit$beta))
+  df <- unlist(lapply(fits, function(fit) rep(fit$df, length(fit$beta))))
+  influence <- do.call(cbind, lapply(fits, function(fit) {
+    placed <- matrix(0, if (cluster == "row") nrow(rows) else max(rows$id), length(fit$beta))
+    placed[fit$clusters, ] <- fit$influence
+    placed
+  }))
+  same <- agrees(beta, sqrt(colSums(influence^2)), df, level, reported, c("action", "term"),
+                 file.path(folder, "recomputed.csv"))
+
+  if (file.exists(file.path(folder, "contrasts.csv"))) {
+    asked <- read(folder, "contrasts.csv", na.strings = character(), colClasses = c(at = "character"))
+    signs <- diag(K)[asked$action + 1, -1, drop = FALSE] - diag(K)[asked$versus + 1, -1, drop = FALSE]
+    at <- as.matrix(asked[terms$column[1:q]])
+    C <- do.call(cbind, lapply(1:(K - 1), function(k) signs[, k] * at))
+    least <- apply(signs != 0, 1, function(used) min(df[seq(1, length(df), q)][used]))
+    same <- agrees(drop(C %*% beta), sqrt(colSums((influence %*% t(C))^2)), least, level, asked,
+                   c("action", "versus", "at"), file.path(folder, "recomputed_contrasts.csv")) && same
+  }
+  show_call(folder, rows, terms$column, q, method, cluster, all(sapply(fits, function(fit) fit$standard)))
+
+  # The Wald test of the moderators' terms, or else of the effects: Hotelling's T2, or chi-squared by row.
+  tested <- if (q > 1) (seq_along(beta) - 1) %% q > 0 else rep(TRUE, length(beta))
+  k <- sum(tested)
+  nu <- min(df)
+  if (nu < k) return(list(p = NA, same = same))
+  root <- qr.R(qr(influence[, tested, drop = FALSE], tol = 0))
+  wald <- sum(forwardsolve(t(root), beta[tested])^2)
+  p <- if (is.infinite(nu)) pchisq(wald, k, lower.tail = FALSE) else {
+    pf(wald * (nu - k + 1) / (k * nu), k, nu - k + 1, lower.tail = FALSE)
+  }
+  if (alternative != "two-sided") {
+    p <- if ((beta[length(beta)] > 0) == (alternative == "greater")) p / 2 else 1 - p / 2
+  }
+  list(p = p, same = same)
+}
+
+plan <- read(".", "plan.csv", colClasses = "character", na.strings = character())
+reported <- cbind(as.numeric(plan$p_value), as.numeric(plan$adjusted_p_value))
+p <- reported[, 1]
+same <- rep(TRUE, nrow(plan))
+for (i in seq_len(nrow(plan))) {
+  cat("\n== ", plan$name[i], " (", plan$role[i], ")\n", sep = "")
+  if (plan$folder[i] == "") {
+    cat("Not recomputed. ", plan$why_not[i], "\n", sep = "")
+  } else {
+    found <- recompute(plan$folder[i], plan$alternative[i])
+    p[i] <- found$p
+    same[i] <- found$same
+  }
+}
+
+# Holm's method, within each role. An analysis with no p-value counts as 1.
+adjusted <- ifelse(plan$adjustment == "none", p, NA)
+for (role in c("primary", "secondary")) {
+  family <- plan$role == role & plan$adjustment == "holm"
+  adjusted[family] <- p.adjust(ifelse(is.na(p), 1, p)[family], "holm")
+}
+adjusted[is.na(p)] <- NA
+whole <- data.frame(plan[c("name", "role")], p_value = p, adjusted_p_value = adjusted)
+write.csv(whole, "recomputed_plan.csv", row.names = FALSE)
+cat("\n== The plan\n")
+print(whole, row.names = FALSE)
+
+found <- cbind(p, adjusted)
+close <- ifelse(is.na(found) | is.na(reported), is.na(found) & is.na(reported),
+                abs(found - reported) <= 1e-12 + 1e-4 * reported)
+same <- same & close[, 1] & close[, 2]
+if (!all(same)) stop("This differs from the report: ", paste(plan$name[!same], collapse = ", "))
+left <- sum(plan$folder == "")
+cat("This agrees with the report.", if (left) paste(left, "could not be recomputed."), "\n")

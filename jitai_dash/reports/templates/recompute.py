@@ -1,6 +1,7 @@
-"""Recomputes the report's main table from the files beside this script: python recompute.py
+"""Recomputes the analysis plan from the files beside this script: python recompute.py
 
-Needs NumPy, pandas and SciPy. Writes recomputed.csv, and fails if that differs from reported.csv.
+Needs NumPy, pandas and SciPy. Writes recomputed.csv for each analysis and recomputed_plan.csv for
+them all, and fails if anything differs from what was reported.
 """
 
 import sys
@@ -13,11 +14,7 @@ from scipy import special, stats
 
 Array = Any
 here = Path(__file__).parent
-logged = pd.read_csv(here / "rows.csv")
-terms = pd.read_csv(here / "terms.csv", keep_default_na=False)
-reported = pd.read_csv(here / "reported.csv", dtype={"action": str}, keep_default_na=False)
-method, level, cluster = (reported[name].iloc[0] for name in ("method", "level", "cluster"))
-q = int((terms["role"] == "moderator").sum())
+NUMBERS = ["estimate", "std_error", "lower", "upper"]
 
 
 def ridge(Z: Array, y: Array, weight: Array, link: str) -> tuple[Array, Array, Array]:
@@ -36,7 +33,7 @@ def ridge(Z: Array, y: Array, weight: Array, link: str) -> tuple[Array, Array, A
     sys.exit("A model for the missing outcomes did not converge.")
 
 
-def pseudo_outcomes(y: Array, action: Array, P: Array, features: Array) -> tuple[Array, list[Any]]:
+def pseudo_outcomes(y: Array, action: Array, P: Array, features: Array, method: str) -> Any:
     """m + R (Y - m) / e, and for each model its rows, ∂Ỹ/∂b, its scores and its information."""
     Z = features.copy()
     Z[:, 1:] = (Z[:, 1:] - Z[:, 1:].mean(axis=0)) / Z[:, 1:].std(axis=0)
@@ -54,14 +51,14 @@ def pseudo_outcomes(y: Array, action: Array, P: Array, features: Array) -> tuple
     return y, models
 
 
-def analyse(rows: pd.DataFrame, action: Array) -> Array:
-    """The effects of actions 1, 2, ... against action 0, their errors and degrees of freedom."""
-    features, P = rows[terms["column"]].to_numpy(dtype=float), rows["probability"].to_numpy()
-    y, models = pseudo_outcomes(rows["outcome"].to_numpy(dtype=float), action, P, features)
+def proximal(rows: Any, action: Array, columns: Any, q: int, method: str, cluster: str) -> Any:
+    """The effects of actions 1, 2, ... against 0, each cluster's influence on them, and the df."""
+    features, P = rows[columns].to_numpy(dtype=float), rows["probability"].to_numpy()
+    y, models = pseudo_outcomes(rows["outcome"].to_numpy(dtype=float), action, P, features, method)
     # Orthonormal features keep the equations well conditioned; `back` undoes that at the end.
     Z, triangle = np.linalg.qr(features)
     K = action.max() + 1
-    weight = 1 / (K * P)
+    weight = np.asarray(rows.get("span_weight", 1)) / (K * P)
     # Centring the actions at 1/K would change nothing: Z holds S, so X would span the same columns.
     treated = np.hstack([(action == k)[:, None] * Z[:, :q] for k in range(1, K)])
     X, effects = np.hstack([Z, treated]), slice(Z.shape[1], None)
@@ -107,32 +104,113 @@ def analyse(rows: pd.DataFrame, action: Array) -> Array:
         df = max(n - len(theta), min(3, n - treated.shape[1]))
 
     back = np.kron(np.eye(K - 1), np.linalg.inv(triangle)[:q, :q])
-    error = np.linalg.norm(influence[:, effects] @ back.T, axis=0)
-    return np.array([back @ theta[effects], error, np.full(len(error), df)])
+    labels = rows.index if cluster == "row" else np.unique(rows["id"])
+    return back @ theta[effects], pd.DataFrame(influence[:, effects] @ back.T, labels), df
 
 
-# Where some action was closed at times, each is compared with the reference where it was open.
-action = logged["action"].to_numpy()
-if "open_1" in logged:
-    pairs = [
-        (logged[f"open_{k}"] == 1) & np.isin(action, (0, k)) for k in range(1, action.max() + 1)
-    ]
-    estimate, error, df = np.hstack([analyse(logged[i], np.sign(action[i])) for i in pairs])
-else:
-    estimate, error, df = analyse(logged, action)
+def distal(rows: Any, columns: Any, q: int) -> Any:
+    """The same three for an outcome that is measured once, at the end."""
+    Z, triangle = np.linalg.qr(rows[columns].to_numpy(dtype=float))
+    y, A, p = (rows[name].to_numpy() for name in ("outcome", "action", "probability_of_treatment"))
+    m0, m1 = (Z @ np.linalg.lstsq(Z[k == A], y[k == A], rcond=1e-10)[0] for k in (0, 1))
+    psi = rows["available"].to_numpy() * (A / p - (1 - A) / (1 - p)) * (y - (1 - p) * m1 - p * m0)
+    S, back = Z[:, :q], np.linalg.inv(triangle[:q, :q])
+    scores = pd.DataFrame(S * (psi - S @ (S.T @ psi))[:, None] @ back.T)
+    return back @ S.T @ psi, scores.groupby(rows["id"]).sum(), rows["id"].nunique() - q
 
-margin = stats.t.ppf((1 + level) / 2, df) * error
-table = reported[["action", "term"]].assign(
-    estimate=estimate,
-    std_error=error,
-    lower=estimate - margin,
-    upper=estimate + margin,
-    p_value=2 * stats.t.sf(np.abs(estimate / error), df),
-)
-table.to_csv(here / "recomputed.csv", index=False)
-print(table.to_string(index=False).encode("ascii", "backslashreplace").decode())
 
-numbers = ["estimate", "std_error", "lower", "upper"]
-if not (np.abs((table[numbers] - reported[numbers]).to_numpy()) < 1e-6 * error[:, None]).all():
-    sys.exit("This differs from the report.")
-print("This agrees with the report.")
+def intervals(estimate: Array, error: Array, df: Array, level: float) -> pd.DataFrame:
+    margin = stats.t.ppf((1 + level) / 2, df) * error
+    numbers = dict(
+        zip(NUMBERS, (estimate, error, estimate - margin, estimate + margin), strict=True)
+    )
+    return pd.DataFrame(numbers).assign(p_value=2 * stats.t.sf(np.abs(estimate / error), df))
+
+
+def agrees(found: pd.DataFrame, reported: pd.DataFrame, labels: list[str], path: Path) -> bool:
+    table = pd.concat([reported[labels], found], axis=1)
+    table.to_csv(path, index=False)
+    show(table.to_string(index=False))
+    apart = (found[NUMBERS] - reported[NUMBERS]).abs()
+    return bool(apart.lt(1e-6 * found["std_error"], axis=0).all(axis=None))
+
+
+def show(text: str) -> None:
+    print(text.encode("ascii", "backslashreplace").decode())
+
+
+def recompute(folder: Path, alternative: str) -> tuple[float, bool]:
+    """An analysis's p-value, and whether its estimates and contrasts are those reported."""
+    rows = pd.read_csv(folder / "rows.csv")
+    terms = pd.read_csv(folder / "terms.csv", keep_default_na=False)
+    reported = pd.read_csv(folder / "reported.csv", dtype={"action": str}, keep_default_na=False)
+    method, level, cluster = (reported[name].iloc[0] for name in ("method", "level", "cluster"))
+    q, action = int((terms["role"] == "moderator").sum()), rows["action"].to_numpy()
+    model, K = (terms["column"], q, method, cluster), action.max() + 1
+    if method == "dcee":
+        fits = [distal(rows, terms["column"], q)]
+    elif "open_1" in rows:  # Each action is compared with the reference where it was open.
+        pairs = [(rows[f"open_{k}"] == 1) & np.isin(action, (0, k)) for k in range(1, K)]
+        fits = [proximal(rows[i], np.sign(action[i]), *model) for i in pairs]
+    else:
+        fits = [proximal(rows, action, *model)]
+    beta = np.concatenate([fit[0] for fit in fits])
+    influence = pd.concat([fit[1] for fit in fits], axis=1).fillna(0).to_numpy()
+    df = np.concatenate([np.full(len(fit[0]), fit[2]) for fit in fits])
+    found = intervals(beta, np.linalg.norm(influence, axis=0), df, level)
+    same = agrees(found, reported, ["action", "term"], folder / "recomputed.csv")
+
+    if (folder / "contrasts.csv").exists():
+        asked = pd.read_csv(folder / "contrasts.csv", keep_default_na=False)
+        signs = (np.eye(K)[asked["action"]] - np.eye(K)[asked["versus"]])[:, 1:]
+        at = asked[terms["column"][:q]].to_numpy(dtype=float)
+        C = (signs[:, :, None] * at[:, None, :]).reshape(len(asked), -1)
+        least = np.where(signs != 0, df[::q], np.inf).min(axis=1)
+        found = intervals(C @ beta, np.linalg.norm(influence @ C.T, axis=0), least, level)
+        same &= agrees(
+            found, asked, ["action", "versus", "at"], folder / "recomputed_contrasts.csv"
+        )
+
+    # The Wald test of the moderators' terms, or else of the effects: Hotelling's T², or χ² by row.
+    tested = np.arange(len(beta)) % q > 0 if q > 1 else np.full(len(beta), True)
+    k, nu = tested.sum(), df.min()
+    if nu < k:
+        return np.nan, same
+    root = np.asarray(np.linalg.qr(influence[:, tested], mode="r"))
+    wald = np.sum(np.linalg.solve(root.T, beta[tested]) ** 2)
+    spare = nu - k + 1
+    p = stats.chi2.sf(wald, k) if nu == np.inf else stats.f.sf(wald * spare / (k * nu), k, spare)
+    if alternative != "two-sided":
+        p = p / 2 if (beta[-1] > 0) == (alternative == "greater") else 1 - p / 2
+    return p, same
+
+
+tests = ["p_value", "adjusted_p_value"]
+plan = pd.read_csv(here / "plan.csv", dtype=str, keep_default_na=False)
+plan[tests] = plan[tests].replace("", "nan").astype(float)
+p_values, differ = plan["p_value"].to_numpy(dtype=float, copy=True), []
+for place, each in enumerate(plan.to_dict("records")):
+    show(f"\n== {each['name']} ({each['role']})")
+    if each["folder"]:
+        p_values[place], same = recompute(here / each["folder"], each["alternative"])
+        differ += [each["name"]] * (not same)
+    else:
+        show(f"Not recomputed. {each['why_not']}")
+
+# Holm's method, within each role. An analysis with no p-value counts as 1.
+adjusted = np.where(plan["adjustment"] == "none", p_values, np.nan)
+for role in ("primary", "secondary"):
+    family = np.flatnonzero((plan["role"] == role) & (plan["adjustment"] == "holm"))
+    p = np.nan_to_num(p_values[family], nan=1)
+    steps = np.sort(p) * np.arange(len(p), 0, -1)
+    adjusted[family[np.argsort(p)]] = np.maximum.accumulate(steps).clip(max=1)
+adjusted[np.isnan(p_values)] = np.nan
+whole = plan[["name", "role"]].assign(p_value=p_values, adjusted_p_value=adjusted)
+whole.to_csv(here / "recomputed_plan.csv", index=False)
+show(f"\n== The plan\n{whole.to_string(index=False, na_rep='')}")
+
+close = np.isclose(whole[tests], plan[tests], rtol=1e-4, atol=1e-12, equal_nan=True).all(axis=1)
+if differ := list(dict.fromkeys([*differ, *plan["name"].to_numpy()[~close]])):
+    sys.exit(f"This differs from the report: {differ!a}")
+left = int((plan["folder"] == "").sum())
+print("This agrees with the report." + f" {left} could not be recomputed." * bool(left))

@@ -7,11 +7,7 @@
 #let hairline = 0.4pt + rgb("#D5DAE1")
 
 #set document(title: report.title, date: none)
-#set text(
-  font: ("Liberation Sans", "Helvetica", "Arial", "DejaVu Sans", "Libertinus Serif"),
-  size: 9.5pt,
-  fill: ink,
-)
+#set text(font: sys.inputs.font, size: 9.5pt, fill: ink)
 #set par(leading: 0.62em, spacing: 1.05em)
 #set page(
   paper: "a4",
@@ -37,8 +33,9 @@
   sticky: true,
   text(size: 10.5pt, it.body),
 )
-// A long name without spaces may break anywhere, so that it cannot run over its cell.
-#show regex("[!-~]{28,}"): it => it.text.clusters().join(box())
+// A long name without spaces may break anywhere, so that it cannot run over the margin.
+#let anywhere(word) = word.text.clusters().join(box())
+#show regex("[!-~]{60,}"): anywhere
 
 // A pseudonym must not break at its hyphen, or nobody could search for it.
 #show regex("P-[A-Z2-7]{8}"): box
@@ -46,25 +43,25 @@
 #let caption(part) = text(size: 8.5pt)[#strong(part.label) #text(fill: muted, part.caption)]
 
 #let draw-table(part) = {
-  let width(column) = {
-    let texts = (part.headings, ..part.cells).map(row => row.at(column))
-    let longest = calc.max(..texts.map(cell => cell.clusters().len()))
-    if part.numeric.at(column) or longest <= 20 { auto } else { calc.min(longest, 52) * 1fr }
+  let cell(column, words) = {
+    let from = part.breaks.at(column)
+    if from == 0 { return words }
+    show regex("\\S{" + str(from) + ",}"): anywhere
+    words
   }
-  let widths = range(part.headings.len()).map(width)
-  if widths.all(each => each == auto) { widths.at(0) = 1fr }
-  set text(size: 8.5pt)
+  let row(texts) = texts.enumerate().map(pair => cell(..pair))
+  set text(size: part.size * 1pt)
   set par(leading: 0.5em)
   set table.cell(breakable: part.cells.flatten().any(cell => cell.len() > 600))
-  block(above: 1.5em, below: 1.5em, breakable: part.cells.flatten().join().len() > 900, {
+  block(above: 1.5em, below: 1.5em, breakable: not part.short, {
     block(sticky: true, below: 0.7em, caption(part))
     table(
-      columns: widths,
+      columns: part.widths.map(width => width * 1fr),
       align: (x, y) => if part.numeric.at(x) { right } else { left },
-      inset: (x, y) => (left: if part.numeric.at(x) { 12pt } else { 5pt }, right: 5pt, y: 4.5pt),
+      inset: (x: part.padding * 1pt, y: 4pt),
       stroke: (x, y) => (top: if y <= 1 { 0.7pt + ink } else { hairline }),
-      table.header(..part.headings.map(strong)),
-      ..part.cells.flatten(),
+      table.header(..row(part.headings).map(strong)),
+      ..part.cells.map(row).flatten(),
       table.hline(stroke: 0.7pt + ink),
     )
   })
@@ -109,13 +106,15 @@
 }
 #line(length: 100%, stroke: 1pt + accent)
 
+#if sys.inputs.warning != "" { (draw.warning)((text: sys.inputs.warning)) }
+
 #for section in report.sections {
   heading(section.title)
   for (place, part) in section.blocks.enumerate() {
     let drawn = draw.at(part.kind)(part)
     let next = section.blocks.at(place + 1, default: part)
     // A warning or a paragraph stays on the page of what it introduces.
-    let introduces = part.kind == "warning" or (part.kind == "plain" and "label" in next)
+    let introduces = part.kind == "warning" or (part.kind in ("plain", "lead") and "label" in next)
     if introduces { block(sticky: true, drawn) } else { drawn }
   }
 }
