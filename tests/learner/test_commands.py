@@ -3,7 +3,7 @@
 import pandas as pd
 import pytest
 
-from jitai_dash import ActorCritic, JitaiError, SpecError, Store
+from jitai_dash import ActorCritic, JitaiError, SpecError, Store, make_report
 from jitai_dash.api.runs import save_run, saved_runs
 from jitai_dash.core.spec import Spec
 from tests.learner.studies import frame
@@ -92,3 +92,22 @@ def test_a_samplers_run_is_saved_reopened_and_passed_on(store_path, tmp_path):
     assert again["policies"] == first["policies"]
     advantage = [one["mean"] for one in first["policies"][0]["advantage"]]
     assert Spec.read(prior).learner.prior_mean[3:] == pytest.approx(advantage)
+
+
+def words(report):
+    return " ".join(str(block) for chapter in report.sections for block in chapter.blocks)
+
+
+def test_a_report_has_a_learner_only_if_it_ran_or_is_asked_for(store):
+    def printed(**asked):
+        return words(make_report(store.study("trial"), **asked))
+
+    assert "offline refit" not in printed()
+    assert "In the trial, the chance of treatment" in printed()
+    assert "An offline refit" in printed(sections=["policy"])
+    store.load("ran", case("posterior") / "log.csv", case("posterior") / "study.toml")
+    whole = make_report(store.study("ran"), sections=["policy", "propensities", "methods"])
+    for said in ("credible", "should have done", "ran Bayesian posterior sampling"):
+        assert said in words(whole)
+    assert "actor" not in words(whole)
+    assert "cannot be given" not in words(whole)
