@@ -66,6 +66,8 @@ class Log:
     excluded_by_rule: Bools | None = None
     awaited: Bools | None = None
     """The outcome is derived from data that have not caught up yet."""
+    undetermined: Bools | None = None
+    """Availability is derived, and has no value yet. Such a row is not analysed."""
     derived: Derived | None = None
     """Only a whole log has this."""
     unusable: str = ""
@@ -187,6 +189,12 @@ class Log:
         if own is None:
             raise SpecError(f'The log has no column "{name}". {suggest(name, self.columns)}')
         return self.columns[own]
+
+    @cached_property
+    def known_unavailable(self) -> Bools:
+        return ~(
+            self.available if self.undetermined is None else self.available | self.undetermined
+        )
 
     @cached_property
     def fallback(self) -> Bools:

@@ -49,6 +49,9 @@ def join(log: Log, tables: Mapping[str, OtherTable]) -> Log:
                 derived = DerivedColumns(log, tables)
             elif role == "available":
                 changes[role] = values == 1
+                # It waits for a table, or its definition has yet to be written.
+                waiting = derived.pending(spec.columns.available or "")
+                changes["undetermined"] = waiting | np.isnan(values).all()
             elif role == "outcome":
                 changes["awaited"] = derived.pending(spec.columns.outcome_name)
     try:

@@ -182,7 +182,7 @@ def low_availability(trial: Trial) -> Iterator[Signal]:
     log, judged = trial.log, trial.trusted
     if log.spec.columns.available is False:
         raise CannotCheck("always_available")
-    away = judged & ~log.available
+    away = judged & log.known_unavailable
     if not away.any():
         return
     order = trial.in_study_order(judged)
@@ -206,7 +206,7 @@ def _usual_absence(away: Bools, otherwise: float) -> float:
 
 def _collapse(trial: Trial, rows: Ints, usual: float) -> Ints | None:
     """The latest rows, if availability has been at a tenth of the usual for `silent_days`."""
-    surge = current_surge(~trial.log.available[rows], usual, [0.9 + 0.1 * usual])
+    surge = current_surge(trial.log.known_unavailable[rows], usual, [0.9 + 0.1 * usual])
     return rows[surge] if surge and trial.lasts(rows[surge], trial.thresholds.silent_days) else None
 
 

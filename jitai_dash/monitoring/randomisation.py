@@ -64,7 +64,7 @@ def treated_while_unavailable(trial: Trial) -> Iterator[Signal]:
     log = trial.log
     if log.spec.columns.available is False:
         raise CannotCheck("always_available")
-    return trial.signals(trial.trusted & ~log.available & (log.action > 0))
+    return trial.signals(trial.trusted & log.known_unavailable & (log.action > 0))
 
 
 def misdelivered(log: Log) -> Bools:

@@ -241,3 +241,12 @@ def test_derived_columns_take_any_role(hourly):
 def test_a_derived_time_orders_the_rows():
     log = study(SMALL.drop(columns="time"), derive={"time": "1780000000 - 60 * decision"}).log
     assert log.outcome.tolist() == [3, 2, 1]
+
+
+@pytest.mark.parametrize("formula", ["null", "coalesce(earlier, 0) < 50"])
+def test_availability_that_is_not_worked_out_yet_raises_no_alarm(hourly, formula):
+    derive = {"free": formula, "earlier": steps("-30min", "0min"), "outcome": "stress"}
+    spec = BASE | {"columns": {"available": "free"}, "tables": {"steps": {}}, "derive": derive}
+    waiting = Study.from_frame(hourly[0], spec)
+    assert waiting.account().excluded == {"unavailable": len(hourly[0])}
+    assert not [each.code for each in waiting.check().findings if "availab" in each.code]
