@@ -51,7 +51,8 @@ _PRINT: dict[str, Any] = {
         "domainColor": "#B8C0CA",
         "tickColor": "#B8C0CA",
     },
-    "legend": {"labelFontSize": 11, "columns": 3},
+    # vl-convert measures this font's bold as if it were regular.
+    "legend": {"labelFontSize": 11, "columns": 3, "titleFontWeight": "normal"},
 }
 
 # Checking every object against the schema costs more than drawing it. The tests check whole charts.
