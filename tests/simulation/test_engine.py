@@ -217,7 +217,7 @@ def test_the_average_effect_is_that_of_a_very_large_trial(outcome_type):
         ({"response": [1]}, "response needs one number for each of"),
         ({"response_effect": [1, 0, 0, 0]}, "needs response"),
         ({"outcome_type": "count", "baseline": [500, 0, 0, 0]}, "log scale"),
-        ({"prior_sd": [1, 2]}, "prior_sd"),
+        ({"prior_sd": [1, 2]}, "prior SD has 2 numbers"),
         ({"model": "centred", "actions": 3}, "two actions"),
         ({"seed": -1}, "whole number from 0"),
         ({"seed": None}, "whole number from 0"),
