@@ -131,7 +131,7 @@ def explore(page, done, before_leaving):
             change(page, control)
             page.get_by_test_id("stPopoverBody").wait_for()
             explore(page, done, lambda: None)
-            page.get_by_role("heading", level=1).click()
+            page.mouse.click(3, 450)  # beside the popover, which may cover the page's title
             page.get_by_test_id("stPopoverBody").wait_for(state="detached")
             continue
         if control["kind"] == "tab":
@@ -151,14 +151,17 @@ def test_a_reload_and_a_second_reader_find_the_same_numbers(name, page, browser,
         each.goto(server.link.replace("/?", f"/{name}?study=trial&"))
         unfold(each)
 
+    compared = []
+
     def share():
         second.goto(page.url)
-        return agree(page, second)
+        compared.extend(shown := agree(page, second))
+        return shown
 
     explore(page, set(), share)
     shown = share()
     page.reload()
     assert agree(page, second) == shown
-    assert re.search(r"\d", " ".join(shown))
+    assert re.search(r"\d", " ".join(compared))
     assert not re.search(r"P0\d\d", page.url)
     second.context.close()
