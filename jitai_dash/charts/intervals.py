@@ -11,6 +11,7 @@ from jitai_dash.charts.theme import BAND_OPACITY, FIT_WIDTH, HEIGHT, colours, da
 _ROW = 30
 _MOST_LABELS = 60
 _LABEL_WIDTH = 48
+_TITLE_WIDTH = 45
 
 
 def _tooltip(*first: alt.Tooltip) -> list[alt.Tooltip]:
@@ -45,7 +46,10 @@ def forest(frame: pd.DataFrame, axis_title: str, reference: float | None = 0.0) 
     if dodged:
         base = base.encode(yOffset=alt.YOffset("series:N", sort=series))
     scale = alt.Scale(zero=reference == 0, nice=True, padding=12)
-    x = alt.X("lower:Q", title=axis_title, scale=scale, axis=alt.Axis(tickCount=7, grid=True))
+    title = (
+        textwrap.wrap(axis_title, _TITLE_WIDTH) if len(axis_title) > _TITLE_WIDTH else axis_title
+    )
+    x = alt.X("lower:Q", title=title, scale=scale, axis=alt.Axis(tickCount=7, grid=True))
     lines = base.mark_rule(strokeWidth=1 if crowded else 2.5, opacity=0.4 if crowded else 1)
     points = base.mark_point(filled=True, opacity=1, size=10 if crowded else 90)
     layers = [
