@@ -42,7 +42,7 @@ def _prepared(study: Study) -> pd.DataFrame:
     """The peers are handed the used rows and the weights, at no cost to them."""
     log, rows = study.log, study.account(**_MODEL).used
     frame = pd.DataFrame(
-        {name: log.column(name)[rows] for names in _MODEL.values() for name in names}
+        {name: log.column(name)[rows] for name in _MODEL["moderators"] + _MODEL["controls"]}
     )
     centred = log.action[rows] - 0.5
     return frame.assign(
