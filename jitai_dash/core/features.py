@@ -97,6 +97,11 @@ def _built_in(log: Log, name: str) -> Floats:
         return days
     if name == "@decision":
         return log.decision.astype(np.float64)
+    if log.derived and log.derived.overlaps(own := log.spec.columns.outcome_name):
+        raise SpecError(
+            f'"{name}" is not known before the decision, since "{own}" reaches past the next one. '
+            "Derive a lag that goes back far enough, and use that."
+        )
     # Which of two conflicting outcomes is true is unknown, and an excluded one is distrusted.
     seen = ~(np.isnan(log.outcome) | log.conflicting | log.excluded)
     outcome = np.where(seen, log.outcome, 0.0)

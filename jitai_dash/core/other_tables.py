@@ -68,6 +68,9 @@ class Derived(Protocol):
     def timing(self, name: str) -> Timing:
         """Of any column, logged or derived."""
 
+    def overlaps(self, name: str) -> bool:
+        """Whether a column's value at one decision is still to come at the next."""
+
     def pending(self, name: str) -> Bools:
         """The rows on which a column waits for data."""
 

@@ -53,6 +53,9 @@ class DerivedColumns:
     def timing(self, name: str) -> Timing:
         return self.timings.of(name)
 
+    def overlaps(self, name: str) -> bool:
+        return self.timings.overlaps(name)
+
     @cached_property
     def before(self) -> Names:
         named = self.spec.columns

@@ -63,6 +63,12 @@ class Timings:
         unknown = reach.unknown or np.mean(same_day) > FEW
         return Timing("unknown" if unknown else "before", too_late=late if late.any() else None)
 
+    def overlaps(self, name: str) -> bool:
+        """Whether a lag of the column would lie after the decision."""
+        lag = Window.model_validate({"value": name, "decisions": -1})
+        late = self._late(self._window(lag, np.full((3, len(self.owner)), np.nan)))
+        return bool(late.any() and late.mean() > FEW)
+
     def _late(self, reach: Reach) -> Bools:
         late: Bools = reach.latest[_STEP] > self.step
         for axis, place in _PLACES.items():

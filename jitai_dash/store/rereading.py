@@ -61,7 +61,9 @@ def reread_all(
             content = reread(ledger, spec, before)
             reindex(ledger, content)
             study.decisions = int(content.merged.decided.sum())
-        elif name != LOG and ledger.headers.names:
+        elif name == LOG:  # an undo may have restored an exclusion
+            check_exclusions(history, resolved(spec, LOG, ledger.headers))
+        elif ledger.headers.names:
             rekeyed = indexing(resolved(spec, name, ledger.headers)) != ledger.entry.keyed_by
             if touched or rekeyed:
                 reindex(ledger, reread(ledger, spec, before))

@@ -250,3 +250,11 @@ def test_availability_that_is_not_worked_out_yet_raises_no_alarm(hourly, formula
     waiting = Study.from_frame(hourly[0], spec)
     assert waiting.account().excluded == {"unavailable": len(hourly[0])}
     assert not [each.code for each in waiting.check().findings if "availab" in each.code]
+
+
+@pytest.mark.parametrize("control", ["@previous_outcome", "@mean_outcome"])
+def test_a_history_control_is_refused_where_outcomes_overlap(hourly, control):
+    joined = study(*hourly, **SECTIONS)
+    assert joined.effects(controls=[control]).rows_used == len(hourly[0])
+    with pytest.raises(SpecError, match='"day_after" reaches past the next one'):
+        joined.effects(controls=[control], outcome="day_after")

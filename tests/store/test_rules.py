@@ -339,3 +339,11 @@ def test_an_export_replaces_an_earlier_one_and_no_raw_log(load, store, tmp_path,
     getattr(raw, f"to_{ending}")(tmp_path / f"raw.{ending}", index=False)
     with pytest.raises(JitaiError, match="would be lost"):
         store.export("trial", tmp_path / f"raw.{ending}")
+
+
+def test_an_exclusion_is_not_restored_under_another_key(load, store):
+    load("A,1,1,5,7", "A,2,1,5,1", more=",number")
+    lifted = store.undo("trial", store.exclude("trial", Exclusion("A", "Ill", 1, 1)))
+    store.set_spec("trial", spec(columns={"decision": "number"}))
+    with pytest.raises(JitaiError, match="exclusion of revision 2"):
+        store.undo("trial", lifted)
