@@ -82,7 +82,7 @@ def through_a_store(events):
 
         def command(*words):
             whole = [sys.executable, "-m", "jitai_dash", *words, "--store", store.path]
-            seconds, _ = timed(lambda: subprocess.run(whole, check=True, capture_output=True))
+            seconds, _ = timed(lambda: subprocess.run(whole, check=True, stdout=subprocess.DEVNULL))
             peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e6
             print(f"{words[0]}: {seconds:.1f} s, at most {peak:.1f} GB so far", flush=True)
 

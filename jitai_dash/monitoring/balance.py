@@ -65,7 +65,7 @@ def imbalance(trial: Trial) -> Iterator[Signal]:
         raise CannotCheck("misread")
     order = trial.in_study_order(trial.randomised)
     all_cells, tested = action_cells(log, order), list(_known_before(log))
-    alpha = trial.thresholds.calibration_alpha / len(tested)
+    alpha = trial.thresholds.calibration_alpha / max(len(tested), 1)
     relied_on = not set(PAST_OUTCOMES).isdisjoint(columns_of(log.spec.named_features, log.columns))
 
     def test(

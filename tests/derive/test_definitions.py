@@ -258,3 +258,9 @@ def test_a_history_control_is_refused_where_outcomes_overlap(hourly, control):
     assert joined.effects(controls=[control]).rows_used == len(hourly[0])
     with pytest.raises(SpecError, match='"day_after" reaches past the next one'):
         joined.effects(controls=[control], outcome="day_after")
+
+
+def test_a_study_with_nothing_known_beforehand_still_gets_its_checks_and_effect(hourly):
+    overlapping = study(*hourly, derive={"outcome": steps("0min", "24h")})
+    assert "imbalance" not in [each.code for each in overlapping.check().findings]
+    assert overlapping.effects().to_dict()["rows_used"] == len(hourly[0])
