@@ -123,7 +123,7 @@ class Log:
         )
         log = log._sorted_by(log.participant.codes, log.decision)
         if log.time is not None:
-            log = log._sorted_by(log.participant.codes, log._ordering_time(log.time))
+            log = log._sorted_by(log.participant.codes, log.ordering_time(log.time))
         if log.numbered:
             return log
         return replace(log, decision=np.arange(size) - log.bounds[log.participant.codes] + 1)
@@ -146,7 +146,7 @@ class Log:
     def with_time(self, time: Floats) -> "Log":
         """The log with these times, and so perhaps in another order."""
         log = replace(self, time=time)
-        return log._sorted_by(log.participant.codes, log._ordering_time(time))
+        return log._sorted_by(log.participant.codes, log.ordering_time(time))
 
     @property
     def participants(self) -> tuple[str, ...]:
@@ -167,7 +167,7 @@ class Log:
         """All rows by time where the log has one, then decision, then participant."""
         if self.time is None:
             return np.argsort(self.decision, kind="stable")
-        return np.lexsort((self.decision, self._ordering_time(self.time)))
+        return np.lexsort((self.decision, self.ordering_time(self.time)))
 
     def study_places(self, rows: Ints) -> Ints:
         """The permutation that puts some rows in study order."""
@@ -257,7 +257,7 @@ class Log:
             order = np.lexsort((key, codes))
         return self.take(order)
 
-    def _ordering_time(self, time: Floats) -> Floats:
+    def ordering_time(self, time: Floats) -> Floats:
         """A row without a time keeps its place after its participant's previous decision."""
         known = ~np.isnan(time)
         if known.all():

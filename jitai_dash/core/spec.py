@@ -263,7 +263,7 @@ class Spec(Section):
         # What is settled at one decision can be an earlier one's outcome, and keeps its own role.
         planned = self.planned.values()
         named = [e.outcome for e in planned if not (e.lag and fold(e.outcome or "") in settled)]
-        named.append(getattr(self.learner, "reward", None))
+        named.append(self.learner.reward)
         return tuple(dict.fromkeys(filter(None, named)))
 
     @property

@@ -10,7 +10,7 @@ from jitai_dash.core.arrays import Bools, Ints
 from jitai_dash.ingest import roles
 from jitai_dash.ingest.compare import value_codes
 from jitai_dash.ingest.keys import ranks
-from jitai_dash.ingest.loads import FILES, Loads, Mode, Versions, runs_of
+from jitai_dash.ingest.loads import FILES, Loads, Mode, Versions, bare, runs_of
 from jitai_dash.ingest.merge import Merged, merge, with_news
 from jitai_dash.ingest.notation import Notation
 from jitai_dash.ingest.reader import Reader
@@ -121,8 +121,7 @@ def reconcile(stored: Versions, loads: Loads, incoming: Incoming, next_id: int) 
     key = ranks(whole.key)
 
     def taken(rows: Ints) -> tuple[Reader, Versions]:
-        bare = replace(both, table=Versions.none().table)
-        return Reader(whole.table.take(rows), whole.spec), bare.take(rows)
+        return Reader(whole.table.take(rows), whole.spec), bare(both, rows)
 
     held = np.zeros(len(key), dtype=bool)
     held[later.arrivals(both, own or [later.revision * FILES])[0]] = True

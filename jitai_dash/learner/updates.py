@@ -68,4 +68,4 @@ def _times(log: Log, rows: Ints) -> Floats:
             "Nightly, weekly and delayed updates need the time of each decision, and this log has "
             "no times. Give a column that role, or update at every step with no delay.",
         )
-    return log._ordering_time(log.time)[rows]
+    return log.ordering_time(log.time)[rows]

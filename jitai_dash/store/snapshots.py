@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from jitai_dash.core.days import DAY
 from jitai_dash.core.definitions import PARAMETERS
 from jitai_dash.core.snapshot import Snapshot
 from jitai_dash.ingest import parameters
@@ -16,7 +17,7 @@ from jitai_dash.store.other_tables import Read, read_tables
 from jitai_dash.store.revisions import History
 
 CHANGES_KEPT = 1_000
-RUNNING_WITHIN = 14 * 86_400
+RUNNING_WITHIN = 14 * DAY
 
 
 @dataclass(frozen=True, eq=False)
