@@ -1,24 +1,19 @@
 """A command for each registered analysis, with a flag for each of its settings."""
 
-from inspect import Parameter, Signature
+from inspect import Parameter
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer.core import TyperCommand, TyperGroup
 
-from jitai_dash.cli.options import DEFAULT_STORE, AsJson, Revision, StorePath, StudyName
+from jitai_dash.cli.options import AsJson, grouped, opened, taking
 from jitai_dash.cli.output import show
 from jitai_dash.core.registry import ANALYSES
 
 if TYPE_CHECKING:
     from pydantic.fields import FieldInfo
 
-_SHARED = {
-    "study": (StudyName, Parameter.empty),
-    "revision": (Revision, None),
-    "store": (StorePath, DEFAULT_STORE),
-    "as_json": (AsJson, False),
-}
+    from jitai_dash.study import Study
 
 
 class Commands(TyperGroup):
@@ -41,22 +36,18 @@ class Commands(TyperGroup):
 def command(name: str) -> Any:
     """The command of one registered analysis."""
     procedure = ANALYSES[name].procedure
+    flags = (
+        Parameter(key, Parameter.KEYWORD_ONLY, annotation=_flag(key, field), default=None)
+        for key, field in procedure.model_fields.items()
+    )
 
-    def run(study: str, revision: int | None, store: Any, as_json: bool, **settings: Any) -> None:
-        from jitai_dash.api.store import Store
+    @grouped(study=opened, settings=taking(lambda **given: given, *flags))
+    def run(study: "Study", settings: dict[str, Any], as_json: AsJson = False) -> None:
         from jitai_dash.views import view
 
-        opened = Store(store).study(study, revision)
-        result = opened.run(procedure.of(**settings))
-        show(opened, {**result.to_dict(), "revision": opened.revision}, view(result), as_json)
+        result = study.run(procedure.of(**settings))
+        show(study, {**result.to_dict(), "revision": study.revision}, view(result), as_json)
 
-    flags = {key: (_flag(key, field), None) for key, field in procedure.model_fields.items()}
-    parameters = [
-        Parameter(key, Parameter.KEYWORD_ONLY, annotation=kind, default=default)
-        for key, (kind, default) in (flags | _SHARED).items()
-    ]
-    run.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
-    run.__annotations__ = {each.name: each.annotation for each in parameters}
     app = typer.Typer(add_completion=False, rich_markup_mode=None)
     app.command(name, help=procedure.__doc__)(run)
     return typer.main.get_command(app)

@@ -1,11 +1,18 @@
 """The arguments and flags that several commands take."""
 
+from collections.abc import Callable
+from inspect import Parameter, Signature, signature
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeAlias
 
 import typer
 
 from jitai_dash.core.errors import SpecError
+
+if TYPE_CHECKING:
+    from jitai_dash.study import Study
+
+Command: TypeAlias = Callable[..., None]
 
 DEFAULT_STORE = Path("data/studies.duckdb")
 
@@ -21,69 +28,112 @@ Output = Annotated[Path, typer.Option("--output", "-o", help="The file to write.
 Overwrite = Annotated[
     bool, typer.Option("--overwrite", help="Replace a store or a file of another kind.")
 ]
-Moderators = Annotated[
-    list[str] | None,
-    typer.Option("--moderator", metavar="NAME", help="Replaces the study file's. Repeat for more."),
-]
-Controls = Annotated[
-    list[str] | None,
-    typer.Option("--control", metavar="NAME", help="Replaces the study file's. Repeat for more."),
-]
-NoModerators = Annotated[
-    bool, typer.Option("--no-moderators", help="Drop the study file's moderators.")
-]
-NoControls = Annotated[bool, typer.Option("--no-controls", help="Drop the study file's controls.")]
-Outcome = Annotated[str | None, typer.Option(help="A secondary outcome's column.")]
-OutcomeType = Annotated[
-    Literal["continuous", "binary", "count"] | None,
-    typer.Option(help="By default binary for a column of 0 and 1, else continuous."),
-]
-Cluster = Annotated[
-    Literal["participant", "row"] | None,
-    typer.Option(help="By default participant, unless there is only one."),
-]
-Missing = Annotated[
-    Literal["weighted", "drop"] | None,
-    typer.Option(help="Correct for missing outcomes, or leave their rows out."),
-]
+_LAST = ("revision", "store", "as_json")
 
 
-def _listing(about: str) -> Any:
-    return typer.Option(metavar="A,B", help=f"{about} Use commas, or repeat the flag.")
+def grouped(**groups: Callable[..., object]) -> Callable[[Command], Command]:
+    """Fills some of a command's parameters from functions, whose own parameters become its flags.
+
+    Example:
+        >>> @commands.command()
+        ... @grouped(study=opened)
+        ... def plan(study: "Study", as_json: AsJson = False) -> None: ...
+    """
+
+    def decorate(command: Command) -> Command:
+        own = signature(command).parameters
+        shared = {name: signature(group).parameters for name, group in groups.items()}
+
+        def run(**given: Any) -> None:
+            made = {name: groups[name](**{k: given[k] for k in shared[name]}) for name in groups}
+            command(**{name: made[name] if name in made else given[name] for name in own})
+
+        flags = {k: flag for name in own for k, flag in shared.get(name, {name: own[name]}).items()}
+        run.__name__, run.__doc__ = command.__name__, command.__doc__
+        return taking(run, *sorted(flags.values(), key=lambda flag: flag.name in _LAST))
+
+    return decorate
 
 
-PlannedName = Annotated[
-    str | None, typer.Option(metavar="NAME", help="Start from this planned analysis.")
-]
-Where = Annotated[
-    str | None, typer.Option(metavar="FORMULA", help="Use only these rows: 'at_home = 1'.")
-]
-At = Annotated[
-    list[str] | None,
-    typer.Option(metavar="NAME=VALUE,...", help="The effect at these moderators. Repeatable."),
-]
-Alternative = Annotated[
-    Literal["two-sided", "greater", "less"] | None,
-    typer.Option(help="Of the test. Intervals stay two-sided."),
-]
-Lag = Annotated[int | None, typer.Option(help="Take the outcome this many decisions later.")]
-Span = Annotated[int | None, typer.Option(help="How many decisions the outcome spans.")]
-Action = Annotated[
-    str | None, typer.Option(metavar="NAME", help="Another randomised component's column.")
-]
-Actions = Annotated[list[str] | None, _listing("Its actions, the reference first.")]
-ActionLabels = Annotated[list[str] | None, _listing("What to call them.")]
-Probability = Annotated[list[str] | None, _listing("Its chances: numbers or columns.")]
-Available = Annotated[
-    str | None, typer.Option(metavar="NAME", help="Its availability, or false for always.")
-]
-ShowControls = Annotated[
-    bool, typer.Option("--show-controls", help="Add the controls' coefficients.")
-]
+def taking(function: Callable[..., Any], *flags: Parameter) -> Callable[..., Any]:
+    """Says which keywords a function of `**keywords` takes, in the form that Typer reads."""
+    keywords = [flag.replace(kind=Parameter.KEYWORD_ONLY) for flag in flags]
+    function.__signature__ = Signature(keywords)  # type: ignore[attr-defined]
+    function.__annotations__ = {flag.name: flag.annotation for flag in flags}
+    return function
 
 
-def named(columns: list[str] | None, dropped: bool) -> list[str] | None:
-    """The moderators or controls that two flags ask for. None keeps the study file's."""
-    if columns and dropped:
-        raise SpecError("Name moderators or controls, or drop them, but not both.")
-    return [] if dropped else columns
+def opened(
+    study: StudyName, revision: Revision = None, store: StorePath = DEFAULT_STORE
+) -> "Study":
+    """The study that a command reads."""
+    from jitai_dash.api.store import Store
+
+    return Store(store).study(study, revision)
+
+
+def _flag(about: str, metavar: str | None = None, *names: str) -> Any:
+    return typer.Option(*names, metavar=metavar, help=about)
+
+
+_REPLACES = "Replaces the study file's. Repeat for more."
+_LISTED = "Use commas, or repeat the flag."
+Text: TypeAlias = str | None
+Texts: TypeAlias = list[str] | None
+
+
+def analysis_keys(
+    analysis: Annotated[Text, _flag("Start from this planned analysis.", "NAME")] = None,
+    moderators: Annotated[Texts, _flag(_REPLACES, "NAME", "--moderator")] = None,
+    controls: Annotated[Texts, _flag(_REPLACES, "NAME", "--control")] = None,
+    no_moderators: Annotated[
+        bool, _flag("Drop the study file's moderators.", None, "--no-moderators")
+    ] = False,
+    no_controls: Annotated[
+        bool, _flag("Drop the study file's controls.", None, "--no-controls")
+    ] = False,
+    level: Annotated[
+        float | None, _flag("The confidence level; by default the study file's, or 0.95.")
+    ] = None,
+    cluster: Annotated[
+        Literal["participant", "row"] | None,
+        _flag("By default participant, unless there is only one."),
+    ] = None,
+    missing: Annotated[
+        Literal["weighted", "drop"] | None,
+        _flag("Correct for missing outcomes, or leave their rows out."),
+    ] = None,
+    outcome: Annotated[Text, _flag("A secondary outcome's column.")] = None,
+    outcome_type: Annotated[
+        Literal["continuous", "binary", "count"] | None,
+        _flag("By default binary for a column of 0 and 1, else continuous."),
+    ] = None,
+    where: Annotated[Text, _flag("Use only these rows: 'at_home = 1'.", "FORMULA")] = None,
+    at: Annotated[
+        Texts, _flag("The effect at these moderators. Repeatable.", "NAME=VALUE,...")
+    ] = None,
+    alternative: Annotated[
+        Literal["two-sided", "greater", "less"] | None,
+        _flag("Of the test. Intervals stay two-sided."),
+    ] = None,
+    lag: Annotated[int | None, _flag("Take the outcome this many decisions later.")] = None,
+    span: Annotated[int | None, _flag("How many decisions the outcome spans.")] = None,
+    action: Annotated[Text, _flag("Another randomised component's column.", "NAME")] = None,
+    actions: Annotated[Texts, _flag(f"Its actions, the reference first. {_LISTED}", "A,B")] = None,
+    action_labels: Annotated[Texts, _flag(f"What to call them. {_LISTED}", "A,B")] = None,
+    probability: Annotated[
+        Texts, _flag(f"Its chances: numbers or columns. {_LISTED}", "A,B")
+    ] = None,
+    available: Annotated[Text, _flag("Its availability, or false for always.", "NAME")] = None,
+    show_controls: Annotated[
+        bool | None, _flag("Add the controls' coefficients.", None, "--show-controls")
+    ] = None,
+) -> dict[str, Any]:
+    """The flags of an analysis, as the keywords of `Study.effects`. None keeps the study file's."""
+    keys = dict(locals())
+    for name in ("moderators", "controls"):
+        if keys.pop(f"no_{name}"):
+            if keys[name]:
+                raise SpecError("Name moderators or controls, or drop them, but not both.")
+            keys[name] = []
+    return keys

@@ -1,38 +1,19 @@
 """The `report`, `reports` and `pseudonyms` commands."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from jitai_dash.cli.options import (
     DEFAULT_STORE,
-    Action,
-    ActionLabels,
-    Actions,
-    Alternative,
     AsJson,
-    At,
-    Available,
-    Cluster,
-    Controls,
-    Lag,
-    Missing,
-    Moderators,
-    NoControls,
-    NoModerators,
-    Outcome,
-    OutcomeType,
     Output,
     Overwrite,
-    PlannedName,
-    Probability,
     Revision,
-    ShowControls,
-    Span,
     StorePath,
     StudyName,
-    Where,
-    named,
+    analysis_keys,
+    grouped,
 )
 from jitai_dash.cli.output import answer
 
@@ -40,9 +21,11 @@ commands = typer.Typer()
 
 
 @commands.command()
+@grouped(keys=analysis_keys)
 def report(
     name: StudyName,
     output: Output,
+    keys: dict[str, Any],
     blinded: Annotated[
         bool, typer.Option("--blinded", help="Only enrolment, completeness and health.")
     ] = False,
@@ -66,27 +49,6 @@ def report(
     draft: Annotated[
         bool, typer.Option("--draft", help="Keep it off the list of issued reports.")
     ] = False,
-    analysis: PlannedName = None,
-    moderator: Moderators = None,
-    control: Controls = None,
-    level: Annotated[float | None, typer.Option(help="The confidence level.")] = None,
-    no_moderators: NoModerators = False,
-    no_controls: NoControls = False,
-    outcome: Outcome = None,
-    outcome_type: OutcomeType = None,
-    cluster: Cluster = None,
-    missing: Missing = None,
-    where: Where = None,
-    at: At = None,
-    alternative: Alternative = None,
-    lag: Lag = None,
-    span: Span = None,
-    action: Action = None,
-    actions: Actions = None,
-    action_labels: ActionLabels = None,
-    probability: Probability = None,
-    available: Available = None,
-    show_controls: ShowControls = False,
     overwrite: Overwrite = False,
     store: StorePath = DEFAULT_STORE,
     as_json: AsJson = False,
@@ -103,30 +65,12 @@ def report(
         sections=section,
         ids=ids,
         notes=notes,
-        analysis=analysis,
         revision=revision,
         as_of=as_of,
         now=now,
         draft=draft,
         overwrite=overwrite,
-        moderators=named(moderator, no_moderators),
-        controls=named(control, no_controls),
-        outcome=outcome,
-        outcome_type=outcome_type,
-        cluster=cluster,
-        missing=missing,
-        level=level,
-        where=where,
-        at=at,
-        alternative=alternative,
-        lag=lag,
-        span=span,
-        action=action,
-        actions=actions,
-        action_labels=action_labels,
-        probability=probability,
-        available=available,
-        show_controls=show_controls or None,
+        **keys,
     )
     told = f"Wrote {output}, from revision {kept['revision']}."
     told += " It is a copy of an issued report, and is not listed again." * kept["copy"]
