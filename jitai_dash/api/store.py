@@ -2,17 +2,18 @@
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from datetime import datetime
+from datetime import date, datetime
 from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, get_args
 
 from jitai_dash.api.snapshots import Snapshots
+from jitai_dash.core.days import read_date
 from jitai_dash.core.definitions import LOG
 from jitai_dash.core.errors import SpecError, suggest
 from jitai_dash.core.private import write_private
-from jitai_dash.core.snapshot import Change, Exclusion
+from jitai_dash.core.snapshot import Change, Exclusion, ParticipantStatus, StatusSpan
 from jitai_dash.core.spec import Spec, SpecSource
 from jitai_dash.ingest import files, limits
 from jitai_dash.ingest.files import Sources, Upload
@@ -254,6 +255,45 @@ class Store:
         """Leaves a participant, or a span of their decisions, out of every analysis."""
         with self._writing(name, by) as history:
             return edits.exclude(history, exclusion)
+
+    def set_status(
+        self,
+        name: str,
+        participant: str,
+        status: ParticipantStatus,
+        *,
+        start: date | str | None = None,
+        end: date | str | None = None,
+        reason: str = "",
+        by: str = "",
+    ) -> int:
+        """Records that someone is paused, has left, has completed, or is active again.
+
+        Their rows stay, and so does every effect. `withdraw` erases them.
+
+        Args:
+            name: The study.
+            participant: Their id, in the log or in the participants' table.
+            status: "paused", "left", "completed" or "active".
+            start: Its first day, such as "2026-03-04". By default today, in the study's time zone.
+            end: The last day of a pause. Without one, it lasts until they are set to "active".
+            reason: A short label, such as "travel". Reports count these, so it must name nobody.
+            by: Who is recorded.
+
+        Example:
+            >>> store.set_status("walking", "P007", "paused", end="2030-01-06", reason="travel")
+        """
+        from jitai_dash.monitoring.participation import participation
+
+        if status not in (known := get_args(ParticipantStatus)):
+            raise SpecError(f'There is no status "{status}". {suggest(status, known)}')
+        study = self.study(name)
+        participant = participation(study.snapshot)[participant].participant
+        zone = study.spec.design.time_zone
+        last = read_date(end, zone) if end else None
+        span = StatusSpan(status, read_date(start, zone), last, reason, "entered")
+        with self._writing(name, by) as history:
+            return edits.set_status(history, participant, span)
 
     def add_note(
         self,

@@ -1,23 +1,51 @@
 """Calendar dates and days in study."""
 
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
+from math import isnan
 from zoneinfo import ZoneInfo
 
 import numpy as np
 
 from jitai_dash.core.arrays import Floats, Ints
+from jitai_dash.core.errors import SpecError
 from jitai_dash.core.log import Log, per_log
 
 DAY = 86_400.0
+_EPOCH = date(1970, 1, 1).toordinal()
 
 
 @per_log
 def local_dates(log: Log) -> Floats | None:
     """Each row's date in the study's time zone, in days since 1970; NaN where unknown."""
-    time, zone = log.time, log.spec.design.time_zone
-    if time is None:
-        return None
+    return None if log.time is None else local_days(log.time, log.spec.design.time_zone)
+
+
+def local_days(time: Floats, zone: str) -> Floats:
     return np.floor(local_clock(time, zone) / DAY)
+
+
+def as_date(day: float) -> date | None:
+    """The date that is so many days after 1970 began; None for NaN."""
+    return None if isnan(day) else date.fromordinal(_EPOCH + int(day))
+
+
+def as_day(day: date) -> int:
+    return day.toordinal() - _EPOCH
+
+
+def read_date(day: date | str | None, zone: str) -> date:
+    """A date that someone gave, as the zone's calendar has it. By default, today."""
+    if isinstance(day, str):
+        try:
+            day = datetime.fromisoformat(day.strip())
+        except ValueError:
+            raise SpecError(f'"{day}" is not a date. Write it as 2026-01-31.') from None
+    day = day or datetime.now(UTC)
+    if not 1900 <= day.year < 2200:
+        raise SpecError(f"The year {day.year} is out of range. Write a date as 2026-01-31.")
+    if isinstance(day, datetime):
+        return (day.astimezone(ZoneInfo(zone)) if day.tzinfo else day).date()
+    return day
 
 
 def has_days(log: Log) -> bool:

@@ -5,8 +5,8 @@ import secrets
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from datetime import datetime
-from typing import Any, Literal
+from datetime import date, datetime
+from typing import Any, Literal, TypeAlias
 from uuid import uuid4
 
 import numpy as np
@@ -18,8 +18,11 @@ from jitai_dash.core.log import Log, per_log
 from jitai_dash.core.results import INTERNAL
 from jitai_dash.core.text import fold
 
-UNDOABLE = ("load", "feed", "parameters", "spec", "exclusion", "note", "undo")
+UNDOABLE = ("load", "feed", "parameters", "spec", "exclusion", "note", "status", "undo")
 """The other kinds of change are finish, reopen, blind, unblind and withdrawal."""
+
+ParticipantStatus: TypeAlias = Literal["active", "paused", "left", "completed"]
+ENDED = ("left", "completed")
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,33 @@ class Note:
     written: datetime
     evidence: Mapping[str, Any]
     """What the finding rested on then, so that only new evidence reopens it."""
+    by: str = ""
+
+
+@dataclass(frozen=True)
+class StatusSpan:
+    """A status from one date to another, both included, in the study's time zone."""
+
+    status: ParticipantStatus
+    start: date
+    end: date | None = None
+    reason: str = ""
+    source: Literal["table", "entered", "design"] = "table"
+    """The participants' table, an editor, or the planned stay, which their rows have reached."""
+
+    def covers(self, day: date) -> bool:
+        return self.start <= day <= (self.end or day)
+
+
+@dataclass(frozen=True)
+class StatusEntry:
+    """A status that an editor entered. Undoing its revision takes it back."""
+
+    participant: str
+    span: StatusSpan
+    revision: int
+    written: datetime
+    by: str
 
 
 @dataclass(frozen=True)
@@ -99,10 +129,13 @@ class Snapshot:
     """The latest thousand, oldest first."""
     exclusions: tuple[Exclusion, ...] = ()
     notes: tuple[Note, ...] = ()
+    statuses: tuple[StatusEntry, ...] = ()
     amendments: tuple[Amendment, ...] = ()
     """All of them, oldest first."""
     withdrawn: int = 0
     """How many had rows in the log by this revision, and have since withdrawn."""
+    withdrawn_without_rows: int = 0
+    """How many more had enrolled by then, as the participants' table showed, and withdrew."""
     parameters: LoggedParameters | None = None
     waiting_outcomes: int = 0
     """Outcomes that have arrived before their decision, and so are not in the log yet."""

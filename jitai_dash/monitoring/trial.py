@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import date, datetime
 from functools import cached_property
 from itertools import pairwise
 from typing import Any, TypeVar
@@ -16,7 +16,7 @@ from jitai_dash.core.days import DAY, local_dates, local_time, study_days
 from jitai_dash.core.features import columns_of
 from jitai_dash.core.findings import Severity
 from jitai_dash.core.log import Log, per_log
-from jitai_dash.core.snapshot import Change
+from jitai_dash.core.snapshot import Change, StatusEntry
 from jitai_dash.core.text import fold
 from jitai_dash.core.thresholds import Monitoring
 from jitai_dash.monitoring.runs import RunLengths
@@ -78,6 +78,7 @@ class Trial:
     running: bool = False
     changes: tuple[Change, ...] = ()
     """The study's history, as its snapshot has it."""
+    statuses: tuple[StatusEntry, ...] = ()
 
     @property
     def withdrawals(self) -> tuple[Change, ...]:
@@ -91,6 +92,13 @@ class Trial:
     @property
     def now(self) -> float | None:
         return self.newest if self.clock is None else self.clock
+
+    @cached_property
+    def today(self) -> date:
+        """The date on which statuses are read. With no clock, that of the latest row or change."""
+        known = [self.newest or 0, *(change.made.timestamp() for change in self.changes[-1:])]
+        now = self.clock or max(known) or time.time()
+        return local_time(now, self.log.spec.design.time_zone).date()
 
     @cached_property
     def misdated(self) -> Ints:

@@ -7,7 +7,7 @@ import numpy as np
 
 from jitai_dash.core.errors import JitaiError, SpecError
 from jitai_dash.core.log import find_id
-from jitai_dash.core.snapshot import Exclusion, next_to_undo
+from jitai_dash.core.snapshot import Exclusion, StatusSpan, next_to_undo
 from jitai_dash.core.spec import Spec
 from jitai_dash.ingest import assemble
 from jitai_dash.ingest.reader import Reader
@@ -18,6 +18,7 @@ from jitai_dash.store.ledger import Ledger
 from jitai_dash.store.revisions import History, Revision
 
 LONGEST_TEXT = 10_000
+LONGEST_LABEL = 60
 
 
 def set_spec(history: History, spec: Spec) -> int:
@@ -56,7 +57,7 @@ def undo(history: History, revision: int | None) -> int:
         why = "is already undone" if change.undone else f"({change.summary}) cannot be undone"
         raise StoreError(f"Revision {revision} {why}. Name another from the history.")
     undoing = Revision("undo", f"Undid revision {revision} ({change.summary})", undoes=revision)
-    if change.kind in ("exclusion", "note", "parameters"):
+    if change.kind in ("exclusion", "note", "status", "parameters"):
         return history.record(undoing)
     try:
         return _rereading(history, undoing, history.spec)
@@ -126,6 +127,26 @@ def add_note(
     detail = catalog.to_json({"code": code, "status": status, "text": text, "evidence": evidence})
     summary = f"{status.capitalize()} the finding {code}"
     return history.record(Revision("note", summary, participant=participant, detail=detail))
+
+
+def set_status(history: History, participant: str, span: StatusSpan) -> int:
+    """The summary names nobody and gives no reason, since reports print the history."""
+    if span.end and span.status != "paused":
+        raise SpecError(f'Only a pause has a last day. Leave it out for "{span.status}".')
+    if span.end and span.end < span.start:
+        raise SpecError(f"The pause would end on {span.end}, before it starts on {span.start}.")
+    reason = " ".join(span.reason.split())
+    if len(reason) > LONGEST_LABEL:
+        raise SpecError(
+            f"Reports count the reasons, so give a label of up to {LONGEST_LABEL} characters, such "
+            'as "moved away". Details belong in a note.'
+        )
+    history.withdrawn.refuse([participant], history.spec)
+    days = {"start": span.start.toordinal(), "end": span.end and span.end.toordinal()}
+    reason = history.withdrawn.text(reason)
+    detail = catalog.to_json({"status": span.status, **days, "reason": reason})
+    summary = f"Recorded a participant as {span.status}"
+    return history.record(Revision("status", summary, participant=participant, detail=detail))
 
 
 def _checked_text(history: History, text: str, what: str) -> str:

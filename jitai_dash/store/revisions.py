@@ -6,7 +6,7 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import date, datetime
 from datetime import time as clock
 from functools import cached_property, lru_cache
 from typing import Any
@@ -16,7 +16,7 @@ import numpy as np
 from jitai_dash.core.amendments import Amendment, edits_between
 from jitai_dash.core.log import Log
 from jitai_dash.core.moments import read_moment
-from jitai_dash.core.snapshot import Change, Exclusion, Note
+from jitai_dash.core.snapshot import Change, Exclusion, Note, StatusEntry, StatusSpan
 from jitai_dash.core.spec import Spec
 from jitai_dash.store import catalog
 from jitai_dash.store.catalog import Entry, moment
@@ -63,6 +63,11 @@ def _stated(marks: Sequence[Any]) -> Spec:
     """The study file that stands. A study keeps its first even when that load is undone."""
     specs = {revision: spec for revision, _, spec, *_ in marks if spec is not None}
     return _parsed(specs[max(specs.keys() - _undone(marks), default=min(specs))])
+
+
+def _span(status: Any, start: int, end: int | None, reason: str) -> StatusSpan:
+    last = None if end is None else date.fromordinal(end)
+    return StatusSpan(status, date.fromordinal(start), last, reason, "entered")
 
 
 class History:
@@ -162,11 +167,16 @@ class History:
             [int(np.isfinite(log.outcome).sum()), self.study.number, self.revision],
         )
 
-    def withdrawals(self) -> int:
-        """Of people who had rows in the log by this revision, whenever they withdrew."""
+    def withdrawals(self, *, without_rows: bool = False) -> int:
+        """Of people who had rows in the log by this revision, whenever they withdrew.
+
+        `without_rows` counts instead those who were by then in the participants' table only.
+        """
         query = "SELECT count(*) FROM revisions WHERE study = ? AND kind = 'withdrawal' AND "
-        joined = "coalesce((detail ->> 'first')::INTEGER, 0) BETWEEN 0 AND ?"
-        return int(one(self.connection, query + joined, self.study.number, self.revision))
+        joined = f"coalesce((detail ->> 'first')::INTEGER, 0) BETWEEN 0 AND {self.revision}"
+        if without_rows:
+            joined = f"NOT ({joined}) AND (detail ->> 'listed')::INTEGER <= {self.revision}"
+        return int(one(self.connection, query + joined, self.study.number))
 
     def changes(self, latest: int | None = None) -> tuple[Change, ...]:
         recent = f"revision > {self.revision - latest if latest else 0}"
@@ -176,22 +186,37 @@ class History:
             for n, made, by, kind, summary, added, updated in rows
         )
 
+    @cached_property
+    def _entered(self) -> list[Any]:
+        """The exclusions, notes and statuses that stand."""
+        kinds = "kind IN ('exclusion', 'note', 'status')"
+        standing = f"{kinds} AND detail IS NOT NULL AND {self.standing}"
+        return self.select('kind, detail, participant, revision, made, "by"', standing)
+
     def _details(self, kind: str) -> list[Any]:
-        standing = f"kind = '{kind}' AND detail IS NOT NULL AND {self.standing}"
-        rows = self.select("revision, made, participant, detail", standing)
-        return [(*row[:3], json.loads(row[3])) for row in rows]
+        return [
+            (json.loads(detail), who, revision, moment(made), by or "")
+            for own, detail, who, revision, made, by in self._entered
+            if own == kind
+        ]
 
     @cached_property
     def exclusions(self) -> tuple[Exclusion, ...]:
         return tuple(
             Exclusion(participant, revision=revision, **detail)
-            for revision, _, participant, detail in self._details("exclusion")
+            for detail, participant, revision, *_ in self._details("exclusion")
         )
 
     def notes(self) -> tuple[Note, ...]:
         return tuple(
-            Note(participant=participant, written=moment(made), **detail)
-            for _, made, participant, detail in self._details("note")
+            Note(participant=participant, written=written, by=by, **detail)
+            for detail, participant, _, written, by in self._details("note")
+        )
+
+    def statuses(self) -> tuple[StatusEntry, ...]:
+        return tuple(
+            StatusEntry(participant, _span(**detail), *made)
+            for detail, participant, *made in self._details("status")
         )
 
     def finished(self) -> bool:

@@ -16,8 +16,8 @@ from jitai_dash.core.definitions import LOG, PARAMETERS, PARTICIPANTS
 from jitai_dash.core.errors import SpecError
 from jitai_dash.core.results import Result, Row
 from jitai_dash.core.spec import Spec
-from jitai_dash.core.text import as_logged, likeness
-from jitai_dash.ingest import other_tables, parameters, roles
+from jitai_dash.core.text import as_logged, fold, likeness
+from jitai_dash.ingest import cells, other_tables, parameters, roles
 from jitai_dash.ingest.loads import FILES, Versions
 from jitai_dash.store import catalog, documents, rereading
 from jitai_dash.store.content import Content
@@ -75,12 +75,13 @@ def withdraw(history: History, typed: str) -> Withdrawal:
     others = set(ids[headers[0]].levels) - aliases[headers[0]]
     names = set().union(*aliases.values()) - others
     removed = int(theirs.sum())
+    listed = _listed_since(history, names)
     for name in study.tables.keys() - {LOG}:
         removed += _erase_in(Ledger(history, name), names)
     history = History(connection, study, by=history.by)
     _erase_mentions(history, names)
     first = int(stored.file[theirs].min(initial=(study.revision + 1) * FILES)) // FILES
-    runs, reports = _revise_documents(history, names, first)
+    runs, reports = _revise_documents(history, names, min(first, listed or first))
     # Earlier revisions now give other numbers, so nothing cached under the old id may be used.
     study.id = f"{study.salt}-{uuid4().hex}"
     study.decisions = int(Content.read(Ledger(history)).merged.decided.sum())
@@ -96,9 +97,23 @@ def withdraw(history: History, typed: str) -> Withdrawal:
             f'No stored row had the id "{participant}", so nothing was removed. Any that come will '
             "be kept out. If you expected rows, check the id's spelling."
         )
-    detail = catalog.to_json({"first": first if theirs.any() else -1})
+    detail = catalog.to_json({"first": first if theirs.any() else -1, "listed": listed})
     revision = history.record(Revision("withdrawal", "Withdrew a participant", detail=detail))
     return Withdrawal(study.name, revision, removed, runs, reports, tuple(notices))
+
+
+def _listed_since(history: History, names: Collection[str]) -> int | None:
+    """The revision from which the participants' table has had them as enrolled, if it does."""
+    ledger, spec = Ledger(history, PARTICIPANTS), history.spec
+    if PARTICIPANTS not in spec.table_names or not ledger.headers.names:
+        return None
+    header = other_tables.table_spec(spec, PARTICIPANTS, ledger.headers.names).columns.participant
+    stored = ledger.read()
+    theirs = arrow.distinct(stored.table.cells(header or "")).recoded(names).codes >= 0
+    for column in stored.table.columns:
+        if fold(column) == fold(spec.participants.enrolled or ""):
+            theirs &= ~cells.missing(stored.table.cells(column), spec.design.missing)
+    return int(stored.file[theirs].min()) // FILES if theirs.any() else None
 
 
 def _id_columns(log: Ledger) -> list[str]:
@@ -213,7 +228,7 @@ def _specs(history: History) -> list[Spec]:
 
 
 def _erase_mentions(history: History, names: Collection[str]) -> None:
-    """Their notes and exclusions, and every mention of them in the study's other text."""
+    """Their notes, statuses and exclusions, and every mention of them in the study's other text."""
     connection, study, withdrawn = history.connection, history.study, history.withdrawn
     for name in study.tables.keys() - {PARAMETERS}:
         ledger = Ledger(history, name)
@@ -223,13 +238,13 @@ def _erase_mentions(history: History, names: Collection[str]) -> None:
         suspects = [withdrawn.suspected(ledger.entry.column(header)) for header in free]
         stored = ledger.read(where=f"({' OR '.join(['false', *suspects])})")
         clean = withdrawn.scrubbed(stored.table, spec)
-        for header, cells in clean.columns.items():
-            if (rows := np.flatnonzero(~arrow.same(cells, stored.table.columns[header]))).size:
+        for header, column in clean.columns.items():
+            if (rows := np.flatnonzero(~arrow.same(column, stored.table.columns[header]))).size:
                 run_with(
                     connection,
                     f"UPDATE {ledger.sql} AS own SET {ledger.entry.column(header)} = given.cell "
                     "FROM given WHERE own.id = given.id",
-                    {"id": arrow.wrap(stored.ids[rows]), "cell": arrow.take(cells, rows)},
+                    {"id": arrow.wrap(stored.ids[rows]), "cell": arrow.take(column, rows)},
                 )
     own = f"study = {study.number}"
     for name in names:
