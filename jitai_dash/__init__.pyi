@@ -1,3 +1,4 @@
+from .api.alerts import Alerts as Alerts, Destinations as Destinations
 from .api.runs import SavedRuns as SavedRuns, save_run as save_run, saved_runs as saved_runs
 from .api.simulation import (
     coverage as coverage,

@@ -8,7 +8,7 @@ import sys
 
 import typer
 
-from jitai_dash.cli import data, effects, health, policy, report, serve, simulation
+from jitai_dash.cli import alerts, data, effects, health, policy, report, serve, simulation
 from jitai_dash.cli.analyses import Commands
 from jitai_dash.core.errors import JitaiError
 
@@ -20,7 +20,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for group in (serve, data, effects, policy, health, simulation, report):
+for group in (serve, data, effects, policy, health, alerts, simulation, report):
     app.add_typer(group.commands)
 
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Literal, TypeAlias
 import streamlit as st
 from pydantic import BaseModel
 
+from jitai_dash.api.alerts import Alerts, Destinations
 from jitai_dash.api.store import Document, Store, StudyInfo
 from jitai_dash.core.access import Access, AccessError
 from jitai_dash.core.definitions import LOG
@@ -93,6 +94,10 @@ class Visit:
     def documents(self, kind: str) -> list[Document]:
         """Saved runs or issued reports."""
         return self._store.documents(self.study.name, kind)
+
+    def destinations(self) -> Destinations:
+        """Where the study's alerts go. No address is among them."""
+        return Alerts(self._store, self.info.name).destinations()
 
     def study_file(self) -> Spec:
         """As it was stated. It holds no result, so blinding does not hide it from an editor."""

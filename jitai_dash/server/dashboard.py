@@ -24,6 +24,7 @@ from jitai_dash.api.store import Store
 from jitai_dash.core.errors import JitaiError
 from jitai_dash.ingest.limits import FILE_BYTES
 from jitai_dash.pages import downloads
+from jitai_dash.server.alerting import alerting
 from jitai_dash.server.feed import Feed
 from jitai_dash.server.gate import Gate, is_loopback
 from jitai_dash.server.guard import KEY_HEADER, Guard
@@ -82,7 +83,8 @@ class Dashboard:
             print(f"The dashboard is at\n\n    {link}\n\n{advice} Ctrl-C stops it.", flush=True)
             import_module("jitai_dash.pages.overview")  # while the browser starts
             gc.freeze()  # later collections then skip the libraries' own objects
-            yield
+            with alerting(self._store):
+                yield
 
 
 @cache
