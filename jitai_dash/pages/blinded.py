@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from jitai_dash.pages import alerts
 from jitai_dash.pages.reports import files
 from jitai_dash.pages.session import Visit
 from jitai_dash.pages.widgets import draw
@@ -10,6 +11,7 @@ from jitai_dash.pages.widgets import draw
 def show(visit: Visit) -> None:
     view = visit.blinded_view()
     st.title("Blinded view")
+    alerts.show_failures(visit)
     summary, changes, *others, source = view.report(ids=True).sections
     draw(summary.blocks, summary.key)
     with st.container(horizontal=True, vertical_alignment="center"):
@@ -23,3 +25,5 @@ def show(visit: Visit) -> None:
         draw(section.blocks, section.key)
     with st.expander(source.title):
         draw(source.blocks, source.key)
+    with st.expander("Alerts"):
+        alerts.show(visit)
