@@ -68,7 +68,7 @@ def run(store: Store, current_access: CurrentAccess) -> None:
         st.html(_STYLE)
         # A click is answered from the snapshot in hand; `_watch` fetches the next one.
         age, browser.edited = 0 if browser.edited else 2 * SNAPSHOT_SECONDS, False
-        studies = _open_to(access, store.snapshots.studies(age))
+        studies = open_to(access, store.snapshots.studies(age))
         _draw(store, current_access, browser, studies, routes)
 
 
@@ -120,7 +120,7 @@ def _draw(
     browser.finish()
 
 
-def _open_to(access: Access, listed: dict[str, StudyInfo]) -> dict[str, StudyInfo]:
+def open_to(access: Access, listed: dict[str, StudyInfo]) -> dict[str, StudyInfo]:
     """The studies that a visitor may open: real ones first, the one last changed at their head."""
     studies = sorted(
         listed.values(),
@@ -238,7 +238,7 @@ def _watch(store: Store, visit: Visit, browser: Browser, shown: dict[str, StudyI
         heard()
         try:
             following = None if visit.revision else visit.name
-            studies = _open_to(access, store.snapshots.studies(SNAPSHOT_SECONDS, following))
+            studies = open_to(access, store.snapshots.studies(SNAPSHOT_SECONDS, following))
         except JitaiError:
             return  # the store is busy or out of reach; the next poll tries again
         now = studies.get(info.name) if info else None

@@ -81,7 +81,9 @@ class Dashboard:
                 else "Visitors need a token: see `jitai-dash token --help`."
             )
             print(f"The dashboard is at\n\n    {link}\n\n{advice} Ctrl-C stops it.", flush=True)
-            import_module("jitai_dash.pages.overview")  # while the browser starts
+            from jitai_dash.server.warming import warm  # late, so that the link comes first
+
+            warm(self._store)
             gc.freeze()  # later collections then skip the libraries' own objects
             with alerting(self._store):
                 yield
