@@ -22,7 +22,7 @@ NAMES = {
 QUARTER = pd.Timedelta("15min")
 REASONS = ["too busy", "lost the tracker", "moved away"]
 TABLES = """
-# The rest is for example-participants.csv and example-steps.csv.
+# The rest is for example-participants.csv, example-steps.csv and example-events.csv.
 [participants]
 id = "user_id"
 baseline = ["age", "gender"]
@@ -33,6 +33,11 @@ reason = "reason"
 [tables.steps]
 participant = "user_id"
 time = "time"
+
+[tables.adverse_events]
+participant = "user_id"
+time = "onset"
+count_by = ["severity", "related"]
 
 [derive]
 steps_after = { table = "steps", sum = "count", from = "0min", to = "30min" }
@@ -87,6 +92,18 @@ def pulse(log: pd.DataFrame) -> pd.DataFrame:
     return readings(log, "bpm", {-1: bpm, 0: bpm[last]})
 
 
+def adverse_events(log: pd.DataFrame) -> pd.DataFrame:
+    """A few events, at decision points drawn with no regard to treatment."""
+    random = np.random.default_rng(1)
+    rows = log.iloc[np.sort(random.choice(len(log), 12, replace=False))]
+    return rows[["participant"]].assign(
+        onset=rows["time"].dt.floor("1h"),
+        event=random.choice(["sore knee", "blister", "fall", "skin rash"], len(rows)),
+        severity=random.choice(["mild", "moderate", "serious"], len(rows), p=[0.6, 0.3, 0.1]),
+        related=random.choice(["unrelated", "possibly", "probably"], len(rows)),
+    )
+
+
 def example_files() -> dict[str, str]:
     """The text of each of the example's files, by its name."""
     log = simulate_trial("trial", participants=30, decisions=140, enrolment_days=14, seed=1).frame()
@@ -97,6 +114,7 @@ def example_files() -> dict[str, str]:
     frames = {
         "example.csv": exported.rename(columns=NAMES),
         "example-participants.csv": participants(log).rename(columns={"participant": "user_id"}),
+        "example-events.csv": adverse_events(log).rename(columns={"participant": "user_id"}),
         "example-steps.csv": steps(log).rename(columns={"participant": "user_id"}),
     }
     style = {"float_format": "%.4g", "date_format": "%Y-%m-%dT%H:%M:%SZ", "lineterminator": "\n"}

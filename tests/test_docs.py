@@ -127,3 +127,16 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+
+
+def test_the_readme_links_to_every_page():
+    readme = (ROOT / "README.md").read_text()
+    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
+
+
+def test_pages_that_the_code_names_exist():
+    folders = [ROOT / name for name in ("jitai_dash", "benchmarks", "tests")]
+    code = "".join(path.read_text() for folder in folders for path in folder.rglob("*.py"))
+    named = set(re.findall(r"docs/[\w-]+\.md", code))
+    assert named
+    assert [name for name in named if not (ROOT / name).exists()] == []
