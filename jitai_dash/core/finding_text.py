@@ -5,7 +5,7 @@ holds a participant's id.
 """
 
 from collections.abc import Mapping
-from datetime import datetime
+from datetime import date, datetime
 from string import Formatter
 from typing import Any, NamedTuple
 
@@ -104,11 +104,17 @@ HEADINGS = {
         "Missing context", "Check the sensor, the permission or the export that supplies it."
     ),
     "silent_participant": Heading(
-        "Silent participant", "Contact them. If they have left the study, resolve this with a note."
+        "Silent participant",
+        "Contact them. If they are away or have left, record that as their status.",
     ),
     "stopped_early": Heading(
         "Stopped early",
-        "If the export is complete, count them among those who left, and resolve this with a note.",
+        "If the export is complete, record as their status that they left or completed.",
+    ),
+    "randomised_while_away": Heading(
+        "Randomised while away",
+        "Stop the service for them, or correct their status. A status changes no effect: to leave "
+        "these decisions out, exclude them.",
     ),
     "time_order": Heading(
         "Times out of order",
@@ -297,6 +303,10 @@ SENTENCES: dict[str, tuple[str, ...]] = {
     ),
     "silent_participant": ("No row for {days:.0f} days.", *_STAY),
     "stopped_early": _STAY,
+    "randomised_while_away": (
+        "They were available for treatment at {rows:#decision} while paused, or after they had "
+        "left or completed. The analyses use {rows:?it|them}.",
+    ),
     "time_order": (
         "The row with {counter} {early:.0f} is timed {hours:,.1f} hours before the one with "
         "{counter} {late:.0f}.",
@@ -422,7 +432,7 @@ def health_summary(urgent: int, acknowledged: int, watch: int, *, checked: bool)
     return f"{state}; {counted(watch, 'finding')} to watch." if watch else f"{state}."
 
 
-def calendar_day(moment: datetime) -> str:
+def calendar_day(moment: date) -> str:
     return f"{moment.day} {moment:%b %Y}"
 
 

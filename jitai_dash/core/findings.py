@@ -37,6 +37,7 @@ class Finding:
     last_decision: int | None = None
     since: datetime | None = None
     """When the first of the rows that it covers was decided."""
+    until: datetime | None = field(default=None, metadata=INTERNAL)
     who: tuple[str, ...] = ()
     """The participants that a finding of the whole study lists."""
     part: str = ""
@@ -74,6 +75,13 @@ class Finding:
     def is_open(self) -> bool:
         """Nobody has yet seen all of the evidence."""
         return self.status in ("open", "reopened")
+
+    @property
+    def stands(self) -> bool:
+        """It needs attention: it is open and more than information, or urgent and unresolved."""
+        if self.severity == "urgent":
+            return self.status != "resolved"
+        return self.is_open and self.severity == "watch"
 
 
 def by_code(findings: Iterable[Finding]) -> dict[str, list[Finding]]:

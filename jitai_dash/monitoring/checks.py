@@ -10,7 +10,7 @@ from jitai_dash.core.finding_text import HEADINGS, NOT_CHECKED
 from jitai_dash.core.findings import SEVERITIES, Finding, Severity
 from jitai_dash.core.labels import column_name
 from jitai_dash.core.log import Log, per_log
-from jitai_dash.core.snapshot import Change, Note
+from jitai_dash.core.snapshot import Change, Note, StatusEntry
 from jitai_dash.monitoring import (
     balance,
     mismatch,
@@ -38,6 +38,8 @@ class Check:
     """It reads no action, probability, outcome value or context, so it cannot tell the effect."""
     timed: bool = False
     """Its answer changes with the clock, and not only with the log."""
+    by_status: bool = False
+    """Its answer changes with who is paused or has left."""
     each_component: bool = False
     """It is also run on every other randomised component that the plan analyses."""
 
@@ -59,18 +61,19 @@ _CHECKS = (
     Check(randomisation.treated_while_unavailable, "urgent", each_component=True),
     Check(records.conflicting_duplicate, "urgent", blind_safe=True),
     Check(records.repeated_decision, "urgent", blind_safe=True),
-    Check(sensors.constant_outcome, "urgent"),
+    Check(sensors.constant_outcome, "urgent", by_status=True),
     Check(policy.stuck_policy, "urgent", affects=("policy",)),
     Check(mismatch.policy_mismatch, "urgent", affects=("policy",)),
     Check(missingness.missing_outcomes, "urgent", blind_safe=True, timed=True),
-    Check(missingness.low_availability, "urgent", blind_safe=True),
+    Check(missingness.low_availability, "urgent", blind_safe=True, by_status=True),
     Check(records.stopped_together, "urgent", blind_safe=True, timed=True),
-    Check(records.missing_decisions, "watch", blind_safe=True),
+    Check(records.missing_decisions, "watch", blind_safe=True, by_status=True),
+    Check(records.randomised_while_away, "watch", blind_safe=True, by_status=True),
     Check(randomisation.unusual_dose, "watch"),
-    Check(sensors.flat_outcome, "watch"),
+    Check(sensors.flat_outcome, "watch", by_status=True),
     Check(sensors.outcome_out_of_range, "watch"),
-    Check(sensors.stuck_context, "watch"),
-    Check(sensors.missing_context, "watch"),
+    Check(sensors.stuck_context, "watch", by_status=True),
+    Check(sensors.missing_context, "watch", by_status=True),
     Check(records.silent_participant, "watch", blind_safe=True, timed=True),
     Check(records.time_order, "watch", blind_safe=True),
     Check(records.future_time, "watch", blind_safe=True, timed=True),
@@ -98,7 +101,8 @@ def check_health(
         elif check.timed:
             answer = _answer(check, trial)
         else:
-            answer = _untimed_answer(trial.log, check, withdrawals)
+            statuses = trial.statuses if check.by_status else ()
+            answer = _untimed_answer(trial.log, check, withdrawals, statuses)
         others = _of_components(trial.log, check) if check.each_component and not blinded else []
         not_checked += [each for each in others if isinstance(each, NotChecked)]
         found += [pair for each in others if not isinstance(each, NotChecked) for pair in each]
@@ -121,8 +125,10 @@ def urgent_findings(trial: Trial, notes: Sequence[Note], affects: Results) -> tu
 
 
 @per_log
-def _untimed_answer(log: Log, check: Check, withdrawals: tuple[Change, ...]) -> Answer:
-    return _answer(check, Trial(log, changes=withdrawals))
+def _untimed_answer(
+    log: Log, check: Check, withdrawals: tuple[Change, ...], statuses: tuple[StatusEntry, ...]
+) -> Answer:
+    return _answer(check, Trial(log, changes=withdrawals, statuses=statuses))
 
 
 @per_log

@@ -34,7 +34,7 @@ class Headcount:
 class Enrolment(Result):
     participants: int
     active: int | None
-    """Those with a row in the last `silent_days`. None where the log has no times."""
+    """Those whose status is active, with a row in the last `silent_days`. None without times."""
     decisions: int
     first: datetime | None
     newest: datetime | None
@@ -57,7 +57,7 @@ class PeriodCompleteness:
 
 @dataclass(frozen=True)
 class Completeness(Result):
-    """Over the rows that are neither excluded nor in conflict."""
+    """Over the rows that are neither excluded nor in conflict, of people who were taking part."""
 
     decisions: int
     available: int
@@ -70,6 +70,8 @@ class Completeness(Result):
     availability: float | None
     complete: float | None
     """The share of the outcomes due that have arrived. While none is due, 1 once any has."""
+    away: int
+    """The rows that are left out here because their participant was paused or had left."""
     unit: Unit
     stretches: tuple[PeriodCompleteness, ...] = field(repr=False)
 
@@ -85,9 +87,10 @@ def is_long_over(log: Log) -> bool:
 
 def enrolment(trial: Trial) -> Enrolment:
     log, timed = trial.log, trial.newest is not None
+    recent = trial.silence < trial.thresholds.silent_days
     return Enrolment(
         participants=int(np.count_nonzero(np.diff(log.bounds))),
-        active=int(np.sum(trial.silence < trial.thresholds.silent_days)) if timed else None,
+        active=int(np.sum(trial.active & recent)) if timed else None,
         decisions=len(log),
         first=None if log.time is None else trial.moment(np.fmin.reduce(log.time, initial=np.nan)),
         newest=trial.moment(trial.newest),
@@ -116,10 +119,10 @@ def _headcounts(log: Log, misdated: tuple[int, ...]) -> tuple[Headcount, ...]:
 
 
 def completeness(trial: Trial) -> Completeness:
-    periods, arrived = periods_of(trial.log), trial.due & ~np.isnan(trial.log.outcome)
-    masks = (trial.trusted, trial.available, trial.due, arrived)
+    periods, known = periods_of(trial.log), ~np.isnan(trial.log.outcome)
+    masks = (*map(trial.present, (trial.trusted, trial.available)), trial.owed, trial.owed & known)
     decisions, available, due, came = (int(np.count_nonzero(mask)) for mask in masks)
-    everything = int(np.count_nonzero(trial.available & ~np.isnan(trial.log.outcome)))
+    everything = int(np.count_nonzero(trial.present(trial.available) & known))
     stretches = tuple(
         PeriodCompleteness(int(start), int(size), share(free, size), share(seen, owed))
         for start, size, free, owed, seen in zip(
@@ -134,6 +137,7 @@ def completeness(trial: Trial) -> Completeness:
         arrived=everything,
         availability=share(available, decisions),
         complete=share(came, due) if due else share(everything, everything),
+        away=int(np.count_nonzero(trial.trusted)) - decisions,
         unit=periods.unit,
         stretches=stretches,
     )

@@ -35,6 +35,8 @@ class Dose(Result):
     """Treatments (any action but the reference) a participant, for each day or decision."""
 
     treatments: int
+    while_away: int
+    """Of those, how many went to someone who was paused or had left. The rates leave them out."""
     mean: float | None
     unit: Unit
     stretches: tuple[PeriodDose, ...] = field(repr=False)
@@ -100,22 +102,24 @@ class DoseAnalysis(Procedure[Dose]):
     participant: str | None = Field(None, description="One participant. By default, everyone.")
 
     def run(self, snapshot: Snapshot) -> Dose:
-        return _dose(Trial(snapshot.log).of(self.participant))
+        return _dose(Trial(snapshot.log, statuses=snapshot.statuses).of(self.participant))
 
 
 def _dose(trial: Trial) -> Dose:
     periods, chance = periods_of(trial.log), treatment_chance(trial.log)
     treated = trial.trusted & (trial.log.action > 0)
-    present = periods.opens & ~trial.log.excluded
-    given = periods.total(treated)
-    expected = None if chance is None else periods.total(np.where(trial.randomised, chance, 0))
+    present = trial.present(periods.opens & ~trial.log.excluded)
+    given, expected = periods.total(trial.present(treated)), None
+    if chance is not None:
+        expected = periods.total(np.where(trial.present(trial.randomised), chance, 0))
     stretches = tuple(
         PeriodDose(int(start), given[i] / size, None if expected is None else expected[i] / size)
         for i, (start, size) in enumerate(zip(periods.starts, periods.total(present), strict=True))
         if size
     )
     mean = share(given.sum(), periods.total(present).sum())
-    return Dose(int(np.count_nonzero(treated)), mean, periods.unit, stretches)
+    counts = (int(np.count_nonzero(rows)) for rows in (treated, treated & trial.away))
+    return Dose(next(counts), next(counts), mean, periods.unit, stretches)
 
 
 def missing_by_action(trial: Trial) -> MissingByAction:

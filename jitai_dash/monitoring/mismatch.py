@@ -213,8 +213,13 @@ def policy_mismatch(trial: Trial) -> Iterator[Signal]:
             severity="watch" if excuse else None,
             # Once a learner has seen another history, every later decision differs too.
             marks={} if excuse else None,
-            who=trial.people(own[:1]) if participant is None else None,
+            who=_in_turn(log.participant.codes[own]) if participant is None else None,
         )
+
+
+def _in_turn(codes: Ints) -> Ints:
+    """Each participant once, in the order in which they first occur."""
+    return np.asarray(codes[np.sort(np.unique(codes, return_index=True)[1])])
 
 
 def _excuses(trial: Trial) -> dict[str, Bools]:

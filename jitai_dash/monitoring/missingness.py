@@ -27,9 +27,17 @@ _LATEST = 10
 def missing_outcomes(trial: Trial) -> Iterator[Signal]:
     if not trial.due.any():
         raise CannotCheck("none_due")
-    if not trial.missing.any():
-        return
-    order, judged = trial.in_study_order(trial.due), trial.due
+    if trial.missing.any():
+        yield from _not_arriving(trial)
+    # The effect uses the rows of those who were away, so a bias there counts too.
+    if (trial.due & np.isnan(trial.log.outcome)).any():
+        order = trial.in_study_order(trial.due)
+        if signal := _by_action(trial, order):
+            yield replace(signal, retest=Retest(order, partial(_by_action, trial)))
+
+
+def _not_arriving(trial: Trial) -> Iterator[Signal]:
+    order, judged = trial.in_study_order(trial.owed), trial.owed
     outage, rate = _study_outage(trial, order), _study_rate(trial, order)
     if outage:
         # What the whole study lost is not each participant's finding as well.
@@ -55,8 +63,6 @@ def missing_outcomes(trial: Trial) -> Iterator[Signal]:
             )
         if signal:
             yield _reopening(trial, replace(signal, participant=participant), rows)
-    if signal := _by_action(trial, order):
-        yield replace(signal, retest=Retest(order, partial(_by_action, trial)))
 
 
 def _lost(trial: Trial, due: Ints, kind: str, severity: Severity) -> Signal:
@@ -153,7 +159,7 @@ def _by_action(trial: Trial, rows: Ints) -> Signal | None:
     has_chances, among = has_every_chance(log), np.zeros(len(trial.log), dtype=bool)
     among[rows] = True
     rows = np.flatnonzero(among & (trial.randomised if has_chances else log.action >= 0))
-    action, absent = log.action[rows], trial.missing[rows]
+    action, absent = log.action[rows], np.isnan(log.outcome[rows])
     if not absent.any() or absent.all():
         return None
     centred, scores = absent - absent.mean(), []
@@ -179,28 +185,28 @@ def _by_action(trial: Trial, rows: Ints) -> Signal | None:
 
 
 def low_availability(trial: Trial) -> Iterator[Signal]:
-    log, judged = trial.log, trial.trusted
+    log, judged = trial.log, trial.present(trial.trusted)
     if log.spec.columns.available is False:
         raise CannotCheck("always_available")
-    away = judged & log.known_unavailable
-    if not away.any():
+    busy = judged & log.known_unavailable
+    if not busy.any():
         return
     order = trial.in_study_order(judged)
-    usual = _usual_absence(away[order], otherwise=0.5)
+    usual = _usual_absence(busy[order], otherwise=0.5)
     rows = _collapse(trial, order, usual)
     several = rows is not None and len(trial.people(rows)) >= min(2, len(log.participants))
-    if rows is not None and several and _concerns_most(trial, rows, away[rows], usual):
+    if rows is not None and several and _concerns_most(trial, rows, busy[rows], usual):
         yield _unavailable(trial, order, rows)
         return
-    for participant in np.flatnonzero(_latest_share(trial, judged, away) >= 0.8).tolist():
+    for participant in np.flatnonzero(_latest_share(trial, judged, busy) >= 0.8).tolist():
         own = trial.own(participant, judged)
-        if (rows := _collapse(trial, own, _usual_absence(away[own], usual))) is not None:
+        if (rows := _collapse(trial, own, _usual_absence(busy[own], usual))) is not None:
             yield replace(_unavailable(trial, own, rows), participant=participant, severity="watch")
 
 
-def _usual_absence(away: Bools, otherwise: float) -> float:
+def _usual_absence(busy: Bools, otherwise: float) -> float:
     """The share unavailable, by whichever opening part of the rows has least of it."""
-    share = min(away[: max(ceil(len(away) / part), 2 * _LATEST)].mean() for part in (1, 3, 10))
+    share = min(busy[: max(ceil(len(busy) / part), 2 * _LATEST)].mean() for part in (1, 3, 10))
     return otherwise if share == 1 else max(float(share), 0.05)
 
 

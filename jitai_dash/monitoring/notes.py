@@ -18,12 +18,14 @@ from jitai_dash.monitoring.trial import Signal, Trial
 def as_finding(trial: Trial, code: str, gravest: Severity, signal: Signal) -> Finding:
     """A signal in the study's own ids, decision numbers and times."""
     log, severity = trial.log, signal.severity or gravest
-    first = last = since = None
+    first = last = since = until = None
     marks, facts = signal.marks, dict(signal.facts)
     if signal.rows is not None:
         decisions, facts["rows"] = log.decision[signal.rows], len(signal.rows)
         first, last = signal.span or (int(decisions.min()), int(decisions.max()))
-        since = None if log.time is None else trial.moment(np.fmin.reduce(log.time[signal.rows]))
+        if log.time is not None:
+            times = log.time[signal.rows]
+            since, until = (trial.moment(end.reduce(times)) for end in (np.fmin, np.fmax))
         if marks is None:
             marks = {"rows": len(decisions), "last": last}
     labelled = {"column": facts.get("column"), "component": signal.component}
@@ -47,6 +49,7 @@ def as_finding(trial: Trial, code: str, gravest: Severity, signal: Signal) -> Fi
         first_decision=first,
         last_decision=last,
         since=since,
+        until=until,
         who=() if signal.who is None else tuple(log.participants[i] for i in signal.who),
         part=signal.part,
         component=signal.component,

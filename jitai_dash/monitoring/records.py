@@ -1,11 +1,12 @@
 """Checks that rows arrive, once each and in order."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
 from jitai_dash.core.arrays import Bools, Floats, Ints
-from jitai_dash.core.days import DAY, has_days, local_dates
+from jitai_dash.core.days import DAY, as_day, has_days, local_dates
 from jitai_dash.monitoring.runs import changes
 from jitai_dash.monitoring.trial import CannotCheck, Signal, Trial
 
@@ -33,8 +34,10 @@ def future_time(trial: Trial) -> Iterator[Signal]:
 def silent_participant(trial: Trial) -> Iterator[Signal]:
     patience, stays = trial.thresholds.silent_days, trial.days_in_study
     quiet, planned = _quiet(trial), trial.log.spec.design.days_per_participant
-    early = quiet & (stays + patience <= (planned or _usual_end(stays, quiet)))
-    ended, known = np.sort(stays[quiet]), np.sort(stays[~np.isnan(stays)])
+    # While they can still be called, a pause is taken not to have used up their planned days.
+    reached = stays if planned and trial.running else stays + _paused_days(trial)
+    early = quiet & (reached + patience <= (planned or _usual_end(stays, quiet | _done(trial))))
+    ended, known = np.sort(stays[quiet | _done(trial)]), np.sort(stays[~np.isnan(stays)])
     if not planned:
         # A stay that a quarter of the participants share is one of the study's lengths.
         alike = np.searchsorted(ended, stays + patience)
@@ -51,8 +54,42 @@ def silent_participant(trial: Trial) -> Iterator[Signal]:
             {"days": trial.silence[participant], "stay": stays[participant]}
             | ({"planned": planned} if planned else others),
             "silent_participant" if trial.running else "stopped_early",
-            marks={"newest": trial.last_seen[participant]},
+            marks={"newest": trial.expected_since[participant]},
         )
+
+
+def _skipped_days(trial: Trial) -> Floats:
+    """For each participant, the dates from their first row to their last that count as no day."""
+    first, last = trial.dates
+    return np.asarray(np.fmax(last - first + 1 - trial.days_in_study, 0))
+
+
+def _paused_days(trial: Trial) -> Floats:
+    """For each participant, their days away so far that their days in study do not count."""
+    (first, last), away = trial.dates, partial(trial.absent.days, trial.everyone)
+    between = np.minimum(away(first, last), _skipped_days(trial))
+    return np.asarray(between + away(last + 1, as_day(trial.today)))
+
+
+def _done(trial: Trial) -> Bools:
+    """For each participant, whether they are on record as having completed the study."""
+    done = {
+        name
+        for name, spans in trial.spans.items()
+        if spans[-1].status == "completed" and spans[-1].covers(trial.today)
+    }
+    return np.array([name in done for name in trial.log.participants])
+
+
+def randomised_while_away(trial: Trial) -> Iterator[Signal]:
+    """The first and last day of a span are passed over, since a part of each is in the study."""
+    if not len(trial.absent):
+        return iter(())
+    _times(trial)
+    rows, dates = np.flatnonzero(trial.away & trial.available), local_dates(trial.log)
+    assert dates is not None
+    around = trial.absent.days(trial.log.participant.codes[rows], dates[rows] - 1, dates[rows] + 1)
+    return (Signal(who, own) for who, own in trial.by_participant(rows[around == 3]))
 
 
 def stopped_together(trial: Trial) -> Iterator[Signal]:
@@ -65,12 +102,11 @@ def stopped_together(trial: Trial) -> Iterator[Signal]:
 def _stopped_together(trial: Trial) -> Iterator[Signal]:
     """A signal for each date on which a quarter or more of those taking part stopped early."""
     log, stays, patience = trial.log, trial.days_in_study, trial.thresholds.silent_days
-    quiet, dates = _quiet(trial), local_dates(log)
-    if np.count_nonzero(quiet) < _FEW or dates is None:
+    if np.count_nonzero(quiet := _quiet(trial)) < _FEW:
         return
     end = log.spec.design.days_per_participant or np.nanquantile(stays, 0.9, method="higher")
     early = quiet & (stays + patience <= end)
-    joined, left = trial.each(np.fmin, dates), trial.each(np.fmax, dates)
+    joined, left = trial.dates
     for date, stopped in zip(*np.unique(left[early], return_counts=True), strict=True):
         active = (joined <= date) & (left >= date) & trial.followed
         if stopped < max(_FEW, active.sum() / 4) or not (left[active] >= date + patience).any():
@@ -87,11 +123,16 @@ def _stopped_together(trial: Trial) -> Iterator[Signal]:
 
 
 def _quiet(trial: Trial) -> Bools:
-    """For each participant, whether they have had no row for `silent_days`."""
+    """For each participant, whether they have been active with no row for `silent_days`."""
     _, newest = _times(trial)
-    quiet = (trial.silence >= trial.thresholds.silent_days) & trial.followed
+    quiet = _awaited(trial, trial.thresholds.silent_days) & trial.followed
     # Those who fell silent with everyone else are the one finding about stale data.
     return quiet & (trial.last_seen < newest - DAY) if _is_stale(trial) else quiet
+
+
+def _awaited(trial: Trial, days: float) -> Bools:
+    now, _ = _times(trial)
+    return trial.active & (now - trial.expected_since >= days * DAY)
 
 
 def _times(trial: Trial) -> tuple[float, float]:
@@ -102,8 +143,9 @@ def _times(trial: Trial) -> tuple[float, float]:
 
 
 def _is_stale(trial: Trial) -> bool:
-    now, newest = _times(trial)
-    return trial.running and now - newest >= trial.thresholds.stale_days * DAY
+    """No row has come, though some were expected."""
+    (now, newest), days = _times(trial), trial.thresholds.stale_days
+    return trial.running and now - newest >= days * DAY and bool(_awaited(trial, days).any())
 
 
 def _usual_end(lengths: Floats, stopped: Bools) -> float:
@@ -160,10 +202,13 @@ def missing_decisions(trial: Trial) -> Iterator[Signal]:
 
 
 def _gaps(trial: Trial, order: Ints, step: Ints) -> Iterator[Signal]:
-    decision = trial.log.decision
-    for participant, after in trial.by_participant(
-        np.flatnonzero((step > 1) & ~trial.log.excluded[order])
-    ):
+    log, decision = trial.log, trial.log.decision
+    places = np.flatnonzero((step > 1) & ~log.excluded[order])
+    if len(trial.absent) and (dates := local_dates(log)) is not None:
+        away = partial(trial.absent.days, log.participant.codes[places])
+        first, last = dates[order[places - 1]], dates[order[places]]
+        places = places[(away(first, last) == 0) | (away(first + 1, last - 1) < last - first - 1)]
+    for participant, after in trial.by_participant(places):
         lows, highs = decision[order[after - 1]] + 1, decision[order[after]] - 1
         gaps = tuple(zip(lows[:5].tolist(), highs.tolist(), strict=False))
         lost = int(step[after].sum()) - len(after)
@@ -192,6 +237,11 @@ def _short_days(trial: Trial) -> Iterator[Signal]:
         days, counts = np.unique(back[rows], return_counts=True)
         full = days[(counts >= per_day) & (days > 0) & (days <= between[participant])]
         short = np.setdiff1d(np.arange(1, between[participant] + 1), full)
+        excused = np.intersect1d(short, _days_away(trial, int(participant), rows))
+        lost[participant] -= len(excused) * per_day - counts[np.isin(days, excused)].sum()
+        if lost[participant] <= 0:
+            continue
+        short = np.setdiff1d(short, excused)
         latest = trial.days_in_study[participant] - short.min(initial=between[participant])
         yield Signal(
             int(participant),
@@ -200,6 +250,16 @@ def _short_days(trial: Trial) -> Iterator[Signal]:
             "short_days",
             marks={"lost": lost[participant], "day": latest},
         )
+
+
+def _days_away(trial: Trial, participant: int, rows: Ints) -> Floats:
+    """On which of a participant's days, counted back from their last, they were away."""
+    assert trial.days_back is not None
+    (first, last), own = (each[participant] for each in trial.dates), trial.away[rows]
+    if last - first + 1 != trial.days_in_study[participant]:  # the day column skips some dates
+        return trial.days_back[rows[own]]
+    back = np.arange(last - first + 1)
+    return np.asarray(back[trial.absent.on(np.full(len(back), participant), last - back)])
 
 
 def time_order(trial: Trial) -> Iterator[Signal]:

@@ -11,8 +11,10 @@ import numpy as np
 from jitai_dash.core.arrays import Floats
 from jitai_dash.core.errors import NotEstimable
 from jitai_dash.core.results import Result, Row
+from jitai_dash.core.snapshot import ParticipantStatus
 from jitai_dash.monitoring.dose import treatment_chance
 from jitai_dash.monitoring.findings import Health
+from jitai_dash.monitoring.participation import people
 from jitai_dash.monitoring.periods import Unit, periods_of, share
 from jitai_dash.monitoring.trial import Trial
 
@@ -26,10 +28,12 @@ _MOST_PERIODS = 90
 @dataclass(frozen=True)
 class RosterRow:
     participant: str
+    status: ParticipantStatus
     urgent: int
+    """Their urgent findings that are open, or only acknowledged."""
     watch: int
     findings: tuple[str, ...]
-    """The titles of their open findings."""
+    """The titles of those, and of the open ones to watch."""
     days: int | None
     last_seen: datetime | None
     decisions: int
@@ -75,8 +79,8 @@ def roster(trial: Trial, health: Health) -> Roster:
     """Excluded rows count here too: it is the record of what happened to each person."""
     log, back = trial.log, trial.days_back
     opened = defaultdict(list)
-    for finding in health.findings:
-        if finding.is_open and finding.severity != "info":
+    for finding in sorted(health.findings, key=lambda each: each.severity != "urgent"):
+        if finding.stands:
             for who in finding.who or [finding.participant]:
                 opened[who].append(finding)
     treated = (log.action > 0) & ~log.conflicting
@@ -88,13 +92,16 @@ def roster(trial: Trial, health: Health) -> Roster:
     )
     available, due, missing, excluded = (
         trial.count(rows).tolist()
-        for rows in (log.available, trial.due, trial.missing, log.excluded)
+        for rows in (trial.present(log.available), trial.owed, trial.missing, log.excluded)
     )
     days, sizes = np.nan_to_num(trial.days_in_study).tolist(), np.diff(log.bounds).tolist()
+    present = np.subtract(sizes, trial.count(trial.away)).tolist()
+    persons = {person.participant: person for person in people(log, trial.statuses)}
     return Roster(
         tuple(
             RosterRow(
                 participant=name,
+                status=persons[name].status_on(trial.today),
                 urgent=sum(finding.severity == "urgent" for finding in opened[name]),
                 watch=sum(finding.severity == "watch" for finding in opened[name]),
                 findings=tuple(dict.fromkeys(finding.title for finding in opened[name])),
@@ -104,7 +111,7 @@ def roster(trial: Trial, health: Health) -> Roster:
                 dose_7=dose_7[i],
                 dose_14=dose_14[i],
                 dose_30=dose_30[i],
-                availability=share(available[i], sizes[i]),
+                availability=share(available[i], present[i]),
                 missing_outcomes=share(missing[i], due[i]),
                 excluded=excluded[i],
             )
@@ -137,7 +144,7 @@ def _measured(trial: Trial, measure: Measure) -> Floats:
         case "available":
             return log.available.astype(np.float64)
         case "missing":
-            return np.where(trial.due, np.isnan(log.outcome), np.nan)
+            return np.where(trial.owed, np.isnan(log.outcome), np.nan)
         case "decisions":
             return np.ones(len(log))
         case "outcome":

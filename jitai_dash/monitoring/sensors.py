@@ -7,9 +7,10 @@ import numpy as np
 
 from jitai_dash.core.arrays import Bools, Categories, Floats, Ints, is_missing
 from jitai_dash.core.features import BUILT_IN
-from jitai_dash.core.log import Log, per_log
+from jitai_dash.core.text import fold
+from jitai_dash.derive.sources import logged_inputs
 from jitai_dash.monitoring.runs import ENOUGH_RUNS, RunLengths, chance_of_run
-from jitai_dash.monitoring.trial import CannotCheck, Signal, Trial
+from jitai_dash.monitoring.trial import CannotCheck, Signal, Trial, per_statuses
 
 _LOW_CODES = (-(2**31), -99999, -32768, -9999, -1024, -999, -888, -777, -99, -88, -77, -9)
 _HIGH_CODES = (99, 888, 999, 9999, 32767, 65535, 99999, 999999, 2**31 - 1, 2**32 - 1)
@@ -27,7 +28,7 @@ def constant_outcome(trial: Trial) -> Iterator[Signal]:
 
 def _is_constant(trial: Trial) -> bool:
     """Whether the outcome differs between participants, and for days has not within any."""
-    runs = _outcome_runs(trial.log)
+    runs = _outcome_runs(trial)
     if not runs.first.all():
         return False
     long = np.flatnonzero(runs.length >= trial.thresholds.flat_run)
@@ -35,9 +36,10 @@ def _is_constant(trial: Trial) -> bool:
     return len(set(runs.value[lasting])) > 1
 
 
-@per_log
-def _outcome_runs(log: Log) -> RunLengths:
-    rows = np.flatnonzero(Trial(log).trusted & ~np.isnan(log.outcome))
+@per_statuses
+def _outcome_runs(trial: Trial) -> RunLengths:
+    log = trial.log
+    rows = np.flatnonzero(trial.present(trial.trusted) & ~np.isnan(log.outcome))
     if len(rows) == 0:
         raise CannotCheck("no_outcomes")
     return RunLengths.of(log, rows, log.outcome[rows])
@@ -45,7 +47,7 @@ def _outcome_runs(log: Log) -> RunLengths:
 
 def flat_outcome(trial: Trial) -> Iterator[Signal]:
     log, thresholds = trial.log, trial.thresholds
-    runs = _outcome_runs(log)
+    runs = _outcome_runs(trial)
     if log.spec.design.outcome_type == "binary" or np.all((runs.value == 0) | (runs.value == 1)):
         raise CannotCheck("binary_outcome")
     if _is_constant(trial):
@@ -85,7 +87,9 @@ def _flat_from_the_start(runs: RunLengths, long: Ints, repeats: int, alpha: floa
 
 def outcome_out_of_range(trial: Trial) -> Iterator[Signal]:
     outcome, allowed = trial.log.outcome, trial.thresholds.outcome_range
-    codes = _sentinels(outcome[_outcome_runs(trial.log).rows])
+    if not (known := trial.trusted & ~np.isnan(outcome)).any():
+        raise CannotCheck("no_outcomes")
+    codes = _sentinels(outcome[known])
     faulty = np.isin(outcome, codes)
     if allowed:
         faulty |= (outcome < allowed[0]) | (outcome > allowed[1])
@@ -110,17 +114,33 @@ def _sentinels(values: Floats) -> Floats:
 
 
 def stuck_context(trial: Trial) -> Iterator[Signal]:
-    for name in _context_columns(trial.log):
-        yield from _stuck_column(trial.log, name)
+    found = [each for name in _context_columns(trial) for each in _stuck_column(trial, name)]
+    return _at_source(trial, found)
 
 
 def missing_context(trial: Trial) -> Iterator[Signal]:
-    decisions = trial.count(trial.available)
-    for name in _context_columns(trial.log):
-        blank = trial.available & trial.settled(name) & is_missing(trial.log.column(name))
+    return _at_source(trial, list(_blank_columns(trial)))
+
+
+def _at_source(trial: Trial, signals: list[Signal]) -> Iterator[Signal]:
+    """Less those that repeat, for a derived column, the fault of a column that it is made from."""
+    found = {(each.participant, fold(each.part)): each.rows for each in signals}
+    for each in signals:
+        own = () if each.rows is None else each.rows
+        inputs = set(map(fold, logged_inputs(trial.log.spec, [each.part]))) - {fold(each.part)}
+        faults = (found.get((each.participant, name)) for name in inputs)
+        if not any(rows is not None and np.isin(own, rows).all() for rows in faults):
+            yield each
+
+
+def _blank_columns(trial: Trial) -> Iterator[Signal]:
+    available = trial.present(trial.available)
+    decisions = trial.count(available)
+    for name in _context_columns(trial):
+        blank = available & trial.settled(name) & is_missing(trial.log.column(name))
         lacking = trial.count(blank) >= np.maximum(decisions / 2, _FEW_BLANKS)
         # A column that varied and then went blank is a frozen context.
-        for frozen in _stuck_column(trial.log, name):
+        for frozen in _stuck_column(trial, name):
             lacking[frozen.participant] &= "blank" not in frozen.facts
 
         def facts(rows: Ints, name: str = name) -> dict[str, object]:
@@ -130,18 +150,18 @@ def missing_context(trial: Trial) -> Iterator[Signal]:
         yield from trial.gathered(rows[lacking[trial.log.participant.codes[rows]]], facts, name)
 
 
-def _context_columns(log: Log) -> list[str]:
-    names = [name for name in Trial(log).context if name not in BUILT_IN]
+def _context_columns(trial: Trial) -> list[str]:
+    names = [name for name in trial.context if name not in BUILT_IN]
     if not names:
         raise CannotCheck("no_context")
     return names
 
 
-@per_log
-def _stuck_column(log: Log, name: str) -> list[Signal]:
-    trial, column = Trial(log), log.column(name)
+@per_statuses
+def _stuck_column(trial: Trial, name: str) -> list[Signal]:
+    log, column = trial.log, trial.log.column(name)
     thresholds, blank = trial.thresholds, is_missing(column)
-    rows = np.flatnonzero(trial.settled(name) & (log.available | ~blank))
+    rows = np.flatnonzero(trial.present(trial.settled(name)) & (log.available | ~blank))
     values = column.codes if isinstance(column, Categories) else column
     runs = RunLengths.of(trial.log, rows, np.where(blank, np.inf, values)[rows])
     if runs.length.max(initial=0) < thresholds.context_run or runs.completed.sum() < ENOUGH_RUNS:

@@ -10,8 +10,8 @@ from datetime import date, timedelta
 
 import numpy as np
 
-from jitai_dash.core.arrays import Categories
-from jitai_dash.core.days import as_date, local_days
+from jitai_dash.core.arrays import Bools, Categories, Floats, Ints
+from jitai_dash.core.days import as_date, as_day, local_days
 from jitai_dash.core.definitions import PARTICIPANTS
 from jitai_dash.core.log import Log, per_log
 from jitai_dash.core.other_tables import OtherTable
@@ -19,6 +19,7 @@ from jitai_dash.core.snapshot import ENDED, StatusEntry, StatusSpan
 from jitai_dash.core.text import fold
 
 ONE_DAY = timedelta(days=1)
+_FAR = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -116,3 +117,41 @@ def _stretches(said: Sequence[StatusSpan]) -> Iterator[StatusSpan]:
 def span_on(spans: Sequence[StatusSpan], day: date) -> StatusSpan | None:
     """The one that holds a date, if any does."""
     return next((span for span in spans if span.covers(day)), None)
+
+
+@dataclass(frozen=True, eq=False)
+class Away:
+    """The spans of those in a log, by participant and then date. Dates count days since 1970."""
+
+    code: Ints
+    start: Floats
+    stop: Floats
+    """The day after its last; far ahead for a span that has no end."""
+
+    @classmethod
+    def of(cls, log: Log, spans: Mapping[str, Sequence[StatusSpan]]) -> "Away":
+        found = [
+            (code, as_day(span.start), as_day(span.end) + 1 if span.end else _FAR)
+            for code, name in enumerate(log.participants if spans else ())
+            for span in spans.get(name, ())
+        ]
+        code, start, stop = np.array(found, dtype=np.float64).reshape(-1, 3).T
+        return cls(code.astype(np.int64), start, stop)
+
+    def __len__(self) -> int:
+        return len(self.code)
+
+    def days(self, codes: Ints, first: Floats | float, last: Floats | float) -> Floats:
+        """For some participants, on how many dates from `first` to `last` they were away."""
+        return np.asarray(np.fmax(self._before(codes, last + 1) - self._before(codes, first), 0))
+
+    def on(self, codes: Ints, dates: Floats | float) -> Bools:
+        return self.days(codes, dates, dates) > 0
+
+    def _before(self, codes: Ints, dates: Floats | float) -> Floats:
+        """A count of days away that runs on through one participant after another."""
+        if not len(self):
+            return np.zeros(len(codes))
+        turns = np.column_stack([self.start, self.stop]) + 2.0 * _FAR * self.code[:, None]
+        so_far = np.cumsum(np.append(0, self.stop - self.start)).repeat(2)[1:-1]
+        return np.asarray(np.interp(dates + 2.0 * _FAR * codes, turns.ravel(), so_far))

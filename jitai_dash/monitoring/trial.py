@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date, datetime
 from functools import cached_property
 from itertools import pairwise
@@ -12,14 +12,15 @@ import numpy as np
 
 from jitai_dash.core.arrays import Bools, Floats, Ints, run_bounds
 from jitai_dash.core.calibration import randomised
-from jitai_dash.core.days import DAY, local_dates, local_time, study_days
+from jitai_dash.core.days import DAY, as_day, local_clock, local_dates, local_time, study_days
 from jitai_dash.core.features import columns_of
 from jitai_dash.core.findings import Severity
 from jitai_dash.core.log import Log, per_log
-from jitai_dash.core.snapshot import Change, StatusEntry
+from jitai_dash.core.snapshot import Change, StatusEntry, StatusSpan
 from jitai_dash.core.text import fold
 from jitai_dash.core.thresholds import Monitoring
 from jitai_dash.monitoring.runs import RunLengths
+from jitai_dash.monitoring.status import Away, absences
 
 T = TypeVar("T")
 
@@ -68,6 +69,12 @@ def _of_log(compute: Callable[["Trial"], T]) -> "cached_property[T]":
     return cached_property(lambda trial: once(trial.log))
 
 
+def per_statuses(compute: Callable[..., T]) -> Callable[..., T]:
+    """Computes a function of a trial, but not of its clock, once for a log and its statuses."""
+    once = per_log(lambda log, known, *args: compute(Trial(log, None, False, (), *known), *args))
+    return lambda trial, *args: once(trial.log, (trial.statuses, trial.whole), *args)
+
+
 @dataclass(frozen=True, eq=False)
 class Trial:
     """A log at a moment."""
@@ -79,6 +86,8 @@ class Trial:
     changes: tuple[Change, ...] = ()
     """The study's history, as its snapshot has it."""
     statuses: tuple[StatusEntry, ...] = ()
+    whole: Log | None = None
+    """The log that this one is a part of, which alone has the participants' table."""
 
     @property
     def withdrawals(self) -> tuple[Change, ...]:
@@ -146,6 +155,54 @@ class Trial:
     @_of_log
     def available(self) -> Bools:
         return self.trusted & self.log.available
+
+    @property
+    def spans(self) -> Mapping[str, tuple[StatusSpan, ...]]:
+        return absences(self.log if self.whole is None else self.whole, self.statuses)
+
+    @cached_property
+    @per_statuses
+    def absent(self) -> Away:
+        return Away.of(self.log, self.spans)
+
+    @cached_property
+    @per_statuses
+    def away(self) -> Bools:
+        """The rows dated while their participant was paused, or after they left or completed."""
+        away, codes = np.zeros(len(self.log), dtype=bool), self.log.participant.codes
+        if len(self.absent) and (dates := local_dates(self.log)) is not None:
+            rows = np.flatnonzero(self.spread(np.isin(self.everyone, self.absent.code)))
+            away[rows] = self.absent.on(codes[rows], dates[rows])
+        return away
+
+    def present(self, rows: Bools) -> Bools:
+        """Some rows, less those of people who were away, from whom nothing is expected."""
+        return rows & ~self.away if len(self.absent) else rows
+
+    @property
+    def everyone(self) -> Ints:
+        return np.arange(len(self.log.participants))
+
+    @cached_property
+    def active(self) -> Bools:
+        """For each participant, whether their status today is active."""
+        return ~self.absent.on(self.everyone, as_day(self.today))
+
+    @cached_property
+    def expected_since(self) -> Floats:
+        """For each participant their newest row's time or, if later, the end of their pause."""
+        absent, since = self.absent, self.last_seen.copy()
+        if (over := absent.stop <= as_day(self.today)).any():
+            midnight = absent.stop[over] * DAY
+            midnight -= local_clock(midnight, self.log.spec.design.time_zone) - midnight
+            np.maximum.at(since, absent.code[over], midnight)
+        return since
+
+    @_of_log
+    def dates(self) -> tuple[Floats, Floats]:
+        """For each participant, the dates of their first row and of their last."""
+        dates = local_dates(self.log)
+        return self.each(np.fmin, dates), self.each(np.fmax, dates)
 
     @_of_log
     def randomised(self) -> Bools:
@@ -226,15 +283,21 @@ class Trial:
         return self.available & (later >= (log.spec.design.decisions_per_day or 1) * wait / DAY)
 
     @cached_property
+    def owed(self) -> Bools:
+        """The rows whose outcome is due, from someone who was taking part."""
+        return self.present(self.due)
+
+    @cached_property
     def missing(self) -> Bools:
-        """The rows whose outcome is due and has not arrived."""
-        return self.due & np.isnan(self.log.outcome)
+        """The rows whose outcome is owed and has not arrived."""
+        return self.owed & np.isnan(self.log.outcome)
 
     def of(self, participant: str | None) -> "Trial":
         """One participant's rows at the same moment; for None, everyone's."""
         if participant is None:
             return self
-        return Trial(self.log.take(self.log.rows_of(participant)), self.now, self.running)
+        own = self.log.take(self.log.rows_of(participant))
+        return replace(self, log=own, clock=self.now, whole=self.log)
 
     def moment(self, seconds: float | None) -> datetime | None:
         if seconds is None or np.isnan(seconds):
@@ -254,7 +317,7 @@ class Trial:
             result[present] = reduce.reduceat(values, bounds[:-1][present])
         return result
 
-    def spread(self, values: Floats | Ints) -> Floats:
+    def spread(self, values: Floats | Ints | Bools) -> Floats:
         """One value a participant, repeated for each of their rows."""
         return np.repeat(np.asarray(values, dtype=np.float64), np.diff(self.log.bounds))
 

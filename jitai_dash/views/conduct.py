@@ -49,7 +49,8 @@ def enrolment(result: Enrolment) -> Iterator[Block]:
 @shows(Completeness)
 def completeness(result: Completeness) -> Iterator[Block]:
     counts = {
-        "Decision points neither excluded nor in conflict": result.decisions,
+        "Decision points neither excluded nor in conflict": result.decisions + result.away,
+        **({"Left out here: paused, left or completed": result.away} if result.away else {}),
         "Available for treatment": result.available,
         "Outcomes that have arrived": result.arrived,
         "Outcomes due and missing": result.missing,
@@ -69,6 +70,12 @@ def dose(result: Dose) -> Iterator[Block]:
     """Treatments given, against those that the probabilities lead one to expect."""
     rate = f"{_dose(result)} {'a day per person' if result.unit == 'day' else 'of decisions'}"
     yield Text(f"{counted(result.treatments, 'treatment')} in all: {rate}.", "lead")
+    if result.while_away:
+        yield Text(
+            f"The rate leaves out the days on which someone was paused, had left or had completed, "
+            f"and the {counted(result.while_away, 'treatment')} given on them.",
+            "note",
+        )
     if len(result.stretches) > 1:
         caption = "Treatments given to a participant, and expected from their probabilities."
         yield Figure("dose", caption, lambda: charts.health.dose_chart(result))
@@ -102,7 +109,8 @@ def headline(
             Metric(
                 "Active now" if enrolled.running and newest else "Participants",
                 people,
-                f"Active participants have had a row in the last {waits.silent_days:g} days.",
+                f"Active participants have had a row in the last {waits.silent_days:g} days, and "
+                "are not on record as paused, left or completed.",
             ),
             Metric(
                 "Newest row",

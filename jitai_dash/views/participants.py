@@ -28,7 +28,7 @@ def roster(result: Roster, names: Callable[[str], str] = str) -> Iterator[Block]
 def attention(result: Roster) -> str:
     flagged = sum(bool(person.urgent or person.watch) for person in result.people)
     some = counted(flagged, "has", "have") if flagged else "none has"
-    return f"{counted(len(result.people), 'participant')}; {some} an open finding."
+    return f"{counted(len(result.people), 'participant')}; {some} a finding that needs attention."
 
 
 def roster_row(person: RosterRow, names: Callable[[str], str] = str) -> Row:
@@ -37,7 +37,8 @@ def roster_row(person: RosterRow, names: Callable[[str], str] = str) -> Row:
     findings = "Urgent: " * bool(person.urgent) + first + f" +{len(others)}" * bool(others)
     return {
         "Id": names(person.participant),
-        "Open findings": findings or None,
+        "Status": None if person.status == "active" else person.status.capitalize(),
+        "Findings": findings or None,
         "Days": person.days,
         "Last seen": person.last_seen,
         "Decisions": person.decisions,

@@ -49,7 +49,8 @@ def test_healthy_trials_checked_every_day_stay_quiet():
 
 
 def test_there_is_a_fault_for_every_check():
-    assert set(FAULTS) >= set(CHECKS)
+    # That one needs a status, which no log holds. test_status.py plants it.
+    assert set(FAULTS) >= set(CHECKS) - {"randomised_while_away"}
 
 
 @pytest.mark.parametrize(("people", "per_day"), [(12, 5), (12, 1)])

@@ -52,7 +52,8 @@ def _table(visit: Visit, page: Controls[ParticipantsState], roster: Roster) -> N
     dose = "Treatments in the last {} days of their own time in the study."
     columns = {
         "Id": config.TextColumn(pinned=True),
-        "Open findings": config.TextColumn(width=240),
+        "Status": config.TextColumn(width=84, help="Blank for those who are active."),
+        "Findings": config.TextColumn(width=240, help="Open, or urgent and not yet resolved."),
         "Days": number(width=50, help="From their first row to their last."),
         "Last seen": config.DatetimeColumn(format="D MMM YYYY", width=96),
         **{f"Dose {n} d": number(help=dose.format(n)) for n in (7, 14, 30)},
