@@ -18,7 +18,17 @@ from jitai_dash.core.spec import Spec, SpecSource
 from jitai_dash.ingest import files, limits
 from jitai_dash.ingest.files import Sources, Upload
 from jitai_dash.ingest.loads import Mode
-from jitai_dash.store import catalog, documents, edits, export, feed, loading, tokens, withdrawal
+from jitai_dash.store import (
+    alerts,
+    catalog,
+    documents,
+    edits,
+    export,
+    feed,
+    loading,
+    tokens,
+    withdrawal,
+)
 from jitai_dash.store.catalog import StudyInfo, UnknownStudy, WrongKind
 from jitai_dash.store.content import Content
 from jitai_dash.store.database import Database, StoreBusy, StoreError, StoreFull
@@ -342,6 +352,7 @@ class Store:
 
     def delete(self, name: str) -> None:
         """Removes a study and all its history, for good."""
+        alerts.forget(self.path, self.info(name))
         with self._database.erase() as connection:
             catalog.delete(connection, catalog.entry(connection, name))
             tokens.revoke_for(connection, name)

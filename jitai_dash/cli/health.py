@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from jitai_dash.cli.alerts import send_due
 from jitai_dash.cli.options import DEFAULT_STORE, AsJson, Revision, StorePath, StudyName
 from jitai_dash.cli.output import notice, show
 from jitai_dash.core.errors import SpecError, suggest
@@ -28,6 +29,9 @@ def check(
     blinded: Annotated[
         bool, typer.Option("--blinded", help="Run only the checks that cannot tell the effect.")
     ] = False,
+    notify: Annotated[
+        bool, typer.Option("--notify", help="Also send the alerts and the digest that are due.")
+    ] = False,
     revision: Revision = None,
     store: StorePath = DEFAULT_STORE,
     as_json: AsJson = False,
@@ -37,12 +41,17 @@ def check(
     from jitai_dash.views import conduct, findings
     from jitai_dash.views.blocks import Text
 
-    study = Store(store).study(name, revision=revision)
+    if notify and revision:
+        raise SpecError("Alerts are about the study as it stands. Leave out --revision.")
+    opened = Store(store)
+    study = opened.study(name, revision=revision)
     if study.snapshot.blinded:
         notice("The study is blinded, so only the checks that cannot tell the effect were run.")
     health = study.check(now, blinded=blinded)
     blocks = [Text(conduct.progress(study.enrolment(now))), *findings.health(health)]
     show(study, {**health.to_dict(), "revision": study.revision}, blocks, as_json)
+    if notify:
+        send_due(opened, name, now)
     if health.urgent:
         raise typer.Exit(URGENT_STATUS)
 

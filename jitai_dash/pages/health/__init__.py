@@ -8,7 +8,7 @@ from jitai_dash.core.section import Section
 from jitai_dash.core.text import counted
 from jitai_dash.monitoring.checks import CHECKS, Results
 from jitai_dash.monitoring.findings import Health
-from jitai_dash.pages import widgets
+from jitai_dash.pages import alerts, widgets
 from jitai_dash.pages.controls import Controls
 from jitai_dash.pages.health.badges import ICONS, address_of, icon
 from jitai_dash.pages.health.card import show_finding
@@ -16,7 +16,12 @@ from jitai_dash.pages.health.evidence import show_audit
 from jitai_dash.pages.session import Visit
 from jitai_dash.views import findings as views
 
-_TABS = {"findings": "Findings", "audit": "Randomisation audit", "checks": "All checks"}
+_TABS = {
+    "findings": "Findings",
+    "audit": "Randomisation audit",
+    "checks": "All checks",
+    "alerts": "Alerts",
+}
 
 
 class HealthState(Section):
@@ -42,6 +47,7 @@ def show(visit: Visit) -> None:
         help="Urgent: the trial or its results are being harmed now. Watch: worth a look this "
         "week. A running study is judged by the clock, and any other as of its newest row.",
     )
+    alerts.show_failures(visit)
     with page.tabs("tab", _TABS) as tab:
         if tab == "findings":
             _findings(visit, page, health)
@@ -53,6 +59,8 @@ def show(visit: Visit) -> None:
                 "participant", "Participant", everyone, placeholder="Everyone", width=260
             )
             show_audit(study, who)
+        elif tab == "alerts":
+            alerts.show(visit)
         else:
             _checks(health)
 
