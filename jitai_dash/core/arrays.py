@@ -34,8 +34,10 @@ class Categories:
     def recoded(self, levels: Iterable[str]) -> "Categories":
         """The same column against other levels. A value outside them becomes missing."""
         new = {level: code for code, level in enumerate(levels)}
+        if tuple(new) == self.levels and self.codes.dtype == np.int32:
+            return self
         table = np.array([*(new.get(level, -1) for level in self.levels), -1], dtype=np.int32)
-        return Categories(table[self.codes], tuple(new))
+        return Categories(table.take(self.codes), tuple(new))
 
     def labels(self) -> NDArray[np.object_]:
         return np.array([*self.levels, None], dtype=object)[self.codes]

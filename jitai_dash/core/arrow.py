@@ -1,10 +1,12 @@
-"""Between Arrow, which holds the cells as text, and NumPy.
+"""Between Arrow, which holds the cells, and NumPy.
 
 Arrow's usual conversions (`pa.array`, `pa.scalar`, `to_numpy`) import pandas, which takes longer
 than the rest of a command. These use the calls that do not.
 """
 
+import math
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -14,8 +16,12 @@ from numpy.typing import NDArray
 
 from jitai_dash.core.arrays import Bools, Categories, Floats, Ints
 
-Text: TypeAlias = pa.StringArray
-"""A column's cells. An empty cell is "", and null means that the file lacked the column."""
+Text: TypeAlias = pa.Array
+"""A column's cells. An empty cell is "", and null means that the file lacked the column.
+
+A data frame's numbers and times may keep their types. They stand for the text that `spelled`
+gives, in which null and NaN are empty cells.
+"""
 
 
 def text(cells: Sequence[str | None]) -> Text:
@@ -32,9 +38,11 @@ def absent(size: int) -> Text:
 
 
 def wrap(values: NDArray[Any]) -> pa.Array:
-    data = np.packbits(values, bitorder="little") if values.dtype == bool else values
-    buffers = [None, pa.py_buffer(np.ascontiguousarray(data))]
-    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), buffers)
+    if not len(values):
+        return pa.nulls(0, pa.from_numpy_dtype(values.dtype))
+    if values.dtype == bool:
+        return wrap(values.view(np.uint8)).cast(pa.bool_())
+    return pa.Array.from_dlpack(np.ascontiguousarray(values))
 
 
 def whole(column: pa.ChunkedArray | pa.Array) -> pa.Array:
@@ -43,12 +51,49 @@ def whole(column: pa.ChunkedArray | pa.Array) -> pa.Array:
     return column.combine_chunks() if column.num_chunks else pa.nulls(0, column.type)
 
 
+def is_text(cells: Text) -> bool:
+    return bool(cells.type == pa.string())
+
+
+def spell(value: object) -> str:
+    """One typed value as a file would spell it."""
+    if isinstance(value, float):
+        whole = math.isfinite(value) and value.is_integer() and abs(value) < 1e16
+        return "" if math.isnan(value) else str(int(value)) if whole else repr(float(value))
+    return "" if value is None else str(value)
+
+
+def spelled(column: pa.Array) -> Text:
+    """A column of any type as a file would spell it."""
+    if is_text(column):
+        return column
+    if pa.types.is_dictionary(column.type):
+        column = column.dictionary_decode()
+    if pa.types.is_floating(column.type):
+        column = where(not_blank(column), column)
+        with suppress(pa.ArrowException):  # or a long id would be spelled with an exponent
+            column = pc.cast(column, pa.int64())
+    try:
+        found = pc.cast(column, pa.string())
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+        return text([spell(value) for value in column.to_pylist()])
+    if pa.types.is_timestamp(column.type):
+        found = pc.replace_substring_regex(found, r"\.0+($|[-+Z])", r"\1")
+    return filled(found)
+
+
 def take(cells: Text, rows: Ints) -> Text:
     return cells.take(wrap(rows))
 
 
+def where(rows: Bools, cells: pa.Array, others: pa.Array | None = None) -> pa.Array:
+    """`cells` on some rows, and on the rest `others`, or null."""
+    return pc.if_else(wrap(rows), cells, pa.nulls(1, cells.type)[0] if others is None else others)
+
+
 def filled(cells: Text) -> Text:
-    """With "" in place of null."""
+    """As text, with "" in place of null."""
+    cells = spelled(cells)
     return pc.fill_null(cells, text([""])[0]) if cells.null_count else cells
 
 
@@ -74,11 +119,11 @@ def flags(array: pa.Array) -> Bools:
 
 
 def matches(cells: Text, pattern: str) -> Bools:
-    return flags(pc.match_substring_regex(cells, pattern))
+    return flags(pc.match_substring_regex(spelled(cells), pattern))
 
 
 def holds(cells: Text, character: bytes) -> bool:
-    """A quick look at the raw bytes, to spare most columns a regular expression."""
+    """A quick look at the raw bytes of text, to spare most columns a regular expression."""
     data, byte = _bytes(cells), ord(character)
     return bool(data.min(initial=127) <= byte and (data == byte).any())
 
@@ -92,12 +137,21 @@ def trimmed(cells: Text) -> Text:
 
 
 def _bytes(cells: Text) -> Ints:
-    return np.frombuffer(cells.buffers()[2] or b"", np.int8)
+    return np.frombuffer((is_text(cells) and cells.buffers()[2]) or b"", np.int8)
 
 
 def lengths(cells: Text) -> Ints:
     """In bytes; 0 where null."""
-    return _values(pc.binary_length(cells), np.int32, 0)
+    return _values(pc.binary_length(spelled(cells)), np.int32, 0)
+
+
+def not_blank(cells: Text) -> Bools:
+    return lengths(cells) > 0 if is_text(cells) else ~flags(cells.is_null(nan_is_null=True))
+
+
+def given(cells: Text) -> Bools:
+    """The rows whose file had the column, if only blank."""
+    return flags(cells.is_valid()) | (not is_text(cells))
 
 
 def among(values: Ints, others: Ints) -> Bools:
@@ -111,12 +165,20 @@ def same(left: Text, right: Text) -> Bools:
 
 def distinct(cells: Text) -> Categories:
     """The cells as codes into their distinct texts, so that Python looks at each text once."""
-    encoded = pc.dictionary_encode(filled(cells))
-    return Categories(_values(encoded.indices, np.int32, -1), tuple(encoded.dictionary.to_pylist()))
+    cells = filled(cells) if is_text(cells) else cells
+    if len(cells) > 10_000 and len(pc.run_end_encode(cells[:1000]).values) < 100:
+        runs = pc.run_end_encode(cells)  # as ids are, and a run is hashed once
+        found, sizes = _encoded(runs.values), np.diff(integers(runs.run_ends), prepend=0)
+        return Categories(found.codes.repeat(sizes), found.levels)
+    return _encoded(cells)
 
 
-def not_blank(cells: Text) -> Bools:
-    return lengths(cells) > 0
+def _encoded(cells: Text) -> Categories:
+    encoded = pc.dictionary_encode(cells, null_encoding="encode")
+    levels = tuple(filled(encoded.dictionary).to_pylist())
+    found = Categories(_values(encoded.indices, np.int32, -1), levels)
+    alike = not is_text(cells) and len(set(levels)) < len(levels)  # as null and NaN are
+    return found.recoded(dict.fromkeys(levels)) if alike else found
 
 
 def join(parts: Sequence[Text]) -> Text:

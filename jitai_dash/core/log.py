@@ -11,7 +11,7 @@ from jitai_dash.core.arrays import Bools, Categories, Column, Floats, Ints, Rows
 from jitai_dash.core.errors import SpecError, suggest
 from jitai_dash.core.other_tables import Derived
 from jitai_dash.core.spec import Spec, sum_to_one
-from jitai_dash.core.text import as_logged, fold, natural_key
+from jitai_dash.core.text import as_logged, fold, in_natural_order
 
 T = TypeVar("T")
 P = ParamSpec("P")
@@ -105,7 +105,7 @@ class Log:
             participant = one_participant(size)
         log = cls(
             spec=spec,
-            participant=participant.recoded(sorted(participant.present(), key=natural_key)),
+            participant=participant.recoded(in_natural_order(participant.present())),
             decision=np.arange(size) if decision is None else decision,
             numbered=numbered and decision is not None,
             available=~none if available is None else available,
@@ -249,8 +249,7 @@ class Log:
         return valid
 
     def _sorted_by(self, codes: Ints, key: Ints | Floats) -> "Log":
-        step = np.diff(codes)
-        if np.all((step > 0) | ((step == 0) & (key[1:] >= key[:-1]))):
+        if np.all((codes[1:] > codes[:-1]) | ((codes[1:] == codes[:-1]) & (key[1:] >= key[:-1]))):
             return self
         order = np.argsort(codes, kind="stable")
         if np.any((np.diff(key[order]) < 0) & (np.diff(codes[order]) == 0)):

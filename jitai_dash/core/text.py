@@ -3,6 +3,10 @@
 import math
 import re
 import unicodedata
+from collections.abc import Collection
+
+_DIGITS = re.compile(r"0*([0-9]+)")
+_ZEROS = str.maketrans("123456789", "0" * 9)
 
 
 def fold(name: str) -> str:
@@ -22,8 +26,15 @@ def likeness(participant: str) -> str:
 
 def natural_key(text: str) -> tuple[list[str | tuple[int, str]], str]:
     """Orders P2 before P10. Ids that differ only in leading zeros stay distinct."""
-    parts = re.split(r"0*([0-9]+)", text)
+    parts = _DIGITS.split(text)
     return [(len(part), part) if i % 2 else part for i, part in enumerate(parts)], text
+
+
+def in_natural_order(names: Collection[str]) -> list[str]:
+    """Ids of one shape, such as P001 and P002, need no key."""
+    shapes = "\n".join(names).translate(_ZEROS).split("\n")
+    alike = len(shapes) == len(names) and len(set(shapes)) == 1
+    return sorted(names, key=None if alike else natural_key)
 
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:

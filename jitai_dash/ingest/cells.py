@@ -62,6 +62,8 @@ def numbers(cells: Text, missing: Sequence[str] = ()) -> Floats:
     def meanings(texts: Sequence[str]) -> Floats:
         return np.array([math.nan if fold(cell) in declared else number(cell) for cell in texts])
 
+    if pa.types.is_timestamp(cells.type):
+        cells = arrow.spelled(cells)
     if (values := _cast(cells)) is None:
         common = arrow.integers(pc.index_in(arrow.filled(cells), arrow.text(_COMMON)))
         values, rest = meanings(_COMMON)[common], np.flatnonzero(common < 0)
@@ -83,7 +85,9 @@ def numbers(cells: Text, missing: Sequence[str] = ()) -> Floats:
 def _cast(cells: Text) -> Floats | None:
     # A cast that fails is slow, so the first cells decide whether to try one.
     with suppress(pa.ArrowInvalid):
-        pc.cast(cells[:100], pa.float64())
+        if arrow.is_text(cells):
+            cells = cells if (given := arrow.not_blank(cells)).all() else arrow.where(given, cells)
+            pc.cast(cells[:100], pa.float64())
         return arrow.floats(cells)
     return None
 
@@ -99,16 +103,19 @@ def _plain_numbers(cells: Text) -> Floats:
 
 def mostly_numbers(cells: Text, values: Floats) -> bool:
     """Whether this is a number column, with perhaps some cells spoiled, and not a text column."""
-    words, read = np.flatnonzero(np.isinf(values)), np.flatnonzero(np.isfinite(values))
-    if len(words) == 0:
+    if not (words := np.flatnonzero(np.isinf(values))).size:
         # F alone is as likely to be a level (of sex, say) as to mean no.
-        return not len(read) or bool(values[read].any() or arrow.matches(cells, "[0-9]|..").any())
+        plain = not arrow.is_text(cells) or np.fmax.reduce(values, initial=0) > 0
+        return bool(plain or np.isnan(values).all() or arrow.matches(cells, "[0-9]|..").any())
+    read = np.flatnonzero(np.isfinite(values))
     read = read[arrow.matches(arrow.take(cells, read), "[0-9]")]
     variety = min(2 * len(pc.unique(arrow.take(cells, words))), MANY_NUMBERS)
     return len(read) > len(words) or len(pc.unique(arrow.take(cells, read))) > variety
 
 
 def missing(cells: Text, codes: Sequence[str] = ()) -> Bools:
+    if not arrow.is_text(cells) and not codes:
+        return ~arrow.not_blank(cells)
     texts, gaps = arrow.distinct(cells), MISSING | set(map(fold, codes))
     return np.array([fold(level) in gaps for level in texts.levels], dtype=bool)[texts.codes]
 

@@ -4,7 +4,6 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 import numpy as np
-import pyarrow.compute as pc
 
 from jitai_dash.core import arrow
 from jitai_dash.core.errors import Advice, NoKey, SpecError
@@ -12,7 +11,7 @@ from jitai_dash.core.section import Names
 from jitai_dash.core.spec import Spec
 from jitai_dash.core.text import fold
 from jitai_dash.ingest import cells, roles
-from jitai_dash.ingest.keys import KeyPart
+from jitai_dash.ingest.keys import KeyPart, repeats
 from jitai_dash.ingest.merge import merge_file
 from jitai_dash.ingest.reader import FIX_KEY, Reader
 from jitai_dash.ingest.table import TextTable
@@ -59,13 +58,13 @@ def _check_numbering(reader: Reader, numeric: Mapping[str, bool]) -> None:
         part = reader.position[roles.listed(named.decision).index(name)] if named.key else None
         part = part or reader.key_part(name)
         if numeric.get(name, _counts(part)):
-            bad = ~part.counts | (name == named.decision) & (part.values % 1 != 0)
+            bad = ~part.counts | (name == named.decision) & (part.values != np.floor(part.values))
             remedy = f'{FIX_KEY} If "{name}" holds ids, ' + _LIST_IT
             reader.table.refuse(name, bad, "is not a whole decision number", remedy)
 
 
 def _counts(part: KeyPart) -> bool:
-    return 2 * int(part.counts.sum()) > len(part.counts)
+    return 2 * int(np.count_nonzero(part.counts)) > len(part.counts)
 
 
 def check_key(reader: Reader) -> None:
@@ -83,12 +82,12 @@ def check_key(reader: Reader) -> None:
         "key",
     )
     several, days = reader.spec.design.decisions_per_day or 1, reader.table.cells(time)
-    alone = several > 1 and not reader.roles.decision and len(days)
+    alone = several > 1 and not reader.roles.decision and len(days) and arrow.is_text(days)
     if alone and arrow.matches(days, "^[0-9]{4}-[0-9]{2}-[0-9]{2}$").all():
         raise NoKey(
             f'"{time}" is no key: it holds dates, with {several} decisions a day. ' + remedy
         )
-    if np.count_nonzero(np.diff(np.sort(reader.key)) == 0) < SHARED // 2:
+    if repeats(reader.key) < SHARED // 2:
         return
     merged = merge_file(reader)
     shared = int(arrow.among(reader.key, merged.key[merged.conflicting]).sum())
@@ -100,10 +99,10 @@ def check_key(reader: Reader) -> None:
 
 
 def _check_totals(reader: Reader) -> None:
-    ids = reader.participant
-    if ids is not None and reader.roles.participant:
+    ids, idle = reader.participant, reader.action < 0
+    if ids is not None and reader.roles.participant and idle.any():
         totals = np.array([fold(name).rstrip(":") in _TOTALS for name in ids.levels], dtype=bool)
-        bad, why = totals[ids.codes] & (reader.action < 0), "looks like a row of totals"
+        bad, why = totals[ids.codes] & idle, "looks like a row of totals"
         reader.table.refuse(reader.roles.participant, bad, why, "Remove it from the file.")
 
 
@@ -163,8 +162,7 @@ def decision_points(table: TextTable, spec: Spec, correcting: bool = False) -> T
     telling = np.zeros(len(table), dtype=bool)
     told = (*roles.role_columns(named, _DECIDING), *roles.outcome_columns(named))
     for name in _inputs(spec, told, list(table.columns)):
-        rest = np.flatnonzero(~telling)
-        telling[rest] = ~cells.missing(arrow.take(table.cells(name), rest))
+        telling[~telling] = ~cells.missing(table.cells(name).filter(arrow.wrap(~telling)))
         if telling.all():
             return table
     return table.take(np.flatnonzero(telling))
@@ -176,9 +174,7 @@ def with_waiting(table: TextTable) -> TextTable:
         return table
     waiting = cells.numbers(table.columns[roles.WAITING]) == 1
     columns = {
-        name: pc.if_else(
-            arrow.wrap(waiting & ~arrow.not_blank(text)), arrow.absent(len(text)), text
-        )
+        name: arrow.where(~waiting | arrow.not_blank(text), arrow.spelled(text))
         for name, text in table.columns.items()
         if name != roles.WAITING
     }

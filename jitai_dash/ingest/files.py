@@ -73,7 +73,7 @@ def _read(source: Source, spec: Spec) -> TextTable:
         source = _opened(Path(os.path.expanduser(source)))  # noqa: PTH111 (Path's raises on ~x)
     expected = roles.expected_names(spec)
     if not isinstance(source, Upload):
-        return typed.read_frame(source, expected)
+        return typed.read_frame(source, expected).spelled()
     name = source.name
     limits.check(name, len(source.data), limits.FILE_BYTES, "bytes")
     data = _unpacked(name, source.data)

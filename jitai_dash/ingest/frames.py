@@ -17,7 +17,7 @@ from jitai_dash.ingest.merge import merge_file
 from jitai_dash.ingest.reader import Reader
 from jitai_dash.ingest.roles import TableColumns
 from jitai_dash.ingest.table import TextTable
-from jitai_dash.ingest.typed import from_series
+from jitai_dash.ingest.typed import from_series, read_frame
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -28,7 +28,7 @@ _SAMPLE = 1_000
 def log_from_frame(
     frame: "pd.DataFrame", spec: Spec, tables: Mapping[str, "pd.DataFrame"] | None = None
 ) -> Log:
-    table = checks.with_waiting(files.read(frame, spec)[0])
+    table = checks.with_waiting(read_frame(frame, roles.expected_names(spec)))
     for name, other in (tables or {}).items():
         who = roles.resolve(spec, list(table.columns)).columns.participant
         ids = () if name in spec.table_names else cells.identifiers(table.cells(who or "")).levels
@@ -72,7 +72,7 @@ def _events(name: str, frame: "pd.DataFrame", spec: Spec) -> OtherTable | None:
     if not plain or named.participant not in frame or frame[named.time].dtype.kind != "M":
         return None
     codes, ids = pd.factorize(frame[named.participant])
-    who = cells.identifiers(arrow.trimmed(from_series(pd.Series(ids))))
+    who = cells.identifiers(arrow.trimmed(arrow.filled(from_series(pd.Series(ids)))))
     stamps = frame[named.time]
     time = np.asarray(stamps.array.asi8) / (
         np.timedelta64(1, "s") / np.timedelta64(1, stamps.dt.unit)

@@ -85,6 +85,12 @@ def numbered(ids: Categories | None, parts: Sequence[KeyPart], size: int) -> Int
     return key
 
 
+def repeats(key: Ints) -> int:
+    """How many rows have the key of an earlier one."""
+    rising = key if (key[1:] >= key[:-1]).all() else np.sort(key)
+    return int(np.count_nonzero(rising[1:] == rising[:-1]))
+
+
 def ranks(values: Ints | Floats) -> Ints:
     return np.unique(values, return_inverse=True)[1]
 

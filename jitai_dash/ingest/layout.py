@@ -66,11 +66,11 @@ def tidy(
     used = np.zeros(part.size, dtype=bool)
     for place, (title, column) in enumerate(zip(header, columns, strict=True)):
         name, trimmed = title.strip(), arrow.trimmed(column)
-        lengths = arrow.lengths(trimmed)
-        longest = int(lengths.max(initial=0))
+        longest = int(arrow.lengths(trimmed).max(initial=0)) if arrow.is_text(trimmed) else 0
         limits.check(part.name, max(longest, len(name)), limits.CELL_BYTES, "bytes in one cell")
         if _UNNAMED.fullmatch(fold(name)):
-            if not longest or ((place == 0 or "index" in name) and _row_names(trimmed)):
+            numbered = (place == 0 or "index" in name) and _row_names(trimmed)
+            if numbered or not arrow.not_blank(trimmed).any():
                 continue
             name = f"column {place + 1}"
         elif shared[fold(name)] > 1 and fold(name) not in expected:
@@ -79,8 +79,9 @@ def tidy(
             raise InputError(f'{part.name} has two columns named "{name}". Rename one of them.')
         seen.add(fold(name))
         named[name] = trimmed
-        used |= lengths > 0
-    table, again = TextTable(named, (part,)), used.copy()
+        if not used.all():
+            used |= arrow.not_blank(trimmed)
+    table, again = TextTable(named, (part,)), used & all(map(arrow.is_text, named.values()))
     for name, column in named.items():  # the header once more, where files were joined
         if again.any():
             again &= arrow.flags(pc.is_in(column, arrow.text([name, f"\ufeff{name}"])))

@@ -13,6 +13,7 @@ import numpy as np
 from jitai_dash.core import arrow
 from jitai_dash.core.arrays import Bools, Ints, Runs
 from jitai_dash.ingest.first_rules import FirstRules
+from jitai_dash.ingest.keys import repeats
 from jitai_dash.ingest.loads import FILES, Loads, Versions, bare
 from jitai_dash.ingest.reader import Reader
 from jitai_dash.ingest.repeats import Repeats, files_with_news
@@ -58,7 +59,7 @@ def merge(reader: Reader, rows: Versions, loads: Loads, key: Ints | None = None)
     key = reader.key if key is None else key
     size = len(key)
     none = np.zeros(size, dtype=bool)
-    if np.diff(np.sort(key)).all():
+    if not repeats(key):
         return Merged(reader, key, reader.decided, none, none, loads)
     order = np.argsort(key, kind="stable")
     keys = Runs(key[order])

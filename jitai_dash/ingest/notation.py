@@ -56,7 +56,8 @@ class Notation:
         dates = {
             name: _date_order(column)
             for name, column in columns.items()
-            if arrow.matches(column if name in dated else column[:100], times.ORDERED).any()
+            if arrow.is_text(column)
+            and arrow.matches(column if name in dated else column[:100], times.ORDERED).any()
         }
         numbers = {}
         if _foreign(separator) or any(arrow.holds(column, b",") for column in columns.values()):
@@ -102,7 +103,10 @@ def standardised(
     `file` is each row's place among `notations`. Without them, the table is one whole file.
     """
     spec = roles.resolve(spec, list(table.columns))
-    notations = [Notation.of(table, spec)] if notations is None else notations
+    if notations is None:
+        notations = [Notation.of(table, spec)]
+        if notations[0].numbers and not all(map(arrow.is_text, table.columns.values())):
+            return standardised(table.spelled(), spec)  # whose numbers show their decimal point
     place = np.zeros(len(table), dtype=np.int8) if file is None else file
     columns = dict(table.columns)
 
@@ -113,7 +117,7 @@ def standardised(
         for rule in dict.fromkeys(rule for rule in rules if rule is not None):
             rows = np.array([each == rule for each in rules])[place]
             if (changed := rewrite(name, rule, rows)) is not table.columns[name]:
-                column = pc.if_else(arrow.wrap(rows), changed, column)
+                column = arrow.where(rows, changed, column)
         return column
 
     def with_points(name: str, rule: tuple[str, bool], rows: Bools) -> Text:
@@ -143,12 +147,12 @@ def standardised(
     time, date = spec.columns.time, _date_column(table, spec)
     for name in _dated(table, spec) - ({date} - set(_keys_and_days(spec))):
         columns[name] = year_first(name)
-    if time and time in columns and date:
+    if time and time in columns and date and arrow.is_text(columns[time]):
         clock = arrow.matches(columns[time], "^[0-9]{1,2}:[0-9]{2}")
         if clock.any():
             days = arrow.filled(year_first(date, clock))
             joined = pc.binary_join_element_wise(days, columns[time], arrow.text([" "])[0])
-            columns[time] = pc.if_else(arrow.wrap(clock), joined, columns[time])
+            columns[time] = arrow.where(clock, joined, columns[time])
     return replace(table, columns=columns)
 
 
@@ -203,7 +207,7 @@ def _year_first(table: TextTable, name: str, order: str, rows: Bools) -> Text:
     turned = pc.replace_substring_regex(column, times.ORDERED, rf"\4-{month}-{day}")
     for pattern, replacement in _PADDING:
         turned = pc.replace_substring_regex(turned, pattern, replacement)
-    return pc.if_else(arrow.wrap(ordered), turned, column)
+    return arrow.where(ordered, turned, column)
 
 
 def _first(rows: Bools) -> Bools:
@@ -254,4 +258,4 @@ def _with_points(column: Text, mark: str, points_group: bool) -> Text:
     if mark == "," and not points_group:
         rows &= arrow.matches(column, ",")
     plain = pc.replace_substring_regex(column, f"[^-+−0-9eE%{mark}]", "")
-    return pc.if_else(arrow.wrap(rows), pc.replace_substring(plain, ",", "."), column)
+    return arrow.where(rows, pc.replace_substring(plain, ",", "."), column)

@@ -11,12 +11,13 @@ from typing import Any
 import numpy as np
 
 from jitai_dash.core import arrow
+from jitai_dash.core.arrow import spell
 from jitai_dash.core.errors import Advice, InputError, JitaiError
 from jitai_dash.core.spec import File, Spec
 from jitai_dash.core.text import fold
 from jitai_dash.ingest import cells, layout, limits, r_files, roles
 from jitai_dash.ingest.table import Part, TextTable, damaged
-from jitai_dash.ingest.typed import from_series, spell
+from jitai_dash.ingest.typed import from_series
 
 _KINDS = {
     "sav": ("an SPSS file", rb"\$FL[23]@\(#\)"),
@@ -117,5 +118,5 @@ def _readstat(kind: str, name: str, data: bytes, saved: File) -> Iterator[r_file
         )
         if stored == "float" and series.dtype == float:
             series = series.astype(np.float32)  # or 0.1 would gain digits
-        text = from_series(series.map(decoded) if stored == "string" else series)
+        text = arrow.filled(from_series(series.map(decoded) if stored == "string" else series))
         yield decoded(title), text, {code: decoded(label) for code, label in labels.items()}

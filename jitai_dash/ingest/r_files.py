@@ -11,11 +11,11 @@ import numpy as np
 import pyarrow as pa
 
 from jitai_dash.core import arrow
-from jitai_dash.core.arrow import Text
+from jitai_dash.core.arrow import Text, spell
 from jitai_dash.core.errors import Advice, InputError
 from jitai_dash.core.spec import File
 from jitai_dash.ingest import limits
-from jitai_dash.ingest.typed import as_text, spell, weight
+from jitai_dash.ingest.typed import weight
 
 Variable: TypeAlias = tuple[str, Text, Mapping[Any, str]]
 """A column's name, its cells, and the label of each value that has one."""
@@ -70,7 +70,7 @@ def read(name: str, data: bytes, saved: File) -> Iterator[Variable]:
         )
         column = _column(values(vector), about)
         limits.check_unpacked(name, weight(column), len(data), limits.REPEATED_BYTES)
-        yield title, as_text(column), dict(zip(about["labels"], words, strict=False))
+        yield title, arrow.filled(column), dict(zip(about["labels"], words, strict=False))
 
 
 def _named(node: Any) -> dict[str, Any]:

@@ -221,15 +221,16 @@ class Reader:
     def delivered(self) -> Ints | None:
         if not self.roles.delivered:
             return None
-        text = self.table.cells(self.roles.delivered)
+        found = arrow.distinct(self.table.cells(self.roles.delivered))
+        text = arrow.text(found.levels)
         action = cells.choices(text, self.spec.design.actions)
         codes = np.where(action >= 0, action, cells.choices(text, ("0", "1")))
-        bad = (codes < 0) & ~np.isnan(cells.numbers(text, self.spec.design.missing))
+        bad = ((codes < 0) & ~np.isnan(cells.numbers(text, self.spec.design.missing)))[found.codes]
         remedy = Advice(
             f"{_FIX} To do without the column, set delivered = false under [columns].", "delivered"
         )
         self.table.refuse(self.roles.delivered, bad, "is neither an action nor yes or no", remedy)
-        return codes
+        return codes[found.codes]
 
     @cached_property
     def excluded(self) -> Bools:
@@ -244,7 +245,7 @@ class Reader:
         logged = sources.logged_inputs(spec, listed(self.roles.action))
         decided = np.full(len(self.table), not logged)
         for name in inputs(spec, logged, names):
-            decided |= arrow.flags(self.table.cells(name).is_valid())
+            decided |= arrow.given(self.table.cells(name))
         for name in inputs(spec, role_columns(self.roles, ("available", "probability")), names):
             if not decided.all() and name not in key_columns(self.roles):
                 decided |= arrow.not_blank(self.table.cells(name))

@@ -75,7 +75,7 @@ class Repeats:
             bare(self.every, rows),
             self.keys.run[some],
             self.codes(column, name),
-            arrow.flags(column.is_valid()),
+            arrow.given(column),
             ~self.decided[some],
             None if updated is None else updated[rows],
         )

@@ -30,6 +30,8 @@ class Part:
     separator: str | None = None
     coded: tuple[str, ...] = ()
     """The columns that hold codes, for all of which the file has labels."""
+    frame: object = None
+    """The data frame whose memory its cells share. While it lives, pandas copies on write."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +61,10 @@ class TextTable:
         taken = {name: arrow.take(cells, rows) for name, cells in self.columns.items()}
         return TextTable(taken, tuple(parts))
 
+    def spelled(self) -> "TextTable":
+        """With text in place of any typed column."""
+        return replace(self, columns={n: arrow.spelled(each) for n, each in self.columns.items()})
+
     def spelled_as(self, known: Iterable[str]) -> "TextTable":
         """With the headers in the letter case and spacing that the study already uses."""
         own = {fold(name): name for name in known}
@@ -66,7 +72,7 @@ class TextTable:
         return replace(self, columns=renamed)
 
     def head(self, size: int = 20) -> list[dict[str, str | None]]:
-        shown = [cells[:size].to_pylist() for cells in self.columns.values()]
+        shown = [arrow.spelled(cells[:size]).to_pylist() for cells in self.columns.values()]
         return [dict(zip(self.columns, row, strict=True)) for row in zip(*shown, strict=True)]
 
     def problems(self, column: str, bad: Bools, why: str) -> list[Problem]:

@@ -54,8 +54,9 @@ def seconds(
     In the hour that a clock change repeats, `fold` picks the first (0) or the second (1).
     """
     local = partial(from_local, zone=zone, fold=fold)
-    if not missing:
-        for kind in (pa.timestamp("us"), pa.timestamp("us", "UTC")):
+    typed = pa.types.is_timestamp(cells.type)
+    if (typed or arrow.is_text(cells)) and not any("-" in code[1:] for code in missing):
+        for kind in map(partial(pa.timestamp, "us"), [cells.type.tz] if typed else [None, "UTC"]):
             with suppress(pa.ArrowInvalid):
                 pc.cast(cells[:100], kind)
                 clock = _plausible(arrow.floats(pc.cast(cells, kind).view(pa.int64())) / 1e6)
@@ -68,7 +69,8 @@ def seconds(
 
 
 def _plausible(clock: Floats) -> Floats:
-    return np.where((clock < EARLIEST) | (clock > LATEST), UNREADABLE, clock)
+    clock[(clock < EARLIEST) | (clock > LATEST)] = UNREADABLE
+    return clock
 
 
 def _counted(values: Floats, local: Callable[[Floats], Floats]) -> Floats:
@@ -87,7 +89,7 @@ def _counted(values: Floats, local: Callable[[Floats], Floats]) -> Floats:
 
 def _spelled(cells: Text, local: Callable[[Floats], Floats], order: DateOrder | None) -> Floats:
     """Dates and clock times each repeat, so each different one is read once."""
-    dates, clocks = map(arrow.distinct, pc.extract_regex(cells, _SPLIT).flatten())
+    dates, clocks = map(arrow.distinct, pc.extract_regex(arrow.spelled(cells), _SPLIT).flatten())
     midnight = np.array([_date(" ".join(words.split()), order) for words in dates.levels])
     since, offset = (each[clocks.codes] for each in _clocks(arrow.text(clocks.levels)))
     clock = _plausible(midnight[dates.codes] + since)

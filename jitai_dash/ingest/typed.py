@@ -1,10 +1,8 @@
-"""Formats whose cells have types (data frames, Parquet, JSON Lines), spelled out as text."""
+"""Formats whose cells have types: data frames, Parquet and JSON Lines."""
 
 import json
-import math
 import re
 from collections.abc import Collection, Iterator
-from contextlib import suppress
 from itertools import chain, islice
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from jitai_dash.core import arrow
-from jitai_dash.core.arrow import Text
+from jitai_dash.core.arrow import Text, spell
 from jitai_dash.core.errors import Problem
 from jitai_dash.ingest import layout, limits
 from jitai_dash.ingest.table import Part, TextTable, damaged, unreadable
@@ -23,32 +21,8 @@ if TYPE_CHECKING:
 
 FRAME = "the data frame"
 BATCH = 5_000
+_EXACT = (pa.types.is_integer, pa.types.is_float64, pa.types.is_boolean, pa.types.is_timestamp)
 _JSON_START = re.compile(r"[^\s,\[\]]")
-
-
-def as_text(column: pa.Array | pa.ChunkedArray) -> Text:
-    """A typed column as a file would spell it."""
-    if pa.types.is_dictionary(column.type):
-        column = column.cast(column.type.value_type)
-    column = arrow.whole(column)
-    if pa.types.is_floating(column.type):
-        with suppress(pa.ArrowException):  # or a long id would be spelled with an exponent
-            column = pc.cast(column, pa.int64())
-    try:
-        spelled = pc.cast(column, pa.string())
-    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
-        return arrow.text([spell(value) for value in column.to_pylist()])
-    if pa.types.is_timestamp(column.type):
-        spelled = pc.replace_substring_regex(spelled, r"\.0+($|[-+Z])", r"\1")
-    return arrow.filled(spelled)
-
-
-def spell(value: object) -> str:
-    """One typed value as a file would spell it."""
-    if isinstance(value, float):
-        whole = math.isfinite(value) and value.is_integer() and abs(value) < 1e16
-        return "" if math.isnan(value) else str(int(value)) if whole else repr(float(value))
-    return "" if value is None else str(value)
 
 
 def weight(column: pa.Array) -> int:
@@ -62,19 +36,23 @@ def weight(column: pa.Array) -> int:
 
 
 def from_series(series: "pd.Series[Any]") -> Text:
+    """Numbers and times keep their types where their text would be read as the same values."""
+    plain = series.dtype == np.float64  # whose NaN need not be made null
     try:
-        return as_text(pa.array(series, from_pandas=True))
+        column = arrow.whole(pa.array(series.to_numpy() if plain else series))
     except (pa.ArrowException, OverflowError, UnicodeError):
         return arrow.text(list(map(spell, series.astype(object).where(series.notna(), None))))
+    return column if any(is_a(column.type) for is_a in _EXACT) else arrow.filled(column)
 
 
 def read_frame(frame: "pd.DataFrame", expected: Collection[str]) -> TextTable:
+    """Its typed columns are not spelled out, as they must be for the store."""
     limits.check_shape(FRAME, *frame.shape)
     named = [name for name in frame.index.names if name is not None and name not in frame.columns]
-    if named:
-        frame = frame.reset_index(named)
+    frame = frame.reset_index(named) if named else frame.copy(deep=False)
     columns = [from_series(series) for _, series in frame.items()]
-    return layout.tidy(Part(FRAME, len(frame)), list(map(str, frame.columns)), columns, expected)
+    part = Part(FRAME, len(frame), frame=frame)
+    return layout.tidy(part, list(map(str, frame.columns)), columns, expected)
 
 
 def read_parquet(name: str, data: bytes, expected: Collection[str]) -> TextTable:
@@ -103,7 +81,7 @@ def read_parquet(name: str, data: bytes, expected: Collection[str]) -> TextTable
         raise damaged(name, "Parquet", error) from None
     while any(pa.types.is_struct(kind) for kind in table.schema.types):
         table = table.flatten()
-    columns = [as_text(column) for column in table.columns]
+    columns = [arrow.filled(arrow.whole(column)) for column in table.columns]
     return layout.tidy(Part(name, len(table)), table.column_names, columns, expected)
 
 

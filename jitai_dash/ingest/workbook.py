@@ -11,11 +11,11 @@ import numpy as np
 
 from jitai_dash.core import arrow
 from jitai_dash.core.arrays import Ints
+from jitai_dash.core.arrow import spell
 from jitai_dash.core.errors import Advice, InputError, JitaiError, suggest
 from jitai_dash.core.text import fold
 from jitai_dash.ingest import layout, limits
 from jitai_dash.ingest.table import Part, TextTable
-from jitai_dash.ingest.typed import spell
 
 Sheet: TypeAlias = Iterator[tuple[int, Sequence[Any]]]
 """Numbered rows. Nothing is read until the first is asked for."""

@@ -40,6 +40,7 @@ class Record:
         self.changes = history.changes(CHANGES_KEPT)
         self.exclusions, self.notes = history.exclusions, history.notes()
         self.amendments, self.withdrawn = history.amendments(), history.withdrawals()
+        self.statuses, self.unlogged = history.statuses(), history.withdrawals(without_rows=True)
         self.updates = None
         if PARAMETERS in self.study.tables:
             self.updates = Content.read(Ledger(history, PARAMETERS))
@@ -58,7 +59,8 @@ class Record:
             earlier
             and 0 < len(since) == revision - earlier.revision
             and not any(
-                each.kind not in ("note", "finish", "reopen", "blind", "unblind") for each in since
+                each.kind not in ("note", "status", "finish", "reopen", "blind", "unblind")
+                for each in since
             )
         ):
             log, waiting = earlier.log, earlier.waiting_outcomes
@@ -76,7 +78,9 @@ class Record:
             exclusions=self.exclusions,
             notes=self.notes,
             amendments=self.amendments,
+            statuses=self.statuses,
             withdrawn=self.withdrawn,
+            withdrawn_without_rows=self.unlogged,
             parameters=(self.updates and self.updates.parameters()) or parameters.from_log(log),
             waiting_outcomes=waiting,
             truth=self.study.truth,
