@@ -4,7 +4,6 @@ WCLS and EMEE are usually written with centred actions. As Z holds S, centring s
 columns, so it changes neither the effects nor their sandwich.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,10 +11,9 @@ import numpy as np
 from jitai_dash.core.arrays import Floats
 from jitai_dash.core.errors import NotEstimable
 from jitai_dash.core.text import counted
+from jitai_dash.inference.products import BLOCK, blocks
 from jitai_dash.inference.sample import Sample
 
-_BLOCK = 8192
-"""Rows at a time: few enough that the temporaries stay in the processor's cache."""
 _COLLINEAR = 1e-12
 """The share of a term's variance that earlier terms must leave unexplained."""
 
@@ -30,10 +28,6 @@ class Regressors:
     """The effects' coefficients start here, and run by action and then term."""
 
 
-def blocks(size: int) -> Iterator[slice]:
-    return (slice(start, start + _BLOCK) for start in range(0, size, _BLOCK))
-
-
 def design(sample: Sample) -> Regressors:
     """Builds a sample's regressors. Refuses too few rows, and features that repeat each other."""
     controls, moderators = len(sample.terms), sample.moderators
@@ -42,7 +36,7 @@ def design(sample: Sample) -> Regressors:
     _require_every_action(sample)
     features = sample.features.T
     # Whitening removes the rest of the mean, so that of some of the rows will do.
-    centre = features[:, :: 1 + len(sample) // _BLOCK].mean(axis=1, keepdims=True)
+    centre = features[:, :: 1 + len(sample) // BLOCK].mean(axis=1, keepdims=True)
     centre[0] = 0
     whiten = _whitening(sample, centre)
 

@@ -20,6 +20,7 @@ from jitai_dash.inference.distal import fit_distal
 from jitai_dash.inference.estimators import RegressionFit, fit, row_weights, weights_missing
 from jitai_dash.inference.excursions import analysed_log, randomised_log
 from jitai_dash.inference.intervals import ellipse
+from jitai_dash.inference.products import inner
 from jitai_dash.inference.resolving import estimator, planned_as
 from jitai_dash.inference.result import AnalysisResult
 from jitai_dash.inference.sample import Sample, draw, due_rows, usable_rows
@@ -165,7 +166,7 @@ def estimate_effects(log: Log, analysis: Analysis) -> Effects:
             anytime = model.anytime(fitted).estimates(analysis.level)
     weight = row_weights(sample, model.method) * sample.observed
     total = weight.sum()
-    largest, effective = weight.max() * sample.rows_used / total, total**2 / (weight @ weight)
+    largest, effective = weight.max() * sample.rows_used / total, total**2 / inner(weight, weight)
     name, spec, tests = planned_as(log, analysis), log.spec, joint_tests(fitted)
     role = spec.role_of(name) if name else "exploratory"
     assert sample.moderation is not None
@@ -223,10 +224,11 @@ def _p_value(
 
 
 def _by_action(sample: Sample) -> Iterator[ActionSummary]:
-    outcome = np.where(sample.observed, sample.outcome, 0)
     for code, action in enumerate(sample.actions):
         count = int(np.count_nonzero(rows := sample.observed & (sample.action == code)))
-        yield ActionSummary(action, count, float(outcome @ rows) / count if count else None)
+        yield ActionSummary(
+            action, count, float(inner(sample.filled, rows)) / count if count else None
+        )
 
 
 @per_log

@@ -9,7 +9,8 @@ import numpy as np
 
 from jitai_dash.core.arrays import Floats
 from jitai_dash.core.errors import NotEstimable
-from jitai_dash.inference.design import Regressors, blocks, require_identified
+from jitai_dash.inference.design import Regressors, require_identified
+from jitai_dash.inference.products import blocks, inner, inverse, moments, predict
 from jitai_dash.inference.sample import Sample
 
 Family: TypeAlias = Literal["linear", "logistic", "poisson", "emee"]
@@ -17,6 +18,7 @@ Family: TypeAlias = Literal["linear", "logistic", "poisson", "emee"]
 _ITERATIONS = 30
 """Under separation Newton's steps never shrink; this stops them before the means saturate."""
 _HALVINGS = 30
+_STACKED_ITERATIONS = 12
 _CONVERGED = 1e-7
 """A last step this short leaves an error of about its square."""
 _ROUGHLY = 0.05
@@ -41,7 +43,11 @@ class Equations:
 
 @dataclass(frozen=True, eq=False)
 class GLM:
-    """A weighted regression. Rows of weight zero play no part, but get a residual."""
+    """A weighted regression. Rows of weight zero play no part, but get a residual.
+
+    With a leading axis it is a stack of regressions. Then nothing is refused, and one that is not
+    solved in a few steps has NaN for its coefficients.
+    """
 
     x: Floats
     outcome: Floats
@@ -59,28 +65,24 @@ class GLM:
         """Solves the equations. `check` may refuse the regressors' weighted outer products."""
         if self.family == "linear":
             bread, total = self._moments(check)
-            coefficients = np.asarray(np.linalg.solve(bread, total))
-            residual = coefficients @ self.x
+            coefficients = np.matvec(inverse(bread), total)
+            residual = predict(coefficients, self.x)
             np.subtract(self.outcome, residual, out=residual)
             return Equations(coefficients, self.weight, residual, None, bread, 0 * total)
         with np.errstate(over="ignore", invalid="ignore", divide="ignore"):
-            return self._newton(self._start(check) if start is None else start)
+            newton = self._newton if self.x.ndim == 2 else self._stacked_newton
+            return newton(self._start(check) if start is None else start)
 
     def _moments(self, check: Callable[[Floats], None] | None) -> tuple[Floats, Floats]:
         """Σ w x xᵀ with the penalty, and Σ w x Y."""
-        size = len(self.x)
-        moments, total = np.zeros((size, size)), np.zeros(size)
-        for rows in blocks(len(self.weight)):
-            weighted = self.x[:, rows] * self.weight[rows]
-            moments += weighted @ self.x[:, rows].T
-            total += weighted @ self.outcome[rows]
+        squares, total = moments(self.x, self.weight, self.outcome)
         if check:
-            check(moments)
-        return moments if self.penalty is None else moments + self.penalty, total
+            check(squares)
+        return squares if self.penalty is None else squares + self.penalty, total
 
     def _start(self, check: Callable[[Floats], None] | None) -> Floats:
         """The fit to a thinned copy of a large sample, which halves the steps; else the mean."""
-        if len(self.outcome) > _LARGE:
+        if self.outcome.shape[-1] > _LARGE:
             x, outcome, weight = (
                 each[..., ::_THINNING].copy() for each in (self.x, self.outcome, self.weight)
             )
@@ -89,29 +91,45 @@ class GLM:
                 return thinned.solve(check=check).coefficients
         if check:
             self._moments(check)
-        mean, start = self.outcome @ self.weight / self.weight.sum(), np.zeros(len(self.x))
-        start[0] = np.log(mean / (1 - mean) if self.family == "logistic" else mean)
+        mean = inner(self.outcome, self.weight) / self.weight.sum(axis=-1)
+        start = np.zeros(self.x.shape[:-1])
+        start[..., 0] = np.log(mean / (1 - mean) if self.family == "logistic" else mean)
         return start
 
     def _at(self, coefficients: Floats) -> Equations:
-        size, first, emee = len(coefficients), self.controls, self.family == "emee"
-        residual, slope = np.empty((2, len(self.outcome)))
-        weight = np.empty(len(self.outcome)) if emee else self.weight
-        bread = np.zeros((size, size)) if self.penalty is None else self.penalty.copy()
-        score = -bread @ coefficients
-        for rows in blocks(len(self.outcome)):
-            x = self.x[:, rows]
-            mean = mean_of(self.family, coefficients @ x)
+        effects, emee = slice(self.controls, None), self.family == "emee"
+        residual, slope = np.empty_like(self.outcome), np.empty_like(self.outcome)
+        weight = np.empty_like(self.outcome) if emee else self.weight
+        bread = np.zeros((*coefficients.shape, coefficients.shape[-1]))
+        bread += 0 if self.penalty is None else self.penalty
+        score, across = -np.matvec(bread, coefficients), coefficients[..., None, :]
+        for block in blocks(self.outcome.shape[-1]):
+            x, rows = self.x[..., block], (..., None, block)
+            mean = mean_of(self.family, across @ x)
             np.subtract(self.outcome[rows], mean, out=residual[rows])
-            slope[rows] = mean * (1 - mean) if self.family == "logistic" else mean
+            np.multiply(mean, 1 - mean if self.family == "logistic" else 1, out=slope[rows])
             if emee:
-                weight[rows] = self.weight[rows] * np.exp(-coefficients[first:] @ x[first:])
+                weight[rows] = self.weight[rows] * np.exp(
+                    -across[..., effects] @ x[..., effects, :]
+                )
             jacobian = x * (weight[rows] * slope[rows])
             if emee:  # Its weights depend on the effects too.
-                np.multiply(x[first:], weight[rows] * self.outcome[rows], out=jacobian[first:])
-            bread += x @ jacobian.T
-            score += x @ (weight[rows] * residual[rows])
+                jacobian[..., effects, :] = x[..., effects, :] * (weight[rows] * self.outcome[rows])
+            bread += x @ jacobian.mT
+            score += (x @ (weight[rows] * residual[rows]).mT)[..., 0]
         return Equations(coefficients, weight, residual, slope, bread, score)
+
+    def _stacked_newton(self, coefficients: Floats) -> Equations:
+        for _ in range(_STACKED_ITERATIONS):
+            current = self._at(coefficients)
+            step = np.matvec(inverse(current.bread), current.score)
+            length = np.abs(step).max(axis=-1, keepdims=True)
+            coefficients = coefficients + step / np.maximum(length, 1)
+            if not (length >= self.tolerance).any():
+                break
+        return replace(
+            current, coefficients=np.where(length < self.tolerance, coefficients, np.nan)
+        )
 
     def _newton(self, start: Floats) -> Equations:
         current = self._at(start)
@@ -143,18 +161,17 @@ def solve(
 ) -> Equations:
     """Solves an estimator's equations over the observed outcomes, or refuses with the reason."""
     _require_variation(sample, family)
-    outcome = sample.outcome
     if sample.rows_used < len(sample):
-        outcome, weight = np.where(sample.observed, outcome, 0), weight * sample.observed
+        weight = weight * sample.observed
     regression = GLM(
         regressors.x,
-        outcome,
+        sample.filled,
         family,
         weight,
         regressors.controls,
         tolerance=_ROUGHLY if roughly else _CONVERGED,
     )
-    return regression.solve(check=lambda moments: require_identified(moments, sample))
+    return regression.solve(check=lambda squares: require_identified(squares, sample))
 
 
 def mean_of(family: Family, predictor: Floats) -> Floats:

@@ -14,6 +14,7 @@ from jitai_dash.inference.design import Regressors, design
 from jitai_dash.inference.equations import GLM, Equations, Family, solve
 from jitai_dash.inference.intervals import Reference, anytime_multiplier, summarise
 from jitai_dash.inference.missing import pseudo_outcomes
+from jitai_dash.inference.products import inner
 from jitai_dash.inference.sample import Sample
 from jitai_dash.inference.sandwich import Clustering, clustering, influence
 
@@ -29,7 +30,7 @@ OUTCOME_MODELS: dict[OutcomeType, Family] = {
     "binary": "logistic",
     "count": "poisson",
 }
-_SCALES: dict[Family, EffectScale] = {
+SCALES: dict[Family, EffectScale] = {
     "linear": "difference",
     "logistic": "log_odds_ratio",
     "poisson": "log_ratio",
@@ -96,7 +97,7 @@ class RegressionFit:
 
     @property
     def scale(self) -> EffectScale:
-        return _SCALES[self.family]
+        return SCALES[self.family]
 
     @property
     def effects(self) -> Ints:
@@ -253,18 +254,18 @@ def _fit_jointly(
     else:
         rule, added = clustering(participants, size, method, cluster, size - made.controls), None
         if not complete:
-            _require_noise(solved.residual[sample.observed, None], solved, len(sample))
+            noise = solved.residual * sample.observed
+            _require_noise(np.sqrt(inner(noise, noise)), solved, len(sample))
             pseudo = pseudo_outcomes(made, sample, family)
             regression = GLM(made.x, pseudo.values, family, weight, made.controls)
             solved = regression.solve(solved.coefficients)
-            clusters = bounds if rule.by == "participant" else np.arange(len(sample) + 1)
-            added = pseudo.scores(solved, clusters)
+            added = pseudo.scores(size, solved.weight, bounds if rule.by == "participant" else None)
         spread = pulls = influence(made, solved, bounds, rule, added)
         if rule.by == "row":
             pulls = np.add.reduceat(spread, bounds[:-1], axis=1)
     sizes, vectors = np.linalg.eigh(spread @ spread.T)
     root = (vectors * np.sqrt(np.maximum(sizes, 0))).T
-    _require_noise(root[:, made.controls :], solved)
+    _require_noise(np.linalg.norm(root[:, made.controls :], axis=0), solved)
 
     basis = _centred(made.basis, sample) if method == "wcls" else made.basis
     events = int(np.count_nonzero(sample.outcome > 0)) if sample.outcome_type == "binary" else None
@@ -350,9 +351,7 @@ def _centred(basis: Floats, sample: Sample) -> Floats:
 
 
 def _require_noise(noise: Floats, solved: Equations, rows: int = 1) -> None:
-    if not np.all(
-        np.linalg.norm(noise, axis=0) > 1e-13 * rows**0.5 * np.abs(solved.coefficients).max()
-    ):
+    if not np.all(noise > 1e-13 * rows**0.5 * np.abs(solved.coefficients).max()):
         raise NotEstimable(
             "perfect_fit",
             "The action and the features reproduce the outcome exactly, so there is no "

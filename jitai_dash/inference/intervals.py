@@ -1,5 +1,6 @@
 """From estimates and their covariance to intervals, joint tests and joint regions."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -30,6 +31,24 @@ def summarise(
     p_value = 2 * float(special.ndtr(tail) if df is None else special.stdtr(df, tail))
     lower, upper = estimate - margin, estimate + margin
     return Estimate(action, term, scale, estimate, std_error, lower, upper, df, p_value)
+
+
+def summarise_all(
+    names: Iterable[tuple[str, str]],
+    scale: EffectScale,
+    values: Floats,
+    errors: Floats,
+    level: float,
+) -> list[Estimate]:
+    """As `summarise`, for many estimates by row. Each name is an action and a term."""
+    margin, p_values = critical_value(level, None) * errors, 2 * special.ndtr(-abs(values) / errors)
+    numbers = np.column_stack([values, errors, values - margin, values + margin, p_values]).tolist()
+    return [
+        Estimate(action, term, scale, value, error, lower, upper, None, p_value)
+        for (action, term), (value, error, lower, upper, p_value) in zip(
+            names, numbers, strict=True
+        )
+    ]
 
 
 def side_of_zero(estimate: Estimate) -> int:

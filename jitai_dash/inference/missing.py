@@ -10,24 +10,54 @@ import numpy as np
 
 from jitai_dash.core.arrays import Bools, Floats, Ints
 from jitai_dash.core.errors import NotEstimable
-from jitai_dash.inference.design import Regressors, blocks
-from jitai_dash.inference.equations import GLM, Equations, Family, mean_of
+from jitai_dash.core.work import run_all
+from jitai_dash.inference.design import Regressors
+from jitai_dash.inference.equations import GLM, Family
+from jitai_dash.inference.products import cluster_sums, inverse, moments, predict
 from jitai_dash.inference.sample import Sample
 
-_RARE = 0.05
+RARE = 0.05
 """Both a chance of being observed, and the share of rows that may have less."""
+_WORTH_THREADS = 200_000
 
 
-@dataclass(frozen=True, eq=False)
-class _Nuisance:
-    """One of the two regressions over an action's rows."""
+class Nuisances:
+    """The regressions `e` and `m` for one action, in one sample or in a stack of them.
 
-    action: int
-    rows: Ints
-    z: Floats
-    solved: Equations
-    derivative: Floats
-    """Of each row's pseudo-outcome, in this regression's linear predictor."""
+    Args:
+        response: The regression of R. Its weights say which rows have the action.
+        outcome: Zero where it is missing.
+        probability: Of the action taken.
+        family: The estimator's.
+    """
+
+    def __init__(self, response: GLM, outcome: Floats, probability: Floats, family: Family) -> None:
+        self.z, seen = response.x, response.outcome
+        mean: Family = "linear" if family == "linear" else "poisson"
+        self.e = response.solve()
+        self.m = GLM(self.z, outcome, mean, seen / probability, penalty=response.penalty).solve()
+        chance = seen - self.e.residual
+        weight = seen / chance
+        surprise = weight * self.m.residual
+        self.change = surprise - self.m.residual
+        """From the outcome to the pseudo-outcome."""
+        surprise *= np.subtract(chance, 1, out=chance)
+        np.subtract(1, weight, out=weight)
+        self._derivatives = surprise, weight if self.m.slope is None else weight * self.m.slope
+
+    def rare(self, z: Floats) -> Bools:
+        """Whether an outcome is rarely observed at these features."""
+        return predict(self.e.coefficients, z) < np.log(RARE / (1 - RARE))
+
+    def scores(self, weight: Floats, bounds: Ints | None) -> Floats:
+        """Features by clusters: what each adds to the estimator's equations, given its weights."""
+        by_e, by_m = (
+            moments(self.z, weight * derivative)[0]
+            @ inverse(solved.bread)
+            @ cluster_sums(self.z, solved.weight * solved.residual, bounds)
+            for solved, derivative in zip((self.e, self.m), self._derivatives, strict=True)
+        )
+        return np.asarray(by_e + by_m)
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,25 +65,20 @@ class PseudoOutcomes:
     """The outcomes that stand in for the observed and the missing ones."""
 
     values: Floats
-    nuisances: tuple[_Nuisance, ...]
+    by_action: dict[int, tuple[Ints, Nuisances]]
+    """The rows and the regressions of each action that lacks an outcome."""
     moderators: int
 
-    def scores(self, solved: Equations, bounds: Ints) -> Floats:
+    def scores(self, size: int, weight: Floats, bounds: Ints | None) -> Floats:
         """Coefficients by clusters: what each adds to the equations through `e` and `m`."""
-        scores = np.zeros((len(solved.bread), len(bounds) - 1))
-        for each in self.nuisances:
-            z, size = each.z, len(each.z)
-            pull = solved.weight[each.rows] * each.derivative
-            cross = sum((z[:, rows] * pull[rows]) @ z[:, rows].T for rows in blocks(len(pull)))
-            starts = np.searchsorted(each.rows, bounds)
-            clusters = np.flatnonzero(np.diff(starts))
-            residual = each.solved.weight * each.solved.residual
-            own = np.stack([np.add.reduceat(term * residual, starts[clusters]) for term in z])
-            added = cross @ np.linalg.inv(each.solved.bread) @ own
-            scores[:size, clusters] += added
-            if each.action:
-                first = size + (each.action - 1) * self.moderators
-                scores[first : first + self.moderators, clusters] += added[: self.moderators]
+        scores = np.zeros((size, len(weight) if bounds is None else len(bounds) - 1))
+        for action, (rows, fitted) in self.by_action.items():
+            own = None if bounds is None else np.searchsorted(rows, bounds)
+            added = fitted.scores(weight[rows], own)
+            first = len(added) + (action - 1) * self.moderators
+            terms = [*range(len(added)), *range(first, first + self.moderators * (action > 0))]
+            for term, part in zip(terms, [*added, *added], strict=False):
+                scores[term][rows if bounds is None else slice(None)] += part
         return scores
 
 
@@ -61,24 +86,23 @@ def pseudo_outcomes(regressors: Regressors, sample: Sample, family: Family) -> P
     """Fits both regressions for each action that lacks an outcome."""
     size = regressors.controls
     features, penalty = regressors.x[:size], _ridge(regressors.basis[:size, :size])
-    values, nuisances = sample.outcome.copy(), []
-    for action in np.unique(sample.action[~sample.observed]).tolist():
+    values = sample.filled.copy()
+
+    def fit(action: int) -> tuple[Ints, Nuisances]:
         rows = np.flatnonzero(sample.action == action)
-        z, observed = features.take(rows, axis=1), sample.observed[rows]
-        seen, outcome = observed.astype(np.float64), np.where(observed, values[rows], 0)
-        response = GLM(z, seen, "logistic", np.ones(len(rows)), penalty=penalty).solve()
-        _require_observed(response.coefficients @ features < np.log(_RARE / (1 - _RARE)), sample)
-        mean: Family = "linear" if family == "linear" else "poisson"
-        model = GLM(z, outcome, mean, seen / sample.probability[rows], penalty=penalty).solve()
-        e, m = mean_of("logistic", response.coefficients @ z), mean_of(mean, model.coefficients @ z)
-        weight = seen / e
-        surprise = weight * (outcome - m)
-        values[rows] = m + surprise
-        nuisances += [
-            _Nuisance(action, rows, z, response, surprise * (e - 1)),
-            _Nuisance(action, rows, z, model, 1 - weight if mean == "linear" else m - weight * m),
-        ]
-    return PseudoOutcomes(values, tuple(nuisances), sample.moderators)
+        z, seen = features.take(rows, axis=1), sample.observed[rows].astype(np.float64)
+        response, outcome = (
+            GLM(z, seen, "logistic", np.ones(len(rows)), penalty=penalty),
+            values[rows],
+        )
+        fitted = Nuisances(response, outcome, sample.probability[rows], family)
+        _require_observed(fitted.rare(features), sample)
+        values[rows] = outcome + fitted.change
+        return rows, fitted
+
+    actions = np.unique(sample.action[~sample.observed]).tolist()
+    found = run_all(fit, actions, threads=None if len(sample) > _WORTH_THREADS else 1)
+    return PseudoOutcomes(values, dict(zip(actions, found, strict=True)), sample.moderators)
 
 
 def _ridge(basis: Floats) -> Floats:
@@ -90,7 +114,7 @@ def _ridge(basis: Floats) -> Floats:
 
 
 def _require_observed(rare: Bools, sample: Sample) -> None:
-    if (share := np.count_nonzero(rare) / len(rare)) <= _RARE:
+    if (share := np.count_nonzero(rare) / len(rare)) <= RARE:
         return
     where = ""
     if len(sample.terms) > 1 and share < 1:

@@ -76,6 +76,15 @@ class Sample:
         return ~np.isnan(self.outcome)
 
     @cached_property
+    def filled(self) -> Floats:
+        """The outcomes, with zero for those that are missing."""
+        if self.rows_used == len(self):
+            return self.outcome
+        filled = self.outcome.copy()
+        filled[~self.observed] = 0
+        return filled
+
+    @cached_property
     def rows_used(self) -> int:
         """How many rows have an outcome."""
         return int(np.count_nonzero(self.observed))

@@ -10,6 +10,7 @@ from jitai_dash.core.errors import NotEstimable
 from jitai_dash.core.text import counted
 from jitai_dash.inference.design import Regressors
 from jitai_dash.inference.equations import Equations
+from jitai_dash.inference.products import BLOCK, cluster_sums, inner, inverse, moments
 
 _FEWEST_DF = 3
 _CORRECTED_UP_TO = 50
@@ -66,25 +67,12 @@ def influence(
     what each cluster adds to its u_c through the models for missing outcomes.
     """
     x, bread = regressors.x, solved.bread
-    weighted = solved.weight * solved.residual
     if rule.by == "row":
-        inverse, curvature = np.linalg.inv(bread), _curvature(solved)
-        directions = inverse @ x
-        spare = 1 - np.einsum("ij,ij->j", directions, x) * curvature
-        alone = np.abs(spare) < _SINGULAR
-        _require_shared(directions[:, alone].T, regressors.controls, "row")
-        spare[alone] = np.inf
-        if added is None:
-            directions *= weighted / spare
-            return directions
-        added = inverse @ added
-        weighted += curvature * np.einsum("ij,ij->j", added, x)
-        return np.asarray(added + directions * (weighted / spare))
+        pulls, directions, spare = row_influence(x, solved, added)
+        _require_shared(directions[:, np.isinf(spare)].T, regressors.controls, "row")
+        return pulls
 
-    buffer = np.empty_like(weighted)
-    scores = np.stack(
-        [np.add.reduceat(np.multiply(row, weighted, buffer), bounds[:-1]) for row in x]
-    )
+    scores = cluster_sums(x, solved.weight * solved.residual, bounds)
     spread = np.linalg.eigvalsh(scores @ scores.T)
     # Where one participant alone informs a coefficient, every score for it is zero.
     few = len(bounds) - 1 < len(x) + _FEWEST_DF
@@ -112,6 +100,22 @@ def influence(
     return np.asarray(np.linalg.solve(bread - shares, scores.T[..., None])[..., 0].T)
 
 
+def row_influence(x: Floats, solved: Equations, added: Floats | None) -> tuple[Floats, ...]:
+    """Each row's HC3 influence, its direction, and one less its leverage. It takes stacks too.
+
+    The last is infinite for a row that alone informs its direction.
+    """
+    undo, curvature = inverse(solved.bread), _curvature(solved)
+    directions, weighted = undo @ x, solved.weight * solved.residual
+    spare = 1 - inner(directions.mT, x.mT) * curvature
+    spare[np.abs(spare) < _SINGULAR] = np.inf
+    if added is not None:
+        added = undo @ added
+        weighted += curvature * inner(added.mT, x.mT)
+    pulls = directions * (weighted / spare)[..., None, :]
+    return pulls if added is None else np.add(pulls, added, out=pulls), directions, spare
+
+
 def _curvature(solved: Equations) -> Floats:
     return solved.weight if solved.slope is None else solved.weight * solved.slope
 
@@ -125,7 +129,10 @@ def _shares(x: Floats, curvature: Floats, bounds: Ints) -> Floats:
         return shares
     for share, start, stop in zip(shares, bounds.tolist(), bounds[1:].tolist(), strict=False):
         part = x[:, start:stop]
-        np.matmul(part * curvature[start:stop], part.T, out=share)
+        if stop - start > BLOCK:
+            share[:] = moments(part, curvature[start:stop])[0]
+        else:
+            np.matmul(part * curvature[start:stop], part.T, out=share)
     return shares
 
 

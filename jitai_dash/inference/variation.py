@@ -15,16 +15,14 @@ from jitai_dash.core.features import INTERCEPT, feature_column, levels_of
 from jitai_dash.core.log import Log
 from jitai_dash.core.results import Estimate, Row, plain
 from jitai_dash.core.text import number
-from jitai_dash.core.work import Progress
+from jitai_dash.core.work import Progress, run_all
 from jitai_dash.inference.design import require_rows
 from jitai_dash.inference.effects import Estimator, JointTest, joint_tests
 from jitai_dash.inference.estimators import RegressionFit
 from jitai_dash.inference.resolving import estimator
 from jitai_dash.inference.result import AnalysisResult
 from jitai_dash.inference.sample import Sample, draw
-
-MIN_ROWS_AN_ACTION = 10
-"""Below this, one participant's interval is too unreliable to draw."""
+from jitai_dash.inference.stacks import MIN_ROWS_AN_ACTION, MOST_STACKED_ROWS, stacked_effects
 
 _POINTS = 60
 _KNOTS = (0.05, 0.35, 0.65, 0.95)
@@ -96,24 +94,35 @@ def by_participant(log: Log, analysis: Analysis, progress: Progress | None = Non
         raise NotEstimable("distal", "A participant has one distal outcome, and so no own effect.")
     model = Estimator(log, analysis.averaged.changed(cluster="row"))
     sample = model.sample()
-    spans = list(pairwise(sample.bounds.tolist()))
+    bounds, level = sample.bounds, analysis.level
+    names = [log.participants[code] for code in sample.participant[bounds[:-1]].tolist()]
+    stacked = stacked_effects(model, sample, names)
+
+    def fit(person: int) -> Sequence[Estimate] | NotEstimable:
+        try:
+            own = _alone(sample.take(slice(*bounds[person : person + 2])))
+            return [replace(each, term=names[person]) for each in model.fit(own).estimates(level)]
+        except NotEstimable as refusal:
+            return refusal
+
+    rest = [person for person in range(len(names)) if person not in stacked]
+    threads = None if len(sample) > MOST_STACKED_ROWS * len(names) else 1
+    found = stacked | dict(zip(rest, run_all(fit, rest, progress, threads), strict=True))
     estimates: list[Estimate] = []
     sizes: list[float] = []
     reasons: Counter[str] = Counter()
-    for done, (start, stop) in enumerate(spans, start=1):
-        name, own = log.participants[sample.participant[start]], sample.take(slice(start, stop))
-        try:
-            found = model.fit(_alone(own)).estimates(analysis.level)
-            estimates += [replace(estimate, term=name) for estimate in found]
-            sizes += [own.rows_used] * len(found)
-        except NotEstimable as refusal:
-            reasons[refusal.reason] += 1
-            if reasons.total() == len(spans):
-                raise NotEstimable(
-                    refusal.reason, f"No participant has an estimate of their own yet. {refusal}"
-                ) from None
-        if progress:
-            progress(done, len(spans))
+    for person, used in enumerate(
+        np.add.reduceat(sample.observed, bounds[:-1], dtype=int).tolist()
+    ):
+        if not isinstance(own := found[person], NotEstimable):
+            estimates += own
+            sizes += [used] * len(own)
+            continue
+        reasons[own.reason] += 1
+        if reasons.total() == len(names):
+            raise NotEstimable(
+                own.reason, f"No participant has an estimate of their own yet. {own}"
+            )
     return Variation(
         by="participant",
         kind="participants",

@@ -10,7 +10,8 @@ from jitai_dash.core.results import Estimate, Row
 from jitai_dash.core.text import counted, number, percent
 from jitai_dash.inference.lags import Lags
 from jitai_dash.inference.sensitivity import Sensitivity, SensitivityCase
-from jitai_dash.inference.variation import MIN_ROWS_AN_ACTION, Variation
+from jitai_dash.inference.stacks import MIN_ROWS_AN_ACTION
+from jitai_dash.inference.variation import Variation
 from jitai_dash.views import estimates as words
 from jitai_dash.views import shows
 from jitai_dash.views.blocks import Block, Details, Figure, Table, Text
