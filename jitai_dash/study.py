@@ -15,11 +15,16 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar, Unpack
 
 from jitai_dash.core.access import AccessError
 from jitai_dash.core.account import RowFlow, account
-from jitai_dash.core.analysis import PRIMARY, Analysis
+from jitai_dash.core.analysis import PRIMARY, Analysis, AnalysisKeys
 from jitai_dash.core.errors import JitaiError
 from jitai_dash.core.features import DAYS, context
 from jitai_dash.core.findings import Finding
-from jitai_dash.core.keywords import AnalysisKeywords, LearnerKeywords, spelled_out
+from jitai_dash.core.keywords import (
+    AnalysisKeywords,
+    ExploringKeywords,
+    LearnerKeywords,
+    spelled_out,
+)
 from jitai_dash.core.learner import LearnerSettings, Limits
 from jitai_dash.core.log import Log
 from jitai_dash.core.moments import read_moment
@@ -141,7 +146,7 @@ class Study:
         """Says how the other tables meet the log: ids in one table only, and empty windows."""
         from jitai_dash.derive.joins import joins
 
-        return self._cached("joins", lambda: joins(self.log))
+        return self._of_log(joins)
 
     @property
     def log(self) -> Log:
@@ -219,9 +224,7 @@ class Study:
 
     @spelled_out
     def effects(
-        self,
-        analysis: Analysis | str | None = None,
-        **settings: Unpack[AnalysisKeywords],
+        self, analysis: Analysis | str | None = None, **settings: Unpack[AnalysisKeywords]
     ) -> Effects:
         """Estimates each action's effect against the reference, with its interval.
 
@@ -251,10 +254,7 @@ class Study:
         Example:
             >>> study.effects(moderators=["at_home"], level=0.9).to_frame()
         """
-        asked = self._analysis(analysis, settings)
-        result = self._result(
-            ("effects", asked), lambda: estimate_effects(self._log_for(asked), asked)
-        )
+        result = self._result(estimate_effects, self._analysis(analysis, **settings))
         return replace(result, finished=self.snapshot.finished)
 
     def plan(self) -> Plan:
@@ -269,13 +269,7 @@ class Study:
         return found.with_findings(self.urgent_findings)
 
     @spelled_out
-    def lagged_effects(
-        self,
-        most: int = 5,
-        *,
-        analysis: Analysis | str | None = None,
-        **settings: Unpack[AnalysisKeywords],
-    ) -> Lags:
+    def lagged_effects(self, most: int = 5, **settings: Unpack[ExploringKeywords]) -> Lags:
         """Estimates the average effect on the outcome at this decision and at each later one.
 
         Args:
@@ -287,19 +281,16 @@ class Study:
         Example:
             >>> study.lagged_effects(3).to_frame()
         """
-        asked = self._analysis(analysis, settings)
-        return self._result(("lags", asked, most), lambda: over_lags(asked, most, self.effects))
+        return self._result(over_lags, self._analysis(**settings), most, estimate=self.effects)
 
     def estimator(self, analysis: Analysis | str | None = None) -> Estimator:
         """Gives the rows and the terms of an analysis, from which it can be recomputed."""
-        asked = self._analysis(analysis, {})
+        asked = self._analysis(analysis)
         return Estimator(self._log_for(asked), asked)
 
     @spelled_out
     def account(
-        self,
-        analysis: Analysis | str | None = None,
-        **settings: Unpack[AnalysisKeywords],
+        self, analysis: Analysis | str | None = None, **settings: Unpack[AnalysisKeywords]
     ) -> RowFlow:
         """Counts what becomes of every row in an analysis, whether or not it can be estimated.
 
@@ -311,15 +302,13 @@ class Study:
         Example:
             >>> study.account(controls=["stress"]).excluded
         """
-        asked = self._analysis(analysis, settings)
+        asked = self._analysis(analysis, **settings)
         log = analysed_log(self._log_for(asked), asked)
         return account(log, asked.features, need_probability=log.has_probabilities)
 
     @spelled_out
     def anytime_band(
-        self,
-        analysis: Analysis | str | None = None,
-        **settings: Unpack[AnalysisKeywords],
+        self, analysis: Analysis | str | None = None, **settings: Unpack[AnalysisKeywords]
     ) -> Band:
         """Follows the average effect over the trial, with an interval that holds at every look.
 
@@ -331,20 +320,12 @@ class Study:
         Example:
             >>> study.anytime_band().to_frame()
         """
-        asked = self._analysis(analysis, settings)
-        last = self.effects(band_analysis(asked))
-        return self._result(
-            ("band", last.analysis), lambda: anytime_band(self._log_for(asked), last)
-        )
+        asked = self.analysis(band_analysis(self._analysis(analysis, **settings)))
+        return self._result(anytime_band, asked, estimate=self.effects)
 
     @spelled_out
     def effect_curve(
-        self,
-        over: str = DAYS,
-        *,
-        smooth: bool = True,
-        analysis: Analysis | str | None = None,
-        **settings: Unpack[AnalysisKeywords],
+        self, over: str = DAYS, *, smooth: bool = True, **settings: Unpack[ExploringKeywords]
     ) -> Variation:
         """Estimates the effect along a column of numbers.
 
@@ -358,20 +339,10 @@ class Study:
         Example:
             >>> study.effect_curve("stress", smooth=False).test
         """
-        asked = self._analysis(analysis, settings)
-        return self._result(
-            ("curve", asked, over, smooth),
-            lambda: curve(self._log_for(asked), asked, over, smooth=smooth),
-        )
+        return self._result(curve, self._analysis(**settings), over, smooth)
 
     @spelled_out
-    def subgroup_effects(
-        self,
-        by: str,
-        *,
-        analysis: Analysis | str | None = None,
-        **settings: Unpack[AnalysisKeywords],
-    ) -> Variation:
+    def subgroup_effects(self, by: str, **settings: Unpack[ExploringKeywords]) -> Variation:
         """Estimates the effect in each subgroup.
 
         Args:
@@ -383,18 +354,11 @@ class Study:
         Example:
             >>> study.subgroup_effects("at_home").to_frame()
         """
-        asked = self._analysis(analysis, settings)
-        return self._result(
-            ("subgroups", asked, by), lambda: subgroups(self._log_for(asked), asked, by)
-        )
+        return self._result(subgroups, self._analysis(**settings), by)
 
     @spelled_out
     def participant_effects(
-        self,
-        progress: Progress | None = None,
-        *,
-        analysis: Analysis | str | None = None,
-        **settings: Unpack[AnalysisKeywords],
+        self, progress: Progress | None = None, **settings: Unpack[ExploringKeywords]
     ) -> Variation:
         """Estimates each participant's average effect from their own rows.
 
@@ -407,18 +371,11 @@ class Study:
         Example:
             >>> study.participant_effects().to_frame()
         """
-        asked = self._analysis(analysis, settings)
-        return self._result(
-            ("participants", asked), lambda: by_participant(self._log_for(asked), asked, progress)
-        )
+        return self._result(by_participant, self._analysis(**settings), progress=progress)
 
     @spelled_out
     def sensitivity(
-        self,
-        progress: Progress | None = None,
-        *,
-        analysis: Analysis | str | None = None,
-        **settings: Unpack[AnalysisKeywords],
+        self, progress: Progress | None = None, **settings: Unpack[ExploringKeywords]
     ) -> Sensitivity:
         """Refits without each participant and the fallback rows, and probes the missing outcomes.
 
@@ -431,12 +388,8 @@ class Study:
         Example:
             >>> study.sensitivity().tipping
         """
-        asked = self._analysis(analysis, settings)
-        result, average = self.effects(asked), self.effects(asked.averaged)
-        return self._result(
-            ("sensitivity", asked),
-            lambda: sensitivity(self._log_for(asked), result, average, progress),
-        )
+        asked = self._analysis(**settings)
+        return self._result(sensitivity, asked, estimate=self.effects, progress=progress)
 
     # The policy
 
@@ -485,10 +438,7 @@ class Study:
         return replace(found, find_urgent=lambda: self.urgent_findings("policy"))
 
     @spelled_out
-    def policy_summary(
-        self,
-        **settings: Unpack[LearnerKeywords],
-    ) -> str:
+    def policy_summary(self, **settings: Unpack[LearnerKeywords]) -> str:
         """Says what the policy does, in plain words.
 
         Args:
@@ -504,9 +454,7 @@ class Study:
 
     @spelled_out
     def policy_curves(
-        self,
-        columns: Sequence[str] | None = None,
-        **settings: Unpack[LearnerKeywords],
+        self, columns: Sequence[str] | None = None, **settings: Unpack[LearnerKeywords]
     ) -> Curves:
         """Gives the probability of treatment along each column, beside the logged one.
 
@@ -522,10 +470,7 @@ class Study:
         return self._of_refit(settings, policy_curves, tuple(columns or ()))
 
     @spelled_out
-    def policy_history(
-        self,
-        **settings: Unpack[LearnerKeywords],
-    ) -> PolicyHistory:
+    def policy_history(self, **settings: Unpack[LearnerKeywords]) -> PolicyHistory:
         """Gives θ and μ as the decisions came in.
 
         Args:
@@ -563,9 +508,7 @@ class Study:
         Example:
             >>> study.propensities().to_frame()
         """
-        return self._cached(
-            (propensities, participant), lambda: propensities(self.log, participant)
-        )
+        return self._of_log(propensities, participant)
 
     def probability_drivers(self, participant: str | None = None) -> Drivers:
         """Says which contexts moved the logged probability, week by week, whatever the algorithm.
@@ -576,7 +519,7 @@ class Study:
         Example:
             >>> study.probability_drivers().to_frame()
         """
-        return self._cached((drivers, participant), lambda: drivers(self.log, participant))
+        return self._of_log(drivers, participant)
 
     def replay_audit(self, participant: str | None = None) -> ReplayAudit:
         """Replays the deployed learner, and says from when and perhaps why the log differs.
@@ -592,10 +535,7 @@ class Study:
         )
 
     @spelled_out
-    def what_if(
-        self,
-        **settings: Unpack[LearnerKeywords],
-    ) -> Rerun:
+    def what_if(self, **settings: Unpack[LearnerKeywords]) -> Rerun:
         """Refits the policy under other settings, beside the current one and the log.
 
         Args:
@@ -614,11 +554,7 @@ class Study:
 
     @spelled_out
     def policy_gain(
-        self,
-        *,
-        level: float = 0.95,
-        against: Rival = "log",
-        **settings: Unpack[LearnerKeywords],
+        self, *, level: float = 0.95, against: Rival = "log", **settings: Unpack[LearnerKeywords]
     ) -> Gain:
         """Estimates how the mean outcome would have changed, had this policy run instead.
 
@@ -709,10 +645,7 @@ class Study:
 
     @spelled_out
     def objective_surface(
-        self,
-        across: str | None = None,
-        up: str | None = None,
-        **settings: Unpack[LearnerKeywords],
+        self, across: str | None = None, up: str | None = None, **settings: Unpack[LearnerKeywords]
     ) -> Surface:
         """Gives one learner's objective over two of its parameters.
 
@@ -729,10 +662,7 @@ class Study:
         return self._of_refit(settings, objective_surface, across, up)
 
     @spelled_out
-    def export_policy(
-        self,
-        **settings: Unpack[LearnerKeywords],
-    ) -> dict[str, Any]:
+    def export_policy(self, **settings: Unpack[LearnerKeywords]) -> dict[str, Any]:
         """Gives one learner's policy, for `json.dump` and a live learner's `from_policy`.
 
         Args:
@@ -954,24 +884,31 @@ class Study:
                 self._results.popitem(last=False)
         return result
 
-    def _result(self, key: Hashable, compute: Callable[[], Found]) -> Found:
-        """A remembered result, with the findings as they stand: they move with the clock."""
-        return replace(self._cached(key, compute), find_urgent=self.urgent_findings)
+    def _of_log(self, run: Callable[..., T], *args: Hashable) -> T:
+        return self._cached((run, *args), lambda: run(self.log, *args))
 
-    def _analysis(self, analysis: Analysis | str | None, keywords: Mapping[str, Any]) -> Analysis:
+    def _result(self, run: Callable[..., Found], asked: Analysis, *args: Any, **how: Any) -> Found:
+        """A remembered result, with the findings as they stand. `how` does not change it."""
+        log = self._log_for(asked)
+        found = self._cached((run, asked, args), lambda: run(log, asked, *args, **how))
+        return replace(found, find_urgent=self.urgent_findings)
+
+    def _log_for(self, *analyses: AnalysisKeys) -> Log:
+        """The log, able to work out the analyses' `where` even if it derives no column."""
+        if self.log.derived or not any(each.where for each in analyses):
+            return self.log
+        return self._with_formulas
+
+    @cached_property
+    def _with_formulas(self) -> Log:
+        from jitai_dash.derive.columns import DerivedColumns
+
+        return replace(self.log, derived=DerivedColumns(self.log, {}))
+
+    def _analysis(self, analysis: Analysis | str | None = None, **keywords: Any) -> Analysis:
         """The complete analysis, with the keywords of a method laid over it."""
         self.require_unblinded()
         return self.analysis(_chosen(analysis).changed(**keywords))
-
-    def _log_for(self, analysis: Analysis) -> Log:
-        """The log, able to work out the analysis's `where` even if it derives no column."""
-        if self.log.derived or not analysis.where:
-            return self.log
-        from jitai_dash.derive.columns import DerivedColumns
-
-        return self._cached(
-            DerivedColumns, lambda: replace(self.log, derived=DerivedColumns(self.log, {}))
-        )
 
     def _of_refit(
         self, keywords: Mapping[str, Any], analysis: Callable[..., T], *args: Hashable, **how: Any

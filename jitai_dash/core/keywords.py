@@ -6,7 +6,7 @@ from functools import wraps
 from inspect import Parameter, signature
 from typing import Literal, ParamSpec, TypedDict, TypeVar, get_args
 
-from jitai_dash.core.analysis import Alternative, Cluster, Method, Missing
+from jitai_dash.core.analysis import Alternative, Analysis, Cluster, Method, Missing
 from jitai_dash.core.learner import Kind, Pooling, RewardModel, Scaling, Updates
 from jitai_dash.core.section import OutcomeType
 
@@ -36,6 +36,12 @@ class AnalysisKeywords(TypedDict, total=False):
     probability: float | str | Sequence[float] | Sequence[str] | None
     available: str | Literal[False] | None
     show_controls: bool | None
+
+
+class ExploringKeywords(AnalysisKeywords, total=False):
+    """Those of a call that explores an analysis."""
+
+    analysis: Analysis | str | None
 
 
 class LearnerKeywords(TypedDict, total=False):

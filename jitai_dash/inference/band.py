@@ -12,7 +12,7 @@ from jitai_dash.core.days import local_time
 from jitai_dash.core.errors import NotEstimable
 from jitai_dash.core.log import Log
 from jitai_dash.core.results import Estimate, Row, plain
-from jitai_dash.inference.effects import Effects, Estimator
+from jitai_dash.inference.effects import Estimating, Estimator
 from jitai_dash.inference.estimators import ANYTIME_ROWS, RegressionFit
 from jitai_dash.inference.result import AnalysisResult
 from jitai_dash.inference.sample import due_rows
@@ -51,9 +51,9 @@ def band_analysis(analysis: Analysis) -> Analysis:
     )
 
 
-def anytime_band(log: Log, last: Effects) -> Band:
-    """Refits at a few dozen looks. `last` is the result of `band_analysis` on all the rows."""
-    model, level = Estimator(log, last.analysis), last.level
+def anytime_band(log: Log, analysis: Analysis, estimate: Estimating) -> Band:
+    """Refits at a few dozen looks. `analysis` is from `band_analysis`."""
+    last, model, level = estimate(analysis), Estimator(log, analysis), analysis.level
     if model.method == "dcee":
         raise NotEstimable(
             "distal",

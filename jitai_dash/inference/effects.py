@@ -1,10 +1,10 @@
 """The effects of a study's actions under one analysis."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from importlib import import_module
-from typing import Literal
+from typing import Literal, TypeAlias
 
 import numpy as np
 
@@ -153,6 +153,10 @@ class Effects(AnalysisResult):
             raise NotEstimable("no_region", f"A joint region needs {needs}.")
         limit = self.fit.reference(pair).limit(self.level)
         return ellipse(self.fit.coefficients[pair], self.fit.root_of(pair), limit)
+
+
+Estimating: TypeAlias = Callable[[Analysis], Effects]
+"""`Study.effects`, which may remember the result."""
 
 
 def estimate_effects(log: Log, analysis: Analysis) -> Effects:

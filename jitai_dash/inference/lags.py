@@ -1,12 +1,12 @@
 """How long an effect lasts: the average effect on the outcome at each later decision."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 from jitai_dash.core.analysis import MAX_DECISIONS_AHEAD, Analysis
 from jitai_dash.core.errors import NotEstimable, SpecError
+from jitai_dash.core.log import Log
 from jitai_dash.core.results import Estimate, Row, plain
-from jitai_dash.inference.effects import Effects
+from jitai_dash.inference.effects import Effects, Estimating
 from jitai_dash.inference.result import AnalysisResult
 
 
@@ -29,7 +29,7 @@ class Lags(AnalysisResult):
         return [{"lag": e.lag, "rows_used": e.rows_used, **plain(e.estimate)} for e in self.effects]
 
 
-def over_lags(analysis: Analysis, most: int, estimate: Callable[[Analysis], Effects]) -> Lags:
+def over_lags(log: Log, analysis: Analysis, most: int, estimate: Estimating) -> Lags:
     """Any moderators stay on as controls."""
     if not 1 <= most <= MAX_DECISIONS_AHEAD:
         raise SpecError(f"The last lag must be from 1 to {MAX_DECISIONS_AHEAD}, and is {most}.")

@@ -10,7 +10,7 @@ from jitai_dash.core.findings import Finding
 from jitai_dash.core.results import Row, plain
 from jitai_dash.core.snapshot import Snapshot
 from jitai_dash.core.spec import Spec
-from jitai_dash.inference.effects import Effects
+from jitai_dash.inference.effects import Effects, Estimating
 from jitai_dash.inference.result import WithFindings
 
 
@@ -86,7 +86,7 @@ def _briefly(amendment: Amendment) -> Row:
     return {key: plain(getattr(amendment, key)) for key in ("revision", "made", "by", "outcomes")}
 
 
-def run_plan(snapshot: Snapshot, estimate: Callable[[Analysis], Effects]) -> Plan:
+def run_plan(snapshot: Snapshot, estimate: Estimating) -> Plan:
     """Runs each planned analysis. One that is refused still counts in its family."""
     spec, entries = snapshot.log.spec, []
     for name, planned in spec.planned.items():

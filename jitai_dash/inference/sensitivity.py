@@ -5,14 +5,14 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from jitai_dash.core.analysis import ROBUST
+from jitai_dash.core.analysis import ROBUST, Analysis
 from jitai_dash.core.arrays import Floats
 from jitai_dash.core.errors import NotEstimable
 from jitai_dash.core.log import Log
 from jitai_dash.core.results import Estimate, Row, plain
 from jitai_dash.core.work import Progress, run_all
 from jitai_dash.inference.design import design
-from jitai_dash.inference.effects import Effects, Estimator
+from jitai_dash.inference.effects import Effects, Estimating, Estimator
 from jitai_dash.inference.equations import GLM, mean_of, solve
 from jitai_dash.inference.estimators import family_of, row_weights
 from jitai_dash.inference.intervals import side_of_zero
@@ -73,9 +73,10 @@ class Sensitivity(AnalysisResult):
 
 
 def sensitivity(
-    log: Log, result: Effects, average: Effects, progress: Progress | None = None
+    log: Log, asked: Analysis, estimate: Estimating, progress: Progress | None = None
 ) -> Sensitivity:
-    """Refits a result under each departure. `average` is its analysis with no moderators."""
+    """Refits an analysis under each departure."""
+    result, average = estimate(asked), estimate(asked.averaged)
     # The clusters are fixed, or else one participant of two would be left an interval by row.
     analysis = result.analysis.changed(cluster=result.cluster)
     model = Estimator(log, analysis)

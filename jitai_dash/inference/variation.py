@@ -53,7 +53,7 @@ class Variation(AnalysisResult):
         return [{**plain(estimate), "value": value} for estimate, value in pairs]
 
 
-def curve(log: Log, analysis: Analysis, over: str, *, smooth: bool) -> Variation:
+def curve(log: Log, analysis: Analysis, over: str, smooth: bool) -> Variation:
     """Fits a straight line, or a natural cubic spline with four knots. The band is pointwise."""
     model, sample, column = _sample_with(log, analysis, over)
     if isinstance(column, Categories):
