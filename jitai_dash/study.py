@@ -11,7 +11,7 @@ from functools import cached_property
 from importlib import import_module
 from inspect import getdoc, signature
 from threading import Lock
-from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar, Unpack
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar, Unpack, cast
 
 from jitai_dash.core.access import AccessError
 from jitai_dash.core.account import RowFlow, account
@@ -104,6 +104,19 @@ def _chosen(analysis: Analysis | str | None) -> Analysis:
     return analysis if isinstance(analysis, Analysis) else Analysis.of(based_on=analysis)
 
 
+class _Once:
+    """A result that threads wait for, while one computes it. If that fails, the next tries."""
+
+    def __init__(self) -> None:
+        self._lock = Lock()
+
+    def get(self, compute: Callable[[], T]) -> T:
+        with self._lock:
+            if "_result" not in vars(self):
+                self._result: Any = compute()
+            return cast(T, self._result)
+
+
 class Study:
     """A study at one revision. It never changes, remembers its results, and is thread-safe.
 
@@ -116,7 +129,7 @@ class Study:
 
     def __init__(self, snapshot: Snapshot) -> None:
         self.snapshot = snapshot
-        self._results: OrderedDict[Hashable, Any] = OrderedDict()
+        self._results: OrderedDict[Hashable, _Once] = OrderedDict()
         self._lock = Lock()
         self._now: Now = None
 
@@ -176,10 +189,19 @@ class Study:
         return self.snapshot.truth is not None
 
     def run(self, procedure: Procedure[T]) -> T:
-        """Runs an analysis that is a `Procedure`, once for each set of settings."""
-        return self._cached(
-            procedure, lambda: procedure.run(self.snapshot), blind_safe=procedure.blind_safe
-        )
+        """Runs an analysis that is a `Procedure`, once for each set of settings.
+
+        A setting `now` that is None takes the study's clock.
+        """
+        if dict(procedure).get("now", False) is None:
+            trial = self._trial(None)
+            procedure = procedure.model_copy(update={"now": trial.moment(trial.clock)})
+
+        def compute() -> T:
+            log = self._log_for(*self.spec.planned.values())
+            return procedure.run(replace(self.snapshot, log=log))
+
+        return self._cached(procedure, compute, blind_safe=procedure.blind_safe)
 
     def require_unblinded(self) -> None:
         """Raises `AccessError` if the study is blinded."""
@@ -873,16 +895,11 @@ class Study:
         if not blind_safe:
             self.require_unblinded()
         with self._lock:
-            if settings in self._results:
-                self._results.move_to_end(settings)
-                kept: T = self._results[settings]
-                return kept
-        result = compute()
-        with self._lock:
-            self._results[settings] = result
+            once = self._results.setdefault(settings, _Once())
+            self._results.move_to_end(settings)
             if len(self._results) > RESULTS_KEPT:
                 self._results.popitem(last=False)
-        return result
+        return once.get(compute)
 
     def _of_log(self, run: Callable[..., T], *args: Hashable) -> T:
         return self._cached((run, *args), lambda: run(self.log, *args))
@@ -931,5 +948,5 @@ class Study:
             clock = time.time() // _TICK_SECONDS * _TICK_SECONDS
             if self.simulated:  # played live, it runs ahead of the clock
                 clock = max(clock, Trial(self.log).newest or clock)
-        trial = Trial(self.log, clock, running, snapshot.changes)
+        trial = Trial(self.log, clock, running, snapshot.changes, snapshot.statuses)
         return self._cached(("trial", clock, running), lambda: trial, blind_safe=True)

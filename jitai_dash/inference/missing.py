@@ -4,6 +4,7 @@ For each action, `e` is the chance that an outcome is observed and `m` is its me
 features. The estimator is fitted to m + R (Y - m) / e, which is right if either of the two is.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -47,7 +48,7 @@ class Nuisances:
 
     def rare(self, z: Floats) -> Bools:
         """Whether an outcome is rarely observed at these features."""
-        return predict(self.e.coefficients, z) < np.log(RARE / (1 - RARE))
+        return predict(self.e.coefficients, z) < math.log(RARE / (1 - RARE))
 
     def scores(self, weight: Floats, bounds: Ints | None) -> Floats:
         """Features by clusters: what each adds to the estimator's equations, given its weights."""

@@ -41,7 +41,8 @@ def show(visit: Visit, page: str) -> None:
         with st.container(horizontal=True, vertical_alignment="bottom"):
             for key, field in procedure.model_fields.items():
                 label = field.title or key.replace("_", " ").capitalize()
-                _control(controls, visit.study, f"{name}_{key}", label, field)
+                if key != "now":  # The page judges at its own moment.
+                    _control(controls, visit.study, f"{name}_{key}", label, field)
         settings = {key.removeprefix(f"{name}_"): value for key, value in controls.chosen.items()}
         widgets.draw(view(visit.study.run(procedure.of(**settings))), name)
 

@@ -1,12 +1,16 @@
+import time
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
 from jitai_dash.core.arrays import Categories
-from jitai_dash.inference import sensitivity
+from jitai_dash.inference import sensitivity, stacks, variation
 from jitai_dash.views import effects, explorations, view
 from jitai_dash.views.blocks import Figure
-from tests.inference.trials import columns, numbers, study_of, subset
+from tests.inference.trials import columns, numbers, study_of, subset, with_gaps
 
 DATA = columns(11)
 SIZE = len(DATA["x"])
@@ -169,3 +173,54 @@ def test_days_in_study_can_moderate():
         numbers(study.effects(moderators=["@day"])),
         numbers(study.effects(moderators=["logged_day"])),
     )
+
+
+def test_threads_that_ask_together_share_one_computation():
+    study, calls = study_of(DATA), []
+
+    def slow(done, total):
+        calls.append(done)
+        time.sleep(0.002)
+        if len(calls) == 1:
+            raise InterruptedError
+
+    with ThreadPoolExecutor(4) as pool:
+        asked = [pool.submit(study.sensitivity, slow) for _ in range(4)]
+    assert sum(each.exception() is not None for each in asked) == 1
+    assert calls.count(1) == 2  # the one that was cancelled, and the one that took over
+
+
+@pytest.mark.parametrize(
+    ("kind", "actions", "settings"),
+    [
+        ("continuous", 2, {}),
+        ("continuous", 3, {"span": 2}),
+        ("binary", 2, {}),
+        ("binary", 2, {"method": "adaptive"}),
+        ("count", 3, {}),
+    ],
+)
+def test_stacked_participants_equal_those_fitted_alone(monkeypatch, kind, actions, settings):
+    data = with_gaps(columns(18, 24, 60 * actions, actions, kind))
+    rng = np.random.default_rng(1)
+    data |= {"age": 1.1 * data["who"], "rare": 1.0 * (rng.random(len(data["who"])) < 0.04)}
+    data = subset(data, np.arange(len(data["who"])) % (60 * actions) < 30 + 9 * data["who"])
+    alone = []
+    monkeypatch.setattr(variation, "_alone", partial(_noting, alone, variation._alone))
+
+    def fitted():
+        return study_of(data, kind).participant_effects(controls=["x", "age", "rare"], **settings)
+
+    together = fitted()
+    assert len(alone) < 24
+    monkeypatch.setattr(stacks, "MOST_STACKED_ROWS", 0)
+    apart = fitted()
+    assert (together.reasons, together.values) == (apart.reasons, apart.values)
+    assert [e.term for e in together.estimates] == [e.term for e in apart.estimates]
+    for field in ("lower", "upper", "p_value"):
+        assert_allclose(numbers(together, field), numbers(apart, field), atol=1e-5)
+
+
+def _noting(seen, function, argument):
+    seen.append(argument)
+    return function(argument)
