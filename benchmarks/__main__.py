@@ -9,7 +9,7 @@ from benchmarks import features, feed, pages, peers
 from benchmarks.logs import Shape
 from benchmarks.measure import Row, by_shape, command, print_table, seconds, shown
 
-PARTS = ("peers", "python", "commands", "experiments", "pages", "crowd", "feed")
+PARTS = ("peers", "python", "commands", "experiments", "pages", "buttons", "crowd", "feed")
 
 
 def main() -> None:
@@ -46,6 +46,7 @@ def run(part: str, shapes: list[Shape]) -> None:
             rows = [
                 {"job": "`--help`", "seconds": shown(help_time)},
                 *pages.first_chart(largest.folder),
+                *features.first_use(min(shapes, key=lambda shape: shape.rows)),
             ]
             print_table("Starting, and experiments", [*rows, *features.experiments()])
         case "pages":
@@ -54,6 +55,8 @@ def run(part: str, shapes: list[Shape]) -> None:
             title = "Pages, in seconds: first visit / median control / slowest control"
             print_table(title, by_shape("page", times))
             print_table("Controls over half a second", rows)
+        case "buttons":
+            print_table(f"Long work, on {largest.rows:,} rows", list(pages.buttons(largest)))
         case "crowd":
             print_table(f"Browsing {largest.rows:,} rows together", list(pages.crowd(largest)))
         case "feed":

@@ -1,8 +1,11 @@
 """Every feature, through Python and as a whole command."""
 
+import os
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from unittest.mock import patch
 
 from benchmarks.logs import STUDY, Shape
 from benchmarks.measure import Row, command, seconds, shown
@@ -68,6 +71,16 @@ def through_commands(shape: Shape) -> Row:
     }
     measured = {name: command(*arguments) for name, arguments in runs.items()}
     return {name: f"{time:.2f} ({memory:,.0f})" for name, (time, memory) in measured.items()}
+
+
+def first_use(shape: Shape) -> Iterator[Row]:
+    """Commands that run the learner: with nothing compiled, as after installing, and later."""
+    pdf = shape.folder / "first.pdf"
+    for name, arguments in {"policy": [], "report": ["--draft", "-o", pdf]}.items():
+        run = partial(command, shape.store, name, STUDY, *arguments)
+        with patch.dict(os.environ, NUMBA_CACHE_DIR=str(shape.folder / f"compiled-{name}")):
+            yield {"job": f"`{name}` on {shape}, the first time", "seconds": shown(run()[0])}
+        yield {"job": f"`{name}` on {shape}, later", "seconds": shown(seconds(run, 3))}
 
 
 def experiments() -> Iterator[Row]:

@@ -1,5 +1,6 @@
 """Every page and every control on it, in Chromium, from the click to the drawn chart."""
 
+import re
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -15,18 +16,30 @@ from benchmarks.measure import Row, shown
 from tests.browser.support import MARKS, chromium, new_page, settle
 from tests.dashboard import Server, serving
 
-PAGES = ("Health", "Participants", "Policy", "Effects", "What if", "Data", "Reports", "Overview")
+PAGES = (
+    "Health",
+    "Participants",
+    "Policy",
+    "Effects",
+    "What if",
+    "Simulate",
+    "Data",
+    "Reports",
+    "Overview",
+)
 CROWD = 10
+_LONG_WORK = re.compile("play_arrow|Find the penalty")
 
 # A table draws on a canvas, and only later fills that with unseen cells for screen readers.
 _WATCH = """
-window.clock = {acted: 0, drawn: 0};
+window.clock = {acted: 0, answered: 0, drawn: 0};
 for (const event of ['pointerup', 'keydown'])
     addEventListener(event, () => clock.acted = performance.now(), true);
 new MutationObserver(changes => {
     const seen = '[data-testid=stMain] :not(canvas, canvas *)';
-    if (changes.some(change => change.target.matches?.(seen)))
-        clock.drawn = performance.now();
+    if (!changes.some(change => change.target.matches?.(seen))) return;
+    clock.drawn = performance.now();
+    if (clock.answered < clock.acted) clock.answered = clock.drawn;
 }).observe(document, {childList: true, subtree: true});
 """
 _QUIET = "performance.now() - Math.max(clock.acted, clock.drawn) > 500"
@@ -119,6 +132,22 @@ def browse(shape: Shape, slow: list[Row]) -> Row:
                 if taken > 0.5
             ]
         return cells | {"server's memory, MB": _megabytes(server)}
+
+
+def buttons(shape: Shape) -> Iterator[Row]:
+    """Each button that starts long work, at its defaults: until the page answers, and is done."""
+    with serving(shape.store) as server, chromium() as browser:
+        page = _enter(browser, server)
+        main = page.get_by_test_id("stMain")
+        for name in ("What if", "Simulate"):
+            _open(page, name)
+            for tab in main.get_by_role("tab").all():
+                _timed(page, tab.click)
+                for button in main.get_by_role("button", name=_LONG_WORK).all():
+                    label = button.locator("p").inner_text()
+                    done = _timed(page, button.click)
+                    answered = page.evaluate("clock.answered - clock.acted") / 1000
+                    yield {"button": label, "answers": shown(answered), "is done": shown(done)}
 
 
 def first_chart(folder: Path) -> Iterator[Row]:
