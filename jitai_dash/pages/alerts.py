@@ -59,6 +59,7 @@ def _alerts(visit: Visit) -> Alerts:
 
 def _manage(visit: Visit, name: str) -> None:
     def test() -> str:
+        visit.redraw()  # the table above shows a failure too
         _alerts(visit).test(name)
         return f'Sent a test to "{name}".'
 

@@ -34,7 +34,7 @@ class Mail(Inbox):
     @property
     def address(self):
         login = "trial@example.org", self.password
-        to = "ann@example.org"
+        to = "ann@example.org, gone@example.org,bo@example.org"
         return email_address("127.0.0.1", self.port, "insecure", *login, "trial@example.org", to)
 
     def start(self):
@@ -47,9 +47,17 @@ class Mail(Inbox):
         )
         self._server.start()
 
+    async def handle_RCPT(self, server, session, envelope, address, options):
+        if address.startswith("gone"):
+            return "550 No such mailbox"
+        envelope.rcpt_tos.append(address)
+        return "250 OK"
+
     async def handle_DATA(self, server, session, envelope):
         if not session.authenticated:
             return "530 Log in first"
+        if sorted(envelope.rcpt_tos) != ["ann@example.org", "bo@example.org"]:
+            return "550 Someone was left out"
         mail = message_from_bytes(envelope.content, policy=policy.default)
         self.messages.append((mail["subject"], mail.get_body(("plain",)).get_content().strip()))
         self.raw.append("\n".join(p.get_content() for p in mail.walk() if not p.is_multipart()))

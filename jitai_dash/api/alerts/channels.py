@@ -51,11 +51,14 @@ def send(address: str, message: Notification) -> None:
     if not result:
         # Apprise's warnings name a host or a status; only its debugging lines hold the address.
         said = (each.message for each in result.logs() if each.level in ("WARNING", "ERROR"))
-        raise Undelivered(next(said, "It did not answer in time.").rstrip(".") + ".")
+        cause = next(said, "It did not answer in time").rstrip(".")
+        settings = "port, encryption and password" if address.startswith("mailto") else "address"
+        raise Undelivered(f"{cause}. If that lasts, check its {settings}.")
 
 
 def _channel(address: str) -> "NotifyBase":
     from apprise import Apprise, AppriseAsset
+    from apprise.plugins.email import NotifyEmail
 
     # With no images to fetch and no redirects, only the destination hears of a message.
     asset = AppriseAsset(
@@ -67,14 +70,17 @@ def _channel(address: str) -> "NotifyBase":
         http_redirects=False,
     )
     channel = Apprise.instantiate(address, asset) or Apprise.instantiate(_webhook(address), asset)
-    if type(channel).__name__ not in SERVICES or channel is None:
+    if channel is None or type(channel).__name__ not in SERVICES:
         raise SpecError(
             "That address is not one for e-mail, Slack, Teams or a webhook. Give a whole address "
             "that begins with https://, or a mail server with a sender and a recipient."
         )
-    mistyped = getattr(channel, "invalid_targets", ())
-    if SERVICES[type(channel).__name__] == "E-mail" and mistyped:
-        raise SpecError(f'"{mistyped[0]}" is not an e-mail address. Separate several with commas.')
+    if isinstance(channel, NotifyEmail):
+        if mistyped := channel.invalid_targets:
+            raise SpecError(f'"{mistyped[0]}" is not an e-mail address. Check the recipients.')
+        # One mail for all, or a recipient who is refused would have it sent to the rest again.
+        channel.cc |= {address for _, address in channel.targets[1:]}
+        del channel.targets[1:]
     return channel
 
 
