@@ -49,8 +49,8 @@ def add(
 
     own = _of(store, study)
     address = typer.prompt("Address", hide_input=True) if sys.stdin.isatty() else sys.stdin.read()
-    own.add(name, address, link=link or running_address(store) or DEFAULT_LINK)
-    answer(as_json, {"added": name}, f'Added "{name}". `jitai-dash alerts test` tries it.')
+    added = own.add(name, address, link=link or running_address(store) or DEFAULT_LINK)
+    answer(as_json, {"added": added}, f"Added {', '.join(added)}. Try `jitai-dash alerts test`.")
 
 
 @alerts.command("list")

@@ -84,8 +84,8 @@ def _add(visit: Visit, service: str) -> None:
         link = st.text_input("Dashboard's address", own, key=form.key("link"), help=about)
 
         def add() -> str:
-            _alerts(visit).add(name.strip(), address(), link=link)
-            return f'Added "{name.strip()}". Send it a test, to be sure that it works.'
+            added = _alerts(visit).add(name.strip(), address(), link=link)
+            return f"Added {', '.join(added)}. Send a test, to be sure that it works."
 
         form.submit("Add the destination", add, type="primary")
 

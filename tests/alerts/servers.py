@@ -20,7 +20,7 @@ class Inbox:
     def __init__(self):
         with socket.create_server(("127.0.0.1", 0)) as probe:
             self.port = probe.getsockname()[1]
-        self.messages, self.raw = [], []
+        self.messages, self.raw, self.recipients = [], [], []
         self.start()
 
     @property
@@ -33,8 +33,10 @@ class Mail(Inbox):
 
     @property
     def address(self):
+        return self.address_of("ann@example.org")
+
+    def address_of(self, to):
         login = "trial@example.org", self.password
-        to = "ann@example.org, gone@example.org,bo@example.org"
         return email_address("127.0.0.1", self.port, "insecure", *login, "trial@example.org", to)
 
     def start(self):
@@ -56,10 +58,9 @@ class Mail(Inbox):
     async def handle_DATA(self, server, session, envelope):
         if not session.authenticated:
             return "530 Log in first"
-        if sorted(envelope.rcpt_tos) != ["ann@example.org", "bo@example.org"]:
-            return "550 Someone was left out"
         mail = message_from_bytes(envelope.content, policy=policy.default)
         self.messages.append((mail["subject"], mail.get_body(("plain",)).get_content().strip()))
+        self.recipients += envelope.rcpt_tos
         self.raw.append("\n".join(p.get_content() for p in mail.walk() if not p.is_multipart()))
         return "250 OK"
 

@@ -115,6 +115,17 @@ def test_an_alert_is_delivered_after_an_outage_which_health_shows(store, inbox):
     assert "have not reached" not in shown(open_page(store, "health", "walk"))
 
 
+@pytest.mark.parametrize("inbox", [Mail], indirect=True)
+def test_a_dead_mailbox_does_not_affect_the_other_recipients(store, inbox):
+    with pytest.raises(JitaiError, match='"bo" is not an e-mail address'):
+        Alerts(store, "walk").add("team", inbox.address_of("bo"))
+    Alerts(store, "walk").add("team", inbox.address_of("a@x.org, gone@x.org,b+c@x.org"))
+    break_it(store)
+    notify(store)
+    assert list(notify(store, 1).failing) == ["team (gone@x.org)"]
+    assert inbox.recipients == ["a@x.org", "b+c@x.org"]
+
+
 @pytest.mark.parametrize("status", [302, 500])
 def test_a_refusal_is_a_failure_and_no_redirect_is_followed(store, hook, status):
     alerts, hook.status = Alerts(store, "walk"), status
@@ -287,7 +298,6 @@ def test_an_editor_adds_tests_and_removes_a_destination_on_the_page(store, hook)
         ),
         ("mailtos://me:pw@mail.example.org?from=me@example.org&to=you@example.org", "E-mail"),
         ("https://example.org/hook", "Webhook"),
-        ("mailtos://me:pw@mail.example.org?from=me@example.org&to=you", None),
         ("syslog://", None),
         ("ftp://example.org", None),
         ("https://[", None),

@@ -72,8 +72,8 @@ class Alerts:
         states = (DestinationState(d.name, d.service, d.link, d.delivered, d.failure) for d in kept)
         return Destinations(tuple(states))
 
-    def add(self, name: str, address: str, *, link: str = DEFAULT_LINK) -> None:
-        """Adds a destination.
+    def add(self, name: str, address: str, *, link: str = DEFAULT_LINK) -> list[str]:
+        """Adds a destination, or one for each of an e-mail's recipients, and gives their names.
 
         Args:
             name: What to call it, since its address is never shown again.
@@ -86,10 +86,15 @@ class Alerts:
         """
         check_name(name, "A destination's name")
         address, now = address.strip(), datetime.now(UTC)
-        new = Destination(name, channels.service_of(address), address, _origin(link), now)
+        service, link = channels.service_of(address), _origin(link)
+        apart = {f"{name} ({to})": own for to, own in channels.by_recipient(address).items()}
+        new = apart or {name: address}
         with alerts.editing(self._store.path) as file:
-            if file.of(self._info).setdefault(name, new) is not new:
-                raise SpecError(f'There is already a destination "{name}". Remove it first.')
+            known = file.of(self._info)
+            if taken := sorted(known.keys() & new):
+                raise SpecError(f'There is already a destination "{taken[0]}". Remove it first.')
+            known |= {each: Destination(each, service, own, link, now) for each, own in new.items()}
+        return list(new)
 
     def remove(self, name: str) -> None:
         """Removes a destination, and its address with it."""

@@ -42,6 +42,24 @@ def service_of(address: str) -> str:
     return SERVICES[type(_channel(address)).__name__]
 
 
+def by_recipient(address: str) -> dict[str, str]:
+    """An address for each recipient of an e-mail to several; otherwise, nothing.
+
+    Apart, a dead mailbox neither holds up the others' messages nor has them sent again.
+    """
+    from apprise.plugins.email import NotifyEmail
+
+    if not isinstance(mail := _channel(address), NotifyEmail):
+        return {}
+    if mail.invalid_targets:
+        raise SpecError(f'"{mail.invalid_targets[0]}" is not an e-mail address. Correct it.')
+    everyone, addresses = [*(to for _, to in mail.targets), *mail.cc, *mail.bcc], {}
+    for to in everyone:
+        mail.targets, mail.cc, mail.bcc = [(False, to)], set(), set()
+        addresses[to] = mail.url()  # type: ignore[no-untyped-call]
+    return addresses if len(everyone) > 1 else {}
+
+
 def send(address: str, message: Notification) -> None:
     from apprise import Apprise
 
@@ -58,7 +76,6 @@ def send(address: str, message: Notification) -> None:
 
 def _channel(address: str) -> "NotifyBase":
     from apprise import Apprise, AppriseAsset
-    from apprise.plugins.email import NotifyEmail
 
     # With no images to fetch and no redirects, only the destination hears of a message.
     asset = AppriseAsset(
@@ -75,12 +92,6 @@ def _channel(address: str) -> "NotifyBase":
             "That address is not one for e-mail, Slack, Teams or a webhook. Give a whole address "
             "that begins with https://, or a mail server with a sender and a recipient."
         )
-    if isinstance(channel, NotifyEmail):
-        if mistyped := channel.invalid_targets:
-            raise SpecError(f'"{mistyped[0]}" is not an e-mail address. Check the recipients.')
-        # One mail for all, or a recipient who is refused would have it sent to the rest again.
-        channel.cc |= {address for _, address in channel.targets[1:]}
-        del channel.targets[1:]
     return channel
 
 
