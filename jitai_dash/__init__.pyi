@@ -37,10 +37,15 @@ from .learner.policies import Policies as Policies
 from .learner.posterior.online import PosteriorSampler as PosteriorSampler
 from .learner.propensities import Propensities as Propensities
 from .learner.rerun import Rerun as Rerun
+from .monitoring.accrual import Accrual as Accrual
+from .monitoring.baseline import Baseline as Baseline
 from .monitoring.conduct import Completeness as Completeness, Enrolment as Enrolment
+from .monitoring.consort import Consort as Consort
 from .monitoring.dose import Audit as Audit, Dose as Dose, MissingByAction as MissingByAction
+from .monitoring.events import Events as Events
 from .monitoring.findings import Health as Health
 from .monitoring.mismatch import ReplayAudit as ReplayAudit
+from .monitoring.retention import Retention as Retention
 from .monitoring.roster import ParticipantDays as ParticipantDays, Roster as Roster
 from .monitoring.timeline import Timeline as Timeline
 from .reports.issuing import issue_report as issue_report, make_report as make_report

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from jitai_dash.charts import (
+        board,
         derived,
         effects,
         health,
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     )
 
     __all__ = [
+        "board",
         "derived",
         "effects",
         "health",

@@ -27,7 +27,7 @@ def report(
     output: Output,
     keys: dict[str, Any],
     blinded: Annotated[
-        bool, typer.Option("--blinded", help="Only enrolment, completeness and health.")
+        bool, typer.Option("--blinded", help="The board's open report: nothing of the effect.")
     ] = False,
     section: Annotated[
         list[str] | None,
@@ -37,7 +37,8 @@ def report(
         bool, typer.Option("--ids", help="Give participants' ids in place of pseudonyms.")
     ] = False,
     notes: Annotated[
-        bool, typer.Option("--notes", help="Give the text of notes, which can name people.")
+        bool,
+        typer.Option("--notes", help="Give notes and reasons for exclusion: they can name people."),
     ] = False,
     revision: Revision = None,
     as_of: Annotated[

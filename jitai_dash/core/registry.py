@@ -26,5 +26,20 @@ class Registration:
 
 ANALYSES: dict[str, Registration] = {
     "dose": Registration("Dose", "jitai_dash.monitoring.dose:DoseAnalysis", page="participants"),
+    "consort": Registration(
+        "Flow of participants", "jitai_dash.monitoring.consort:ConsortAnalysis", page="participants"
+    ),
+    "accrual": Registration(
+        "Accrual", "jitai_dash.monitoring.accrual:AccrualAnalysis", page="participants"
+    ),
+    "retention": Registration(
+        "Retention", "jitai_dash.monitoring.retention:RetentionAnalysis", page="participants"
+    ),
+    "baseline": Registration(
+        "Baseline", "jitai_dash.monitoring.baseline:BaselineAnalysis", page="participants"
+    ),
+    "events": Registration(
+        "Events and deviations", "jitai_dash.monitoring.events:EventsAnalysis", page="participants"
+    ),
 }
 """By the name of the method of `Study`, of the command, and of the report's section."""

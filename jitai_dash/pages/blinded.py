@@ -14,13 +14,15 @@ def show(visit: Visit) -> None:
     alerts.show_failures(visit)
     summary, changes, *others, source = view.report(ids=True).sections
     draw(summary.blocks, summary.key)
+    st.subheader("The board's report", anchor=False)
     with st.container(horizontal=True, vertical_alignment="center"):
         files.offer(visit, view.report, f"blinded-r{view.source.revision}")
     if view.ids:
         st.caption(
             "As an editor you see whom each finding is about. The report's files name nobody."
         )
-    for section in [*reversed(others), *[changes] * (view.last is not None)]:
+    others.sort(key=lambda section: section.key != "health")
+    for section in [*others, *[changes] * (view.last is not None)]:
         st.subheader(section.title, anchor=False)
         draw(section.blocks, section.key)
     with st.expander(source.title):

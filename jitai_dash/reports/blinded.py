@@ -6,19 +6,21 @@ nothing reaches a blinded reader without being added to the view by name.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from jitai_dash.api.store import Document
+from jitai_dash.core.registry import ANALYSES
 from jitai_dash.monitoring.checks import CHECKS
 from jitai_dash.monitoring.conduct import Completeness, Enrolment
 from jitai_dash.monitoring.findings import Health
 from jitai_dash.reports.model import IDENTIFIED, SIMULATED, Chapter, Report
 from jitai_dash.reports.request import clock
 from jitai_dash.reports.sections import amendments
-from jitai_dash.reports.sections.participants import withdrawals
+from jitai_dash.reports.sections.board import PACK, Pack
 from jitai_dash.reports.sections.provenance import Provenance, changes, last_issued
 from jitai_dash.study import Now, Study
-from jitai_dash.views import conduct, findings
-from jitai_dash.views.blocks import Block, Text
+from jitai_dash.views import conduct, findings, view
+from jitai_dash.views.blocks import Block, Text, attempt
 
 BLINDED = "blinded"
 """Stands for the analysis in an issued report's record."""
@@ -29,6 +31,9 @@ _SOMEONE = ""
 class BlindedView:
     title: str
     simulated: bool
+    pack: dict[str, list[Block]]
+    """The board's pack by section, each made for a blinded reader; and its summary."""
+    counts: dict[str, int]
     enrolment: Enrolment
     completeness: Completeness
     health: Health
@@ -42,16 +47,17 @@ class BlindedView:
 
     def report(self, *, ids: bool = False) -> Report:
         named = ids and self.ids
-        record = self.source.record(self.enrolment, self.completeness, self.health)
+        record = self.source.record(self.enrolment, self.completeness, self.health, self.counts)
         record |= {"analysis": BLINDED}
         flags = ["--blinded", *["--ids"] * named]
         sections = (
             ("summary", "Summary", self._summary()),
             ("changes", "Since the last report", changes(record, self.last)),
+            *((key, ANALYSES[key].title, self.pack[key]) for key in PACK if key in self.pack),
             (
                 "conduct",
                 "Enrolment and completeness",
-                [*conduct.enrolment(self.enrolment), *conduct.completeness(self.completeness)],
+                [Text(conduct.progress(self.enrolment)), *conduct.completeness(self.completeness)],
             ),
             ("health", "Health checks", findings.health(self.health, str if named else None)),
             ("amendments", "Amendments", amendments.blinded(self.amendments)),
@@ -68,15 +74,15 @@ class BlindedView:
 
     def _summary(self) -> Iterator[Block]:
         yield Text(conduct.state(self.enrolment, self.completeness), "lead")
-        if withdrew := withdrawals(self.enrolment.participants, self.source.withdrawn):
-            yield Text(withdrew)
+        yield from self.pack["summary"]
         yield from amendments.late(self.amendments)
         checks = f"In the checks that a blinded reader may see: {self.health.summary.lower()}"
         yield Text(checks, "warning" if self.health.unresolved else "plain")
         yield Text(
             "This report is blinded. It leaves out the outcomes' values, what participants were "
-            "sent and how that was chosen, the health checks that look at any of these, and "
-            "investigators' notes. Someone who is not blinded must review those checks.",
+            "sent and how that was chosen, the health checks that look at any of these, the number "
+            "analysed, and investigators' notes. Someone who is not blinded must review those "
+            "checks.",
             "note",
         )
 
@@ -94,9 +100,17 @@ def blinded_view(
     # The summary says once what is withheld. Listed by name, those checks would read as gaps.
     unable = tuple(each for each in health.not_checked if CHECKS[each.code].blind_safe)
     health = replace(health, not_checked=unable)
+    pack = Pack(study, moment, blinded=True)
+    blocks = {
+        key: attempt("This section", partial(lambda key: view(pack[key]), key))
+        for key, applies in PACK.items()
+        if applies(study.log)
+    }
     return BlindedView(
         title=study.title,
         simulated=study.simulated,
+        pack=blocks | {"summary": [*pack.summary()]},
+        counts=pack.counts(),
         enrolment=study.enrolment(moment),
         completeness=study.completeness(moment),
         health=health if ids else _anonymous(health),

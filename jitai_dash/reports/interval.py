@@ -15,12 +15,12 @@ from jitai_dash.reports.sections import (
     effects,
     history,
     methods,
-    participants,
     plan,
     policy,
     randomisation,
     summary,
 )
+from jitai_dash.reports.sections.board import PACK, registered
 from jitai_dash.reports.sections.provenance import Provenance
 from jitai_dash.study import Study
 from jitai_dash.views import view
@@ -43,6 +43,15 @@ def _has_learner(study: Study) -> bool:
     return study.spec.learner.featured
 
 
+def _is_in_pack(name: str, study: Study) -> object:
+    return PACK[name](study.log)
+
+
+def _registered(name: str, request: Request) -> Iterable[Block]:
+    result = registered(request.study, name, level=request.level, now=request.now)
+    return view(result, request.names)
+
+
 def _reproducibility(request: Request) -> Iterable[Block]:
     usual = request.sections == chosen(None, request.study)
     named = [key for key in request.sections if key not in ALWAYS] or ALWAYS[:1]
@@ -52,11 +61,12 @@ def _reproducibility(request: Request) -> Iterable[Block]:
 SECTIONS = {
     "summary": ChapterKind("Summary", summary.summary),
     "changes": ChapterKind("Since the last report", history.changes),
-    "participants": ChapterKind(
-        "Participants",
-        participants.participants,
-        usual=lambda study: study.spec.participants.baseline or study.snapshot.withdrawn,
-    ),
+    **{
+        key: ChapterKind(
+            ANALYSES[key].title, partial(_registered, key), usual=partial(_is_in_pack, key)
+        )
+        for key in PACK
+    },
     "flow": ChapterKind("Rows analysed", effects.flow),
     "actions": ChapterKind("Treatments and outcomes", randomisation.actions),
     "balance": ChapterKind(
@@ -91,16 +101,11 @@ def chapter_kinds() -> dict[str, ChapterKind]:
     """Every section, in order. The registered analyses stand before the methods."""
     *results, methods, amended, source = SECTIONS.items()
     added = {
-        key: ChapterKind(each.title, partial(_registered, key)) for key, each in ANALYSES.items()
+        key: ChapterKind(each.title, partial(_registered, key))
+        for key, each in ANALYSES.items()
+        if key not in SECTIONS
     }
     return dict([*results, *added.items(), methods, amended, source])
-
-
-def _registered(name: str, request: Request) -> Iterable[Block]:
-    procedure = ANALYSES[name].procedure
-    shared = {"level": request.level, "now": request.now}
-    settings = {key: value for key, value in shared.items() if key in procedure.model_fields}
-    return view(request.study.run(procedure.of(**settings)), request.names)
 
 
 def chosen(sections: Sequence[str] | None, study: Study) -> tuple[str, ...]:

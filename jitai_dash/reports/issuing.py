@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, time
 from os import PathLike
-from pathlib import Path
 from typing import Any, Unpack
 
 from jitai_dash.api.store import Document, Store
@@ -12,12 +11,12 @@ from jitai_dash.core.analysis import Analysis
 from jitai_dash.core.errors import SpecError
 from jitai_dash.core.keywords import AnalysisKeywords, spelled_out
 from jitai_dash.core.moments import read_moment
-from jitai_dash.core.private import write_private
 from jitai_dash.core.results import Row
 from jitai_dash.reports.blinded import BLINDED, BlindedView, blinded_view
 from jitai_dash.reports.interval import chosen, interval_report
 from jitai_dash.reports.model import FORMATS, Report, format_of
 from jitai_dash.reports.request import Request, clock
+from jitai_dash.reports.saving import write_report
 from jitai_dash.reports.sections.history import record
 from jitai_dash.study import Now, Study
 from jitai_dash.views.pseudonyms import Pseudonyms
@@ -45,10 +44,10 @@ def make_report(
 
     Args:
         study: The study, at the revision to report.
-        blinded: Whether to give only enrolment, completeness and health.
+        blinded: Whether to make the board's open report, which tells nothing of the effect.
         sections: The sections to give, such as "effects". By default, the usual ones.
         ids: Whether to give participants' ids in place of pseudonyms.
-        notes: Whether to give the text of investigators' notes, which can name people.
+        notes: Whether to give investigators' notes and reasons for exclusion: they can name people.
         now: The moment at which a running study's health is judged.
         analysis: The planned analysis to report on; by default the primary one.
         issued: The study's issued reports, to say what has changed since.
@@ -113,7 +112,7 @@ def issue_report(
         revision: Report the study as it stood at this revision.
         as_of: Report the study as it stood at this time.
         draft: Whether to keep the report off the list of those issued.
-        overwrite: Whether to replace a store, or a file of another kind.
+        overwrite: Whether to replace a file that is not an earlier report.
         blinded, sections, ids, notes, now, analysis, moderators, controls, outcome, outcome_type,
             level, cluster, missing, method, where, at, alternative, lag, span, action, actions,
             action_labels, probability, available, show_controls: As for `make_report`.
@@ -146,7 +145,7 @@ def issue_report(
         else:
             report = interval_report(request)
             content, kept = report.render(ending), report.record
-    write_private(Path(path), content, overwrite=overwrite)
+    write_report(path, content, overwrite)
     recorded = not draft and note_issued(store, name, kept, ending, again=again)
     return kept | {"copy": not (draft or recorded)}
 

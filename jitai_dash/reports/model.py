@@ -8,9 +8,9 @@ from os import PathLike
 from pathlib import Path
 
 from jitai_dash.core.errors import SpecError
-from jitai_dash.core.private import write_private
 from jitai_dash.core.results import Result, Row
 from jitai_dash.reports.formats.csv import tidy_rows
+from jitai_dash.reports.saving import write_report
 from jitai_dash.views import shows
 from jitai_dash.views.blocks import Block, Details, Printed, Table, Text, printed
 
@@ -69,12 +69,12 @@ class Report(Result):
 
         Args:
             path: Its ending names the format: .pdf, .docx, .html, .xlsx or .csv.
-            overwrite: Whether to replace a store, or a file of another kind.
+            overwrite: Whether to replace a file that is not an earlier report.
 
         Example:
             >>> report.save("report.pdf")
         """
-        write_private(Path(path), self.render(format_of(path)), overwrite=overwrite)
+        write_report(path, self.render(format_of(path)), overwrite)
 
 
 @shows(Report)

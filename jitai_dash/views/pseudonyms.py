@@ -10,9 +10,9 @@ from jitai_dash.core.errors import SpecError
 from jitai_dash.core.features import columns_of
 from jitai_dash.core.results import Row
 from jitai_dash.core.text import fold
+from jitai_dash.monitoring.cohort import HIDDEN
+from jitai_dash.monitoring.status import listed
 from jitai_dash.study import Study
-
-WITHHELD = "[…]"
 
 
 @dataclass(frozen=True)
@@ -32,17 +32,21 @@ class Pseudonyms:
         digest = hmac.digest(self.study.snapshot.pseudonym_key, participant.encode(), "sha256")
         return "P-" + b32encode(digest[:5]).decode()
 
+    @property
+    def _everyone(self) -> Iterable[str]:
+        return dict.fromkeys([*self.study.log.participants, *listed(self.study.log)])
+
     def ids_by_pseudonym(self) -> dict[str, str]:
-        return {self(own): own for own in self.study.log.participants}
+        return {self(own): own for own in self._everyone}
 
     def key(self) -> list[Row]:
         """The table that says whom each pseudonym stands for."""
-        return [{"participant": own, "pseudonym": self(own)} for own in self.study.log.participants]
+        return [{"participant": own, "pseudonym": self(own)} for own in self._everyone]
 
     def scrub(self, text: str) -> str:
         """Someone's own words, without the ids in them."""
         lower = text.lower()
-        ids = [own for own in self.study.log.participants if own.lower() in lower]
+        ids = [own for own in self._everyone if own.lower() in lower]
         if self.ids or not ids:
             return text
         ids.sort(key=len, reverse=True)
@@ -52,7 +56,7 @@ class Pseudonyms:
             own = exact.get(match[0]) or exact.get(match[0].lower(), "")
             # "3" may be a participant or a count. A pseudonym for a count would mislead the
             # reader, and give away whose pseudonym it is.
-            return WITHHELD if own.isdigit() or len(own) < 2 else self(own)
+            return HIDDEN if own.isdigit() or len(own) < 2 else self(own)
 
         return re.sub("|".join(map(_standing_alone, ids)), hidden, text, flags=re.IGNORECASE)
 

@@ -93,6 +93,9 @@ def test_it_holds_no_words_of_investigators_and_no_study_file(store_path):
     secrets = (b"It works!", b"It harms her", b"0.4321")
     whole = make_report(store.study("trial"), sections=["flow", "health"], notes=True).render("csv")
     assert all(secret in whole for secret in secrets)
+    usual = make_report(store.study("trial"), sections=["flow", "health"]).render("csv")
+    assert b"It works!" not in usual
+    assert b"It harms her" not in usual
     for ids in (False, True):
         blinded = make_report(store.study("trial"), blinded=True, ids=ids).render("csv")
         assert not any(secret in blinded for secret in secrets)

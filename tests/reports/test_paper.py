@@ -57,7 +57,7 @@ def test_the_baseline_table_describes_those_in_the_log():
         "labels": {"age": {"name": "Age", "unit": "years"}},
     }
     study = Study.from_frame(log, spec, tables={"participants": people})
-    table = tables(make_report(study, sections=["participants"]))["baseline"]
+    table = tables(make_report(study, sections=["baseline"]))["baseline"]
     assert table.headings[-1] == "All participants (n = 4)"
     assert table.cells == [
         ["Age (years)", "mean (SD)", "40.0 (26.5)"],

@@ -1,12 +1,16 @@
 """Reports: choose what goes in, look it over, and export it."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
+from itertools import count
 from typing import Literal
 
 import streamlit as st
 
 from jitai_dash.api.store import Document
+from jitai_dash.core.analysis import Analysis
+from jitai_dash.core.errors import JitaiError
 from jitai_dash.core.section import Names, Section
 from jitai_dash.pages import widgets
 from jitai_dash.pages.controls import Controls
@@ -16,17 +20,24 @@ from jitai_dash.pages.session import Visit
 from jitai_dash.reports.blinded import blinded_view
 from jitai_dash.reports.interval import ALWAYS, chapter, chapter_kinds, chosen, interval_report
 from jitai_dash.reports.issuing import KIND, Past, issued_rows
-from jitai_dash.reports.model import Chapter
+from jitai_dash.reports.model import Chapter, Report
 from jitai_dash.reports.request import Request, clock
 from jitai_dash.views.pseudonyms import Pseudonyms
 
-_KINDS = {"interval": "Interval report", "blinded": "Blinded report"}
+_KINDS = {"interval": "Interval report (closed)", "blinded": "Blinded report (open)"}
 _ABOUT = {
     "interval": "The participants, every planned analysis, the trial's health and the methods: "
     "for a paper, or for a monitoring board's closed session.",
-    "blinded": "Enrolment, completeness and health, with nothing from which the effect can be "
-    "read: for a monitoring board's open session.",
+    "blinded": "Participants, events, completeness and health, with nothing from which the effect "
+    "can be read: for a monitoring board's open session.",
 }
+_SESSIONS = {
+    "Open report": "A PDF for the board's open session, or the funder: the flow of participants, "
+    "accrual, retention, baseline, events and health. It is blinded.",
+    "Closed report": "A PDF for the board's closed session: all of that, and the effects with "
+    "their anytime intervals. It unblinds its reader.",
+}
+_POLL_SECONDS = 3
 
 
 class ReportsState(Section):
@@ -42,6 +53,9 @@ def show(visit: Visit) -> None:
     st.title("Reports")
     page, newest = visit.controls(ReportsState), visit.info.revision
     study, issued = visit.study, visit.documents(KIND)
+    past = Past(study, newest, issued) if visit.revision else None
+    _for_the_board(visit, past, issued)
+    st.subheader("Any report, in any format", anchor=False)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         kind = page.select("kind", "Kind of report", _KINDS, look="segments", clears=["preview"])
         page.number(
@@ -54,10 +68,46 @@ def show(visit: Visit) -> None:
             help="Every load or edit makes a revision. An earlier one gives the numbers of then.",
         )
     st.markdown(_ABOUT[kind])
-    past = Past(study, newest, issued) if visit.revision else None
     with st.container(), widgets.panel():
         (_blinded if kind == "blinded" else _interval)(visit, page, past, issued)
     _issued(issued)
+    _watch(visit, len(issued))
+
+
+def _for_the_board(visit: Visit, past: Past | None, issued: list[Document]) -> None:
+    """The two usual reports, whatever is chosen below."""
+
+    def blinded() -> Report:
+        return (past.blinded() if past else blinded_view(study, issued=issued)).report()
+
+    def closed() -> Report:
+        usual = chosen(None, study)
+        request = Request(study, Analysis(), Pseudonyms(study), clock(study, None), usual, issued)
+        return interval_report(past.request(request) if past else request)
+
+    study = visit.study
+    st.subheader("The board's report", anchor=False)
+    for place, (label, about), make in zip(
+        st.columns(2, border=True), _SESSIONS.items(), (blinded, closed), strict=True
+    ):
+        with place:
+            stem = f"{visit.name}-{label.split()[0].lower()}-r{study.revision}"
+            look = "primary" if make is blinded else "secondary"
+            widgets.download(label, files.issuing(visit, make, "pdf"), f"{stem}.pdf", type=look)
+            st.caption(about)
+
+
+def _watch(visit: Visit, listed: int) -> None:
+    """A report that is issued elsewhere makes no revision, so the frame does not hear of it."""
+    runs = count()
+
+    @st.fragment(run_every=_POLL_SECONDS)
+    def poll() -> None:
+        with suppress(JitaiError):  # the store is busy, and the next poll tries again
+            if next(runs) and len(visit.documents(KIND)) != listed:
+                visit.redraw()
+
+    poll()
 
 
 def _blinded(
@@ -87,8 +137,8 @@ def _interval(
         analysis = pick_analysis(visit)
         about = "Otherwise they appear under pseudonyms, which are the same in every report."
         names = Pseudonyms(study, page.toggle("ids", "Give participants' ids", help=about))
-        about = "What investigators wrote about findings. It can name people."
-        notes = page.toggle("notes", "Give the text of notes", help=about)
+        about = "What investigators wrote about findings and exclusions. It can name people."
+        notes = page.toggle("notes", "Give notes and reasons for exclusion", help=about)
     keys = chosen(sections, study)
     request = Request(study, analysis, names, clock(study, None), keys, issued, notes)
     request = past.request(request) if past else request

@@ -1,10 +1,8 @@
 """A report's files, and the record of those that were downloaded."""
 
 from collections.abc import Callable
-from functools import partial
 
 from jitai_dash.core.errors import JitaiError
-from jitai_dash.core.results import Row
 from jitai_dash.core.section import Section
 from jitai_dash.core.tables import to_csv
 from jitai_dash.pages import widgets
@@ -27,39 +25,43 @@ class Recording(Section):
     record: bool = True
 
 
-def offer(
-    visit: Visit, make: Callable[[], Report], label: str, request: Request | None = None
-) -> None:
-    """A button for each format and, given the `request`, those of an editor's private files."""
-    recording = visit.controls(Recording)
-    name, stem = visit.info.name, f"{visit.name}-{label}"
-    again = bool(visit.revision)
-    store = visit.store if visit.can_edit and recording.state.record else None
+def issuing(visit: Visit, make: Callable[[], Report | Request], ending: str) -> Callable[[], bytes]:
+    """What makes a file on the click, and records an editor's as issued."""
+    name, again = visit.info.name, bool(visit.revision)
+    store = visit.store if visit.can_edit and visit.controls(Recording).state.record else None
 
-    def issue(content: bytes, kept: Row, ending: str) -> bytes:
+    def issue() -> bytes:
+        made = make()
+        content, kept = (
+            make_bundle(made) if isinstance(made, Request) else (made.render(ending), made.record)
+        )
         if store:
             note_issued(store, name, kept, ending, again=again)
             visit.redraw()
         return content
 
-    def document(ending: str) -> bytes:
-        report = make()
-        return issue(report.render(ending), report.record, ending)
+    return issue
 
+
+def offer(
+    visit: Visit, make: Callable[[], Report], label: str, request: Request | None = None
+) -> None:
+    """A button for each format and, given the `request`, those of an editor's private files."""
+    stem = f"{visit.name}-{label}"
     for ending, (title, about) in _FORMATS.items():
         look = "primary" if ending == "pdf" else "secondary"
         widgets.download(
-            title, partial(document, ending), f"{stem}.{ending}", help=about, type=look
+            title, issuing(visit, make, ending), f"{stem}.{ending}", help=about, type=look
         )
     if not visit.can_edit:
         return
     if request:
-        _private(request, lambda: issue(*make_bundle(request), BUNDLE), stem)
+        _private(request, issuing(visit, lambda: request, BUNDLE), stem)
     about = (
         "Lists each download as issued, so that the next report can say what has changed. A copy "
         "of a report that was issued from the chosen revision is not listed again."
     )
-    recording.toggle("record", "Record as issued", help=about)
+    visit.controls(Recording).toggle("record", "Record as issued", help=about)
 
 
 def _private(request: Request, bundle: Callable[[], bytes], stem: str) -> None:

@@ -84,6 +84,7 @@ def _blank(report: Report) -> Any:
         style = document.styles[name]
         style.element._remove_rPr()  # The template's own names theme fonts, which would win.
         font, spacing = style.font, style.paragraph_format
+        # Arial is on readers' machines, and its letters are as wide as Arimo's.
         font.name = "Courier New" if name == "Listing" else "Arial"
         font.size, font.bold, font.color.rgb = Pt(size), bold, RGBColor.from_string(colour)
         spacing.space_before, spacing.space_after, spacing.line_spacing = Pt(above), Pt(below), 1.08

@@ -6,14 +6,15 @@ from functools import partial
 from jitai_dash.core.analysis import PRIMARY, Analysis
 from jitai_dash.core.days import has_days
 from jitai_dash.core.features import BUILT_IN, DAYS, columns_of
-from jitai_dash.core.labels import column_name
+from jitai_dash.core.labels import SCALE_NAMES, column_name
 from jitai_dash.core.results import Row
 from jitai_dash.core.snapshot import Exclusion
-from jitai_dash.core.text import counted, fold
+from jitai_dash.core.text import counted, fold, percent
 from jitai_dash.reports.request import Request
 from jitai_dash.views import effects as view
+from jitai_dash.views import estimates as words
 from jitai_dash.views import explorations, plan
-from jitai_dash.views.blocks import Block, Details, Table, Text, attempt
+from jitai_dash.views.blocks import Block, Details, Refusal, Table, Text, attempt
 
 _MOST_SUBGROUPINGS = 3
 
@@ -34,7 +35,10 @@ def flow(request: Request) -> Iterator[Block]:
         yield Text(f"Outcomes that arrived before their decision, and wait for it: {waiting:,}.")
     if exclusions := study.snapshot.exclusions:
         listed = [_exclusion(request, each) for each in exclusions]
-        yield Table("exclusions", "What investigators have excluded, and why.", listed)
+        why = (
+            ", and why." if request.notes else ". Their reasons are left out: they can name people."
+        )
+        yield Table("exclusions", f"What investigators have excluded{why}", listed)
 
 
 def _exclusion(request: Request, exclusion: Exclusion) -> Row:
@@ -42,7 +46,7 @@ def _exclusion(request: Request, exclusion: Exclusion) -> Row:
     return {
         "Participant": request.names(exclusion.participant),
         "Decisions": " ".join(f"{word} {end}" for word, end in ends if end is not None) or "all",
-        "Reason": request.names.scrub(exclusion.reason),
+        "Reason": request.names.scrub(exclusion.reason) if request.notes else None,
     }
 
 
@@ -118,7 +122,35 @@ def _subgroups(request: Request, column: str) -> Iterator[Block]:
 
 
 def anytime(request: Request) -> Iterator[Block]:
-    return view.unstressed(view.course(request.study.anytime_band(request.analysis)))
+    study = request.study
+    course = partial(study.anytime_band, request.analysis)
+    yield from attempt("This section", lambda: view.unstressed(view.course(course())))
+    primary = [name for name in study.spec.planned if study.spec.role_of(name) == "primary"]
+    if len(primary) > 1 or request.departs or study.spec.effects.moderators:
+        yield from _primaries(request, primary)
+
+
+def _primaries(request: Request, names: list[str]) -> Iterator[Block]:
+    """The anytime interval of every term of each primary analysis."""
+    rows, exact = [], []
+    for name in names:
+        entry, title = request.plan[name], plan.title(request.study.spec, name)
+        if not (result := entry.effects) or not result.anytime:
+            why = entry.refusal or "It needs a proximal outcome, enough rows, and a robust method."
+            yield Refusal(f"“{title}” has no anytime interval. {why}")
+            continue
+        found, outcome = result.anytime, column_name(result.spec, result.outcome)
+        for term, each in zip(words.term_labels(found, result.spec), found, strict=True):
+            about = {"Analysis": title, "Outcome": outcome, "Term": term}
+            scale = {"Scale": SCALE_NAMES[each.scale], "Level": percent(result.level)}
+            rows.append(about | scale | {"Estimate (anytime interval)": str(each)})
+        more = {"method": "anytime", "rows_used": result.rows_used, "name": name}
+        exact += words.exact(found, result.analysis, "monitoring", **more)
+    caption = (
+        "Each primary analysis with its anytime interval, which holds however often the board "
+        "looks. The intervals are not adjusted for the number of analyses."
+    )
+    yield Table("anytime of the primary analyses", caption, rows, exact)
 
 
 def sensitivity(request: Request) -> Iterator[Block]:

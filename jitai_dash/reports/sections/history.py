@@ -9,6 +9,7 @@ from jitai_dash.core.results import Estimate, Row, plain
 from jitai_dash.core.text import counted, percent
 from jitai_dash.reports.request import Request
 from jitai_dash.reports.sections import provenance
+from jitai_dash.reports.sections.board import Pack
 from jitai_dash.views.blocks import Block, Table, Text
 from jitai_dash.views.estimates import term_labels
 
@@ -23,7 +24,7 @@ def record(request: Request) -> Row:
     """What the store keeps of this report. It names no participant."""
     study, now = request.study, request.now
     kept = provenance.Provenance.of(study, now).record(
-        study.enrolment(now), study.completeness(now), study.check(now)
+        study.enrolment(now), study.completeness(now), study.check(now), Pack(study, now).counts()
     )
     kept |= {"analysis": request.compared_as, "methods": provenance.METHODS, "estimates": []}
     with suppress(JitaiError):

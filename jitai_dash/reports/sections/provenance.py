@@ -19,8 +19,10 @@ METHODS = 2
 """Raised whenever a default changes a report's numbers. A record without it is of the first."""
 
 _COUNTS = {
+    "enrolled": "Enrolled",
+    "left": "Left the trial",
     "participants": "Participants",
-    "withdrawn": "Withdrawn, and not counted above",
+    "withdrawn": "Withdrawn, and not among the participants",
     "decisions": "Decision points logged",
     "available": "Decision points available",
     "due": "Outcomes due",
@@ -98,7 +100,9 @@ class Provenance:
         rows = [{"Item": item, "Value": fact} for item, fact in facts.items() if fact is not None]
         return Table("source", "The data and the software behind this report.", rows)
 
-    def record(self, enrolment: Enrolment, completeness: Completeness, health: Health) -> Row:
+    def record(
+        self, enrolment: Enrolment, completeness: Completeness, health: Health, pack: dict[str, int]
+    ) -> Row:
         """What the store keeps of an issued report. Later releases must be able to read it."""
         return {
             "revision": self.revision,
@@ -114,6 +118,7 @@ class Provenance:
                 "missing": completeness.missing,
                 "urgent": len(health.unresolved),
                 "watch": len(health.open("watch")),
+                **pack,
             },
         }
 
@@ -147,7 +152,7 @@ def changes(record: Row, last: Document | None) -> Iterator[Block]:
     )
     pairs = {
         label: (then["counts"][key], record["counts"][key])
-        for key, label in _COUNTS.items()
+        for key, label in (_COUNTS | {k: k for k in record["counts"] if k not in _COUNTS}).items()
         if key in then["counts"] and key in record["counts"]
         if key != "withdrawn" or record["counts"][key]
     }

@@ -19,15 +19,11 @@ from jitai_dash.core.text import counted, fold
 from jitai_dash.inference.excursions import analysed_log, is_distal, randomised_log
 from jitai_dash.inference.intervals import critical_value
 from jitai_dash.inference.sample import usable_rows
+from jitai_dash.monitoring.baseline import is_binary
 from jitai_dash.reports.request import Request
-from jitai_dash.reports.sections.participants import (
-    count_and_share,
-    is_binary,
-    mean_and_sd,
-    rounded,
-)
 from jitai_dash.views.blocks import Block, Table, Text, attempt
 from jitai_dash.views.estimates import spoken
+from jitai_dash.views.numbers import count_and_share, mean_and_sd, rounded
 
 _SIDE_BY_SIDE = 4
 """The most actions that get a column each."""

@@ -6,7 +6,7 @@ from dataclasses import replace
 from jitai_dash.monitoring.checks import Results
 from jitai_dash.reports.request import Request
 from jitai_dash.reports.sections import amendments
-from jitai_dash.reports.sections.participants import withdrawals
+from jitai_dash.reports.sections.board import Pack
 from jitai_dash.views import conduct, findings, plan
 from jitai_dash.views.blocks import Block, Text, attempt
 from jitai_dash.views.effects import headline
@@ -21,8 +21,7 @@ def summary(request: Request) -> Iterator[Block]:
     yield from attempt("An effect", lambda: _effect(request))
     if study.spec.analyses:
         yield Text(next(plan.summary(request.plan)).text)
-    if withdrew := withdrawals(len(study.log.participants), study.snapshot.withdrawn):
-        yield Text(withdrew)
+    yield from Pack(study, request.now).summary()
     yield Text(
         f"{conduct.state(study.enrolment(request.now), study.completeness(request.now))} "
         f"{study.check(request.now).summary}"
@@ -53,7 +52,8 @@ def urgent(request: Request, affects: Results | None = None) -> Iterator[Text]:
 
 
 def enrolment(request: Request) -> Iterator[Block]:
-    yield from conduct.enrolment(request.study.enrolment(request.now))
+    said, *chart = conduct.enrolment(request.study.enrolment(request.now))
+    yield from [said] if "accrual" in request.sections else [said, *chart]
     yield from conduct.completeness(request.study.completeness(request.now))
 
 
