@@ -291,11 +291,18 @@ class Study:
         return found.with_findings(self.urgent_findings)
 
     @spelled_out
-    def lagged_effects(self, most: int = 5, **settings: Unpack[ExploringKeywords]) -> Lags:
+    def lagged_effects(
+        self,
+        most: int = 5,
+        *,
+        progress: Progress | None = None,
+        **settings: Unpack[ExploringKeywords],
+    ) -> Lags:
         """Estimates the average effect on the outcome at this decision and at each later one.
 
         Args:
             most: The last lag.
+            progress: Called with (done, total). Raising from it cancels the work.
             analysis, moderators, controls, outcome, outcome_type, level, method, cluster, missing,
                 where, at, alternative, lag, span, action, actions, action_labels, probability,
                 available, show_controls: As for `effects`.
@@ -303,7 +310,8 @@ class Study:
         Example:
             >>> study.lagged_effects(3).to_frame()
         """
-        return self._result(over_lags, self._analysis(**settings), most, estimate=self.effects)
+        asked = self._analysis(**settings)
+        return self._result(over_lags, asked, most, estimate=self.effects, progress=progress)
 
     def estimator(self, analysis: Analysis | str | None = None) -> Estimator:
         """Gives the rows and the terms of an analysis, from which it can be recomputed."""

@@ -41,19 +41,33 @@ def with_roles(log: Log, columns: dict[str, Any], design: dict[str, Any], **chan
 @per_log
 def later_rows(log: Log, ahead: int) -> Ints:
     """For each row, that of the participant's decision so many later; -1 if no trusted one is."""
-    numbers, place, keys, rows = _decision_index(log)
-    step = np.minimum(np.searchsorted(numbers, numbers + ahead), len(numbers) - 1)
-    wanted = log.participant.codes * np.int64(len(numbers)) + step[place]
-    at = np.searchsorted(keys[:-2], wanted)
-    found = (numbers[step] == numbers + ahead)[place] & (keys[at] == wanted)
-    return np.where(found & (keys[at + 1] != wanted), rows[at], -1)
+    numbers, keys, rows, own = _decision_index(log)
+    later = np.full(len(log), -1)
+    # Where no decision is absent, it is the row so many further on.
+    found = (log.participant.codes[ahead:] == log.participant.codes[:-ahead]) & own[ahead:]
+    found &= log.decision[ahead:] == log.decision[:-ahead] + ahead
+    np.copyto(later[:-ahead], np.arange(ahead, len(log)), where=found)
+    rest = np.flatnonzero(later < 0)
+    wanted = log.decision[rest] + ahead
+    place = np.searchsorted(numbers[:-1], wanted)
+    key = log.participant.codes[rest] * np.int64(len(numbers)) + place
+    at = np.searchsorted(keys[:-1], key)
+    later[rest] = np.where((numbers[place] == wanted) & (keys[at] == key), rows[at], -1)
+    return later
 
 
 @per_log
-def _decision_index(log: Log) -> tuple[Ints, Ints, Ints, Ints]:
-    """The decision numbers, each row's place among them, and the trusted rows sorted by key."""
-    numbers, place = np.unique(log.decision, return_inverse=True)
-    keys = log.participant.codes * np.int64(len(numbers)) + place
+def _decision_index(log: Log) -> tuple[Ints, Ints, Ints, Bools]:
+    """The decision numbers; the keys and rows, in order, of the trusted decisions that no other
+    shares; and whether each row is one of those.
+    """
+    numbers = np.sort(np.unique_values(log.decision))
     rows = np.flatnonzero(~(log.excluded | log.conflicting))
-    rows = rows[np.argsort(keys[rows], kind="stable")]
-    return numbers, place, np.append(keys[rows], [-1, -1]), np.append(rows, -1)
+    keys = log.participant.codes[rows] * np.int64(len(numbers))
+    keys += np.searchsorted(numbers, log.decision[rows])
+    if (keys[1:] <= keys[:-1]).any():
+        keys, first, counts = np.unique(keys, return_index=True, return_counts=True)
+        keys, rows = keys[counts == 1], rows[first[counts == 1]]
+    own = np.zeros(len(log), dtype=bool)
+    own[rows] = True
+    return numbers, np.append(keys, -1), np.append(rows, -1), own

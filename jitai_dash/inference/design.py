@@ -11,7 +11,7 @@ import numpy as np
 from jitai_dash.core.arrays import Floats
 from jitai_dash.core.errors import NotEstimable
 from jitai_dash.core.text import counted
-from jitai_dash.inference.products import BLOCK, blocks
+from jitai_dash.inference.products import BLOCK, blocks, centred_moments
 from jitai_dash.inference.sample import Sample
 
 _COLLINEAR = 1e-12
@@ -96,12 +96,7 @@ def _whitening(sample: Sample, centre: Floats) -> Floats:
     """The matrix that makes the features orthonormal. It is lower triangular, so that the first
     terms still span the moderators.
     """
-    features = sample.features.T
-    moments = np.zeros((len(centre), len(centre)))
-    for rows in blocks(len(sample)):
-        centred = features[:, rows] - centre
-        moments += centred @ centred.T
-    moments /= len(sample)
+    moments = centred_moments(sample.features.T, centre)
     if not np.isfinite(moments).all():
         raise NotEstimable("too_large", "A feature's values are too large to square. Rescale it.")
     spread = np.sqrt(moments.diagonal())

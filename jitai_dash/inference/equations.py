@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -19,7 +20,7 @@ _ITERATIONS = 30
 """Under separation Newton's steps never shrink; this stops them before the means saturate."""
 _HALVINGS = 30
 _STACKED_ITERATIONS = 12
-_CONVERGED = 1e-7
+CONVERGED = 1e-7
 """A last step this short leaves an error of about its square."""
 _ROUGHLY = 0.05
 """Near enough to start from, and to know that a solution exists."""
@@ -57,7 +58,7 @@ class GLM:
     """For emee, where the effects start among the regressors."""
     penalty: Floats | None = None
     """The matrix of a ridge penalty."""
-    tolerance: float = _CONVERGED
+    tolerance: float = CONVERGED
 
     def solve(
         self, start: Floats | None = None, check: Callable[[Floats], None] | None = None
@@ -80,15 +81,21 @@ class GLM:
             check(squares)
         return squares if self.penalty is None else squares + self.penalty, total
 
-    def _start(self, check: Callable[[Floats], None] | None) -> Floats:
-        """The fit to a thinned copy of a large sample, which halves the steps; else the mean."""
+    def thinned(self, check: Callable[[Floats], None] | None) -> Equations | None:
+        """The rough fit to some of a large sample's rows, if they have one. Then all have."""
         if self.outcome.shape[-1] > _LARGE:
             x, outcome, weight = (
                 each[..., ::_THINNING].copy() for each in (self.x, self.outcome, self.weight)
             )
             with suppress(NotEstimable):
-                thinned = replace(self, x=x, outcome=outcome, weight=weight, tolerance=_ROUGHLY)
-                return thinned.solve(check=check).coefficients
+                some = replace(self, x=x, outcome=outcome, weight=weight, tolerance=_ROUGHLY)
+                return some.solve(check=check)
+        return None
+
+    def _start(self, check: Callable[[Floats], None] | None) -> Floats:
+        """The thinned fit, which halves the steps; else the mean."""
+        if thinned := self.thinned(check):
+            return thinned.coefficients
         if check:
             self._moments(check)
         mean = inner(self.outcome, self.weight) / self.weight.sum(axis=-1)
@@ -96,10 +103,14 @@ class GLM:
         start[..., 0] = np.log(mean / (1 - mean) if self.family == "logistic" else mean)
         return start
 
-    def _at(self, coefficients: Floats) -> Equations:
+    def _at(self, coefficients: Floats, spent: Equations | None = None) -> Equations:
+        """Writes over the rows of `spent`: fresh memory costs as much as the arithmetic."""
         effects, emee = slice(self.controls, None), self.family == "emee"
-        residual, slope = np.empty_like(self.outcome), np.empty_like(self.outcome)
-        weight = np.empty_like(self.outcome) if emee else self.weight
+        if spent and spent.slope is not None:
+            residual, slope, weight = spent.residual, spent.slope, spent.weight
+        else:
+            residual, slope = np.empty_like(self.outcome), np.empty_like(self.outcome)
+            weight = np.empty_like(self.outcome) if emee else self.weight
         bread = np.zeros((*coefficients.shape, coefficients.shape[-1]))
         bread += 0 if self.penalty is None else self.penalty
         score, across = -np.matvec(bread, coefficients), coefficients[..., None, :]
@@ -141,7 +152,7 @@ class GLM:
             if np.abs(step).max() < self.tolerance:
                 return replace(current, coefficients=current.coefficients + step)
             for _ in range(_HALVINGS):
-                trial = self._at(current.coefficients + step)
+                trial = self._at(current.coefficients + step, current)
                 if trial.score @ trial.score < current.score @ current.score:
                     break
                 step /= 2
@@ -159,7 +170,10 @@ class GLM:
 def solve(
     regressors: Regressors, sample: Sample, family: Family, weight: Floats, *, roughly: bool = False
 ) -> Equations:
-    """Solves an estimator's equations over the observed outcomes, or refuses with the reason."""
+    """Solves an estimator's equations over the observed outcomes, or refuses with the reason.
+
+    `roughly` asks only for the refusals, and for coefficients to start from.
+    """
     _require_variation(sample, family)
     if sample.rows_used < len(sample):
         weight = weight * sample.observed
@@ -169,9 +183,33 @@ def solve(
         family,
         weight,
         regressors.controls,
-        tolerance=_ROUGHLY if roughly else _CONVERGED,
+        tolerance=_ROUGHLY if roughly else CONVERGED,
     )
-    return regression.solve(check=lambda squares: require_identified(squares, sample))
+    check = partial(require_identified, sample=sample)
+    if not roughly:
+        return regression.solve(check=check)
+    if (solved := regression.thinned(check)) is None or not _is_noisy(solved):
+        solved = regression.solve(check=check)
+    require_noise(_is_noisy(solved))
+    return solved
+
+
+def _is_noisy(solved: Equations) -> bool:
+    noise = solved.residual * (solved.weight > 0)
+    return exceeds_rounding(np.sqrt(inner(noise, noise) / len(noise)), solved)
+
+
+def exceeds_rounding(noise: Floats, solved: Equations) -> bool:
+    return bool(np.all(noise > 1e-13 * np.abs(solved.coefficients).max()))
+
+
+def require_noise(noisy: bool) -> None:
+    if not noisy:
+        raise NotEstimable(
+            "perfect_fit",
+            "The action and the features reproduce the outcome exactly, so there is no "
+            "uncertainty to estimate. Check that no control is a copy of the outcome.",
+        )
 
 
 def mean_of(family: Family, predictor: Floats) -> Floats:

@@ -11,10 +11,16 @@ from jitai_dash.core.errors import NotEstimable
 from jitai_dash.core.results import EffectScale, Estimate
 from jitai_dash.core.section import Names, OutcomeType
 from jitai_dash.inference.design import Regressors, design
-from jitai_dash.inference.equations import GLM, Equations, Family, solve
+from jitai_dash.inference.equations import (
+    GLM,
+    Equations,
+    Family,
+    exceeds_rounding,
+    require_noise,
+    solve,
+)
 from jitai_dash.inference.intervals import Reference, anytime_multiplier, summarise
 from jitai_dash.inference.missing import pseudo_outcomes
-from jitai_dash.inference.products import inner
 from jitai_dash.inference.sample import Sample
 from jitai_dash.inference.sandwich import Clustering, clustering, influence
 
@@ -254,8 +260,6 @@ def _fit_jointly(
     else:
         rule, added = clustering(participants, size, method, cluster, size - made.controls), None
         if not complete:
-            noise = solved.residual * sample.observed
-            _require_noise(np.sqrt(inner(noise, noise)), solved, len(sample))
             pseudo = pseudo_outcomes(made, sample, family)
             regression = GLM(made.x, pseudo.values, family, weight, made.controls)
             solved = regression.solve(solved.coefficients)
@@ -265,7 +269,7 @@ def _fit_jointly(
             pulls = np.add.reduceat(spread, bounds[:-1], axis=1)
     sizes, vectors = np.linalg.eigh(spread @ spread.T)
     root = (vectors * np.sqrt(np.maximum(sizes, 0))).T
-    _require_noise(np.linalg.norm(root[:, made.controls :], axis=0), solved)
+    require_noise(exceeds_rounding(np.linalg.norm(root[:, made.controls :], axis=0), solved))
 
     basis = _centred(made.basis, sample) if method == "wcls" else made.basis
     events = int(np.count_nonzero(sample.outcome > 0)) if sample.outcome_type == "binary" else None
@@ -348,12 +352,3 @@ def _centred(basis: Floats, sample: Sample) -> Floats:
     centred = basis.copy()
     centred[: sample.moderators] += effects.sum(axis=0) / len(sample.actions)
     return centred
-
-
-def _require_noise(noise: Floats, solved: Equations, rows: int = 1) -> None:
-    if not np.all(noise > 1e-13 * rows**0.5 * np.abs(solved.coefficients).max()):
-        raise NotEstimable(
-            "perfect_fit",
-            "The action and the features reproduce the outcome exactly, so there is no "
-            "uncertainty to estimate. Check that no control is a copy of the outcome.",
-        )

@@ -58,7 +58,11 @@ def analysed_log(log: Log, analysis: Analysis) -> Log:
         return _at_the_end(seen, analysis)
     if lag:
         seen = _lagged(seen, later_rows(log, lag), log.available)
-    return _spanned(seen, log, span) if span > 1 else seen
+    seen = _spanned(seen, log, span) if span > 1 else seen
+    if randomised.has_probabilities:  # Its actions and their chances are the same.
+        for shared in ("probabilities", "probability", "valid_probability"):
+            vars(seen)[shared] = getattr(randomised, shared)
+    return seen
 
 
 def outcome_type_of(log: Log, name: str) -> OutcomeType:
@@ -122,14 +126,15 @@ def _lagged(log: AnalysedLog, later: Ints, available: Bools) -> AnalysedLog:
     known, trusted = ~np.isnan(log.outcome), ~(log.excluded | log.conflicting)
     due = trusted if log.awaited is None else trusted & ~log.awaited
     for unavailable in (due & ~available, due & ~log.available):
-        if unavailable.any() and known.any() and not known[unavailable].any():
+        if unavailable.any() and known.any() and not (known & unavailable).any():
             raise NotEstimable(
                 "unavailable_without_outcome",
                 "No unavailable decision has an outcome, so a later outcome is known only where "
                 "the participant was available then. Treatment may change that, which would bias "
                 "the effect. Log the outcome at every decision, or set lag to 0.",
             )
-    outcome = np.where(later < 0, np.nan, log.outcome[later])
+    outcome = log.outcome[later]
+    outcome[later < 0] = np.nan
     _require_type(log.spec.columns.outcome_name, outcome, log.spec.design.outcome_type)
     awaited = None if log.awaited is None else log.awaited[later]
     return replace(log, outcome=outcome, awaited=awaited, lagged=True, no_later_decision=later < 0)

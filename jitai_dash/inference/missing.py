@@ -13,13 +13,13 @@ from jitai_dash.core.arrays import Bools, Floats, Ints
 from jitai_dash.core.errors import NotEstimable
 from jitai_dash.core.work import run_all
 from jitai_dash.inference.design import Regressors
-from jitai_dash.inference.equations import GLM, Family
-from jitai_dash.inference.products import cluster_sums, inverse, moments, predict
+from jitai_dash.inference.equations import CONVERGED, GLM, Family
+from jitai_dash.inference.products import cluster_sums, inverse, moments, predict, threads_for
 from jitai_dash.inference.sample import Sample
 
 RARE = 0.05
 """Both a chance of being observed, and the share of rows that may have less."""
-_WORTH_THREADS = 200_000
+_RARE_LOG_ODDS = math.log(RARE / (1 - RARE))
 
 
 class Nuisances:
@@ -38,27 +38,26 @@ class Nuisances:
         self.e = response.solve()
         self.m = GLM(self.z, outcome, mean, seen / probability, penalty=response.penalty).solve()
         chance = seen - self.e.residual
-        weight = seen / chance
-        surprise = weight * self.m.residual
-        self.change = surprise - self.m.residual
-        """From the outcome to the pseudo-outcome."""
-        surprise *= np.subtract(chance, 1, out=chance)
-        np.subtract(1, weight, out=weight)
-        self._derivatives = surprise, weight if self.m.slope is None else weight * self.m.slope
+        spare = np.divide(seen, chance, out=chance)
+        spare -= 1
+        self.change = spare * self.m.residual
+        """From the outcome to the pseudo-outcome: (R / e - 1) (Y - m)."""
+        # Minus the pseudo-outcome's derivatives in the two regressions' linear predictors.
+        self._falls = self.change * seen, spare if self.m.slope is None else spare * self.m.slope
 
     def rare(self, z: Floats) -> Bools:
         """Whether an outcome is rarely observed at these features."""
-        return predict(self.e.coefficients, z) < math.log(RARE / (1 - RARE))
+        return predict(self.e.coefficients, z) < _RARE_LOG_ODDS
 
     def scores(self, weight: Floats, bounds: Ints | None) -> Floats:
         """Features by clusters: what each adds to the estimator's equations, given its weights."""
         by_e, by_m = (
-            moments(self.z, weight * derivative)[0]
+            moments(self.z, weight * fall)[0]
             @ inverse(solved.bread)
             @ cluster_sums(self.z, solved.weight * solved.residual, bounds)
-            for solved, derivative in zip((self.e, self.m), self._derivatives, strict=True)
+            for solved, fall in zip((self.e, self.m), self._falls, strict=True)
         )
-        return np.asarray(by_e + by_m)
+        return np.negative(by_e + by_m)
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,17 +91,17 @@ def pseudo_outcomes(regressors: Regressors, sample: Sample, family: Family) -> P
     def fit(action: int) -> tuple[Ints, Nuisances]:
         rows = np.flatnonzero(sample.action == action)
         z, seen = features.take(rows, axis=1), sample.observed[rows].astype(np.float64)
-        response, outcome = (
-            GLM(z, seen, "logistic", np.ones(len(rows)), penalty=penalty),
-            values[rows],
-        )
+        # The estimate is doubly robust, so that on many rows it hardly feels e's last digits.
+        tolerance = CONVERGED * max(1, len(rows) / 2000)
+        every, outcome = np.broadcast_to(1.0, len(rows)), values[rows]
+        response = GLM(z, seen, "logistic", every, penalty=penalty, tolerance=min(tolerance, 2e-5))
         fitted = Nuisances(response, outcome, sample.probability[rows], family)
-        _require_observed(fitted.rare(features), sample)
-        values[rows] = outcome + fitted.change
+        _require_observed(fitted, features, sample)
+        values[rows] = np.add(outcome, fitted.change, out=outcome)
         return rows, fitted
 
     actions = np.unique(sample.action[~sample.observed]).tolist()
-    found = run_all(fit, actions, threads=None if len(sample) > _WORTH_THREADS else 1)
+    found = run_all(fit, actions, threads=threads_for(len(sample)))
     return PseudoOutcomes(values, dict(zip(actions, found, strict=True)), sample.moderators)
 
 
@@ -114,7 +113,12 @@ def _ridge(basis: Floats) -> Floats:
     return penalty
 
 
-def _require_observed(rare: Bools, sample: Sample) -> None:
+def _require_observed(fitted: Nuisances, z: Floats, sample: Sample) -> None:
+    # The features are orthonormal, so Cantelli's inequality usually settles it.
+    mean, variance = fitted.e.coefficients[0], np.square(fitted.e.coefficients[1:]).sum()
+    if variance < RARE * (variance + max(mean - _RARE_LOG_ODDS, 0) ** 2):
+        return
+    rare = fitted.rare(z)
     if (share := np.count_nonzero(rare) / len(rare)) <= RARE:
         return
     where = ""

@@ -10,6 +10,12 @@ import numpy as np
 from jitai_dash.core.arrays import Bools, Floats, Ints
 
 BLOCK = 8192
+_WORTH_THREADS = 200_000
+
+
+def threads_for(rows: int) -> int | None:
+    """For `run_all`. On few rows, threads only wait for each other."""
+    return None if rows > _WORTH_THREADS else 1
 
 
 def blocks(size: int) -> Iterator[slice]:
@@ -33,6 +39,15 @@ def moments(x: Floats, weight: Floats, outcome: Floats | None = None) -> tuple[F
         if outcome is not None:
             total += np.matvec(weighted, outcome[..., rows])
     return squares, total
+
+
+def centred_moments(x: Floats, centre: Floats) -> Floats:
+    """The mean of (x - centre) (x - centre)ᵀ."""
+    squares = np.zeros((len(x), len(x)))
+    for rows in blocks(x.shape[1]):
+        centred = x[:, rows] - centre
+        squares += centred @ centred.T
+    return squares / int(x.shape[1])
 
 
 def cluster_sums(x: Floats, weight: Floats, bounds: Ints | None) -> Floats:

@@ -1,6 +1,7 @@
 """Sensitivity analyses: leaving out participants or fallback rows, and the missing outcomes."""
 
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -13,9 +14,10 @@ from jitai_dash.core.results import Estimate, Row, plain
 from jitai_dash.core.work import Progress, run_all
 from jitai_dash.inference.design import design
 from jitai_dash.inference.effects import Effects, Estimating, Estimator
-from jitai_dash.inference.equations import GLM, mean_of, solve
+from jitai_dash.inference.equations import GLM, Equations, mean_of, solve
 from jitai_dash.inference.estimators import family_of, row_weights
 from jitai_dash.inference.intervals import side_of_zero
+from jitai_dash.inference.products import inner, predict
 from jitai_dash.inference.result import AnalysisResult
 from jitai_dash.inference.sample import Sample
 
@@ -173,14 +175,24 @@ def _tipping_point(pair: Sample, model: Estimator, start: Estimate) -> Tipping:
     def filled(gap: float) -> Floats:
         return np.clip(expected + np.where(treated, gap, -gap) / 2, *limits)
 
-    def effect(gap: float) -> float:
+    def solved(gap: float) -> Equations:
         outcome[gaps] = filled(gap)
-        solved = GLM(made.x, outcome, family, weight, made.controls).solve(observed)
-        return float(made.basis[-1] @ solved.coefficients)
+        return GLM(made.x, outcome, family, weight, made.controls).solve(observed)
 
+    @cache
+    def effect(gap: float) -> float:
+        """How far the effect moves."""
+        if family == "linear":
+            return float(inner(pulls, filled(gap) - expected))
+        return float(made.basis[-1] @ (solved(gap).coefficients - unshifted.coefficients))
+
+    unshifted = solved(0)
+    pulls = (
+        predict(np.linalg.solve(unshifted.bread, made.basis[-1]), made.x[:, gaps]) * weight[gaps]
+    )
     margin = start.upper - start.estimate
     target = float(np.copysign(margin, start.estimate))
-    goal, direction = effect(0) + target - start.estimate, np.sign(target - start.estimate)
+    goal, direction = target - start.estimate, np.sign(target - start.estimate)
     spread = float(np.nanstd(pair.outcome))
     for far in [2.0] if limits[1] == 1 else spread * 8.0 ** np.arange(11):
         if len(gaps) and (effect(direction * far) - goal) * direction >= 0:

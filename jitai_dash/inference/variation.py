@@ -19,6 +19,7 @@ from jitai_dash.core.work import Progress, run_all
 from jitai_dash.inference.design import require_rows
 from jitai_dash.inference.effects import Estimator, JointTest, joint_tests
 from jitai_dash.inference.estimators import RegressionFit
+from jitai_dash.inference.products import blocks, centred_moments
 from jitai_dash.inference.resolving import estimator
 from jitai_dash.inference.result import AnalysisResult
 from jitai_dash.inference.sample import Sample, draw
@@ -165,13 +166,14 @@ def _spline(x: Floats, knots: Sequence[float]) -> list[Floats]:
     if len(knots) < 3:
         return [x]
 
-    def cubic(knot: float) -> Floats:
-        beyond: Floats = np.maximum(x - knot, 0)
-        return beyond * beyond * beyond
-
     before, last = knots[-2:]
-    near, far = cubic(before) / (last - before), cubic(last) / (last - before)
-    return [x, *(cubic(k) - near * (last - k) + far * (before - k) for k in knots[:-2])]
+    terms = np.empty((len(knots) - 2, len(x)))
+    for rows in blocks(len(x)):
+        beyond = np.maximum(x[rows] - np.array(knots)[:, None], 0)
+        *cubics, near, far = beyond * beyond * beyond
+        for term, cubic, knot in zip(terms, cubics, knots, strict=False):
+            term[rows] = cubic - (near * (last - knot) - far * (before - knot)) / (last - before)
+    return [x, *terms]
 
 
 def _grouped(column: Floats) -> Categories:
@@ -184,23 +186,31 @@ def _grouped(column: Floats) -> Categories:
         edges = [number(cut, distinct[-1] - distinct[0]).removesuffix(".000") for cut in cuts]
         middle = [f"over {low}, up to {high}" for low, high in pairwise(edges)]
         labels = [f"up to {edges[0]}", *middle, f"over {edges[-1]}"]
-    return Categories(np.searchsorted(cuts, column), tuple(labels))
+    return Categories(
+        sum((column > cut for cut in cuts), np.zeros(len(column), np.int8)), tuple(labels)
+    )
 
 
 def _moderated(sample: Sample, name: str, moderators: list[Floats]) -> Sample:
     """The sample with these moderators, and without any control that they already contain."""
     require_rows(sample, 2 + 2 * len(moderators))
-    intercept, *controls = sample.features.T
+    features = np.vstack([sample.features[:, 0], *moderators, *sample.features.T[1:]])
+    others = features[1:]
+    covariance = centred_moments(others, others.mean(axis=1, keepdims=True))
+    spread = np.sqrt(covariance.diagonal())
     with np.errstate(invalid="ignore", divide="ignore"):
-        correlation = np.nan_to_num(np.atleast_2d(np.corrcoef([*moderators, *controls])))
+        correlation = np.nan_to_num(covariance / spread / spread[:, None])
     new, old = slice(len(moderators)), slice(len(moderators), None)
     explained = (
         correlation[old, new] @ np.linalg.pinv(correlation[new, new]) @ correlation[new, old]
     )
     kept = np.flatnonzero(explained.diagonal() < 1 - 1e-9)
+    for place, control in enumerate(kept):
+        if place != control:
+            others[len(moderators) + place] = others[len(moderators) + control]
     return replace(
         sample,
-        features=np.array([intercept, *moderators, *(controls[i] for i in kept)]).T,
+        features=features[: 1 + len(moderators) + len(kept)].T,
         terms=(INTERCEPT, *[name] * len(moderators), *(sample.terms[i + 1] for i in kept)),
         moderators=1 + len(moderators),
     )

@@ -89,7 +89,11 @@ def _clocks(study: Study) -> list[str]:
 
 def _lags(page: Page, study: Study, result: Effects) -> Iterable[Block]:
     most = page.number("lags", "Decisions ahead", 1, _MOST_LAGS, width=200)
-    return explorations.lags(study.lagged_effects(most, analysis=result.analysis))
+    if widgets.cancelled(work := "Fitting each lag"):
+        return ()
+    with widgets.progress(work) as progress:
+        found = study.lagged_effects(most, progress=progress, analysis=result.analysis)
+    return explorations.lags(found)
 
 
 def _curve(page: Page, study: Study, result: Effects) -> Iterable[Block]:
