@@ -112,7 +112,8 @@ def draw(view: Iterable[blocks.Block], prefix: str = "") -> None:
             case blocks.Text():
                 _text(block)
             case blocks.Table() if block.rows:
-                rows = [dict(zip(block.headings, row, strict=True)) for row in block.cells]
+                headings = block.headings
+                rows = [dict(zip(headings, row, strict=True)) for row in block.cells]
                 table(rows, name, block.caption, exact=block.exact or block.rows)
             case blocks.Figure():
                 chart(block.chart(), name, block.caption)
