@@ -3,6 +3,8 @@
 Commands import the library inside their bodies, so that `--help` stays quick.
 """
 
+import atexit
+import gc
 import io
 import sys
 
@@ -30,6 +32,7 @@ def main() -> None:
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     if len(sys.argv) == 1 or (sys.argv[1].startswith("-") and sys.argv[1] != "--help"):
         sys.argv.insert(1, "serve")
+    atexit.register(gc.freeze)  # a last collection would walk every library's objects for nothing
     try:
         app(prog_name="jitai-dash")  # given no arguments, Typer expands wildcards on Windows
     except JitaiError as error:
