@@ -1,4 +1,4 @@
-"""The health checks' false alarms and detections, as the tables of docs/health.md."""
+"""The health checks' false alarms and detections, as the tables of docs/validation.md."""
 
 import argparse
 from collections import Counter

@@ -82,9 +82,11 @@ from jitai_dash.monitoring.dose import (
 )
 from jitai_dash.monitoring.findings import Health
 from jitai_dash.monitoring.mismatch import ReplayAudit, replay_audit
+from jitai_dash.monitoring.participation import Participation, participation
 from jitai_dash.monitoring.roster import Measure, ParticipantDays, Roster, participant_days, roster
 from jitai_dash.monitoring.timeline import Timeline, timeline
 from jitai_dash.monitoring.trial import Trial
+from jitai_dash.monitoring.work_list import WorkList, work_list
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -773,6 +775,36 @@ class Study:
             >>> study.enrolment().active
         """
         return enrolment(self._trial(now).of(participant))
+
+    def participation(self, now: Now = None) -> Participation:
+        """Lists everyone who has enrolled, with their status. It is safe under blinding.
+
+        Args:
+            now: As for `check`. Without a clock, statuses are read as of the latest change.
+
+        Example:
+            >>> study.participation().counts["left"]
+        """
+        today = self._trial(now).today
+        return self._cached(
+            (participation, today), lambda: participation(self.snapshot, today), blind_safe=True
+        )
+
+    def work_list(self, now: Now = None) -> WorkList:
+        """Lists who needs a call today, why, and since when. It is safe under blinding.
+
+        Args:
+            now: As for `check`.
+
+        Example:
+            >>> study.work_list().to_frame()
+        """
+        trial = self._trial(now)
+        return self._cached(
+            (work_list, trial),
+            lambda: work_list(self.snapshot, trial, self.check(now)),
+            blind_safe=True,
+        )
 
     def completeness(self, now: Now = None) -> Completeness:
         """Counts available decisions and their outcomes, by day. It is safe under blinding.

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, get_args
 
 from jitai_dash.api.snapshots import Snapshots
-from jitai_dash.core.days import read_date
+from jitai_dash.core.days import decisions_between, read_date
 from jitai_dash.core.definitions import LOG
 from jitai_dash.core.errors import SpecError, suggest
 from jitai_dash.core.private import write_private
@@ -266,6 +266,34 @@ class Store:
         with self._writing(name, by) as history:
             return edits.exclude(history, exclusion)
 
+    def exclude_dates(
+        self,
+        name: str,
+        participant: str,
+        reason: str,
+        *,
+        start: date | str | None = None,
+        end: date | str | None = None,
+        by: str = "",
+    ) -> int:
+        """Excludes the decisions that someone has had so far from one date to another.
+
+        Args:
+            name: The study.
+            participant: Their id.
+            reason: Why. It is kept with the study.
+            start: The first date, in the study's time zone. By default, from their first decision.
+            end: The last date. Without one, it takes in the decisions still to come.
+            by: Who is recorded.
+
+        Example:
+            >>> store.exclude_dates("walking", "P007", "Lent the phone", start="2026-03-04")
+        """
+        log = self.study(name).log
+        dates = (read_date(day, log.spec.design.time_zone) if day else None for day in (start, end))
+        ends = decisions_between(log, participant, *dates)
+        return self.exclude(name, Exclusion(participant, reason, *ends), by=by)
+
     def set_status(
         self,
         name: str,
@@ -293,17 +321,15 @@ class Store:
         Example:
             >>> store.set_status("walking", "P007", "paused", end="2030-01-06", reason="travel")
         """
-        from jitai_dash.monitoring.participation import participation
-
         if status not in (known := get_args(ParticipantStatus)):
             raise SpecError(f'There is no status "{status}". {suggest(status, known)}')
         study = self.study(name)
-        participant = participation(study.snapshot)[participant].participant
-        zone = study.spec.design.time_zone
+        person, zone = study.participation()[participant], study.spec.design.time_zone
         last = read_date(end, zone) if end else None
         span = StatusSpan(status, read_date(start, zone), last, reason, "entered")
+        person.check_entry(span)
         with self._writing(name, by) as history:
-            return edits.set_status(history, participant, span)
+            return edits.set_status(history, person.participant, span)
 
     def add_note(
         self,
@@ -373,7 +399,7 @@ class Store:
             name: The study.
             path: A file that ends in .csv or .parquet.
             revision: The log as it stood then.
-            table: Its name, if not the log.
+            table: Its name, if not the log. "statuses" gives those that editors entered.
             overwrite: Replace a file that is not an earlier export.
 
         Example:
@@ -407,6 +433,8 @@ class Store:
         self, name: str, kind: Format, revision: int | None, table: str
     ) -> tuple[bytes, int]:
         with self._reading(name, revision) as history:
+            if table == export.STATUSES and table not in history.spec.table_names:
+                return export.statuses(entries := history.statuses(), kind), len(entries)
             if history.blinded:
                 raise StoreError(f'"{name}" is blinded, and its rows tell the effect. Unblind it.')
             ledger = Ledger(history, table)

@@ -31,7 +31,7 @@ def whole_numbers(values: Sequence[float], ticks: int = 6) -> alt.Axis:
     return alt.Axis(tickCount=max(1, min(ticks, int(span))), format=",d")
 
 
-def _dates(field: str = "x") -> alt.X:
+def date_axis(field: str = "x") -> alt.X:
     # The dates are the study's own, and must not shift with the reader's time zone.
     axis = alt.Axis(format="%-d %b", tickCount=4, labelOverlap=True, labelSeparation=8)
     return alt.X(f"{field}:T", title="Date", scale=alt.Scale(type="utc"), axis=axis)
@@ -65,7 +65,7 @@ def enrolment_chart(result: Enrolment) -> alt.Chart:
     frame = pd.DataFrame(result.rows(), columns=["date", "enrolled", "active"])
     y = alt.Y("value:Q", title="Participants", axis=whole_numbers([0, result.participants], 5))
     names = {"enrolled": "Enrolled", "active": "Taking part"}
-    return _lines(frame.rename(columns={"date": "x"}), names, _dates(), y, ",d")
+    return _lines(frame.rename(columns={"date": "x"}), names, date_axis(), y, ",d")
 
 
 def arrivals_chart(result: Enrolment) -> alt.LayerChart:
@@ -79,7 +79,7 @@ def arrivals_chart(result: Enrolment) -> alt.LayerChart:
         alt.Chart(frame)
         .mark_rect(color=MAIN)
         .encode(
-            x=_dates("date"),
+            x=date_axis("date"),
             x2="end:T",
             y=alt.Y("decisions:Q", title=title, axis=whole_numbers([0, *frame["decisions"]])),
             y2=alt.datum(0),

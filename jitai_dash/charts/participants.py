@@ -1,13 +1,19 @@
 """Charts of participants: all of them day by day, and one of them decision by decision."""
 
+import json
 from collections.abc import Sequence
+from textwrap import wrap
 from typing import TypeAlias
 
 import altair as alt
 import pandas as pd
 
-from jitai_dash.charts.health import UNIT_TITLES, whole_numbers
+from jitai_dash.charts.health import UNIT_TITLES, date_axis, whole_numbers
 from jitai_dash.charts.theme import ALERT, FIT_WIDTH, MAIN, MUTED, SECOND, colours, dashes, rules
+from jitai_dash.core.arrays import Floats
+from jitai_dash.core.days import DAY
+from jitai_dash.core.finding_text import calendar_day, day_and_time
+from jitai_dash.core.labels import column_title
 from jitai_dash.monitoring.roster import Measure, ParticipantDays
 from jitai_dash.monitoring.timeline import Panel, Timeline
 
@@ -30,6 +36,7 @@ _FLAGS = {
     "missing_outcome": "Outcome missing",
     "conflicting": "Conflicting rows",
     "excluded": "Excluded",
+    "away": "Paused or left",
 }
 _CELL = 14
 _LANE = 20
@@ -92,6 +99,8 @@ def timeline_chart(
 ) -> alt.VConcatChart:
     """Panels above one another, on one axis of decisions. `span` is shaded."""
     frame = pd.DataFrame([vars(step) for step in result.steps])
+    frame["when"] = [step.time and day_and_time(step.time) for step in result.steps]
+    frame["date"] = [step.time and calendar_day(step.time) for step in result.steps]
     ends = [frame["decision"].min() - 1, frame["decision"].max() + 1]
     drawn = [panel for panel in panels if frame[panel].notna().any() or panel == "action"]
     charts = []
@@ -100,6 +109,9 @@ def timeline_chart(
         axis = whole_numbers(ends, 12)
         axis["labels"], axis["grid"] = last, False
         scale = alt.Scale(domain=ends, nice=False, zero=False)
+        if last and (dates := _dates_at(frame)):
+            axis["values"] = list(dates)
+            axis["labelExpr"] = f"[datum.label, {json.dumps(dates)}[datum.value]]"
         x = alt.X("decision:Q", title="Decision" if last else None, scale=scale, axis=axis)
         layers, height = _PANELS[panel](result, frame, x)
         if span:
@@ -115,29 +127,57 @@ def timeline_chart(
     return alt.VConcatChart(vconcat=charts, spacing=22, resolve=apart, autosize=FIT_WIDTH)
 
 
+def _dates_at(frame: pd.DataFrame) -> dict[int, str]:
+    """The first decisions of some dates, evenly spread, and the first with its year."""
+    days = frame.dropna(subset="when").drop_duplicates("date")
+    apart, dates = (frame["decision"].max() - frame["decision"].min()) / 10, dict[int, str]()
+    for decision, date in zip(days["decision"], days["date"], strict=True):
+        if not dates or decision - max(dates) > apart:
+            dates[int(decision)] = date.rsplit(" ", 1)[0] if dates else date
+    return dates
+
+
+def course_chart(at: Floats, values: Floats, title: str, dated: bool) -> alt.Chart:
+    """`at` counts the seconds of the study's own clock or, if not `dated`, of days in study."""
+    x = date_axis() if dated else alt.X("x:Q", title=UNIT_TITLES["day"], axis=alt.Axis(format=",d"))
+    frame = pd.DataFrame({"x": at * 1000 if dated else at / DAY, "value": values})
+    y = alt.Y("value:Q", title=title, scale=alt.Scale(zero=False, padding=6))
+    dots = alt.Chart(frame, height=_ALONE).mark_circle(size=18, color=MAIN, opacity=0.8)
+    chart: alt.Chart = dots.encode(x=x, y=y, tooltip=[alt.Tooltip("value:Q", title=title)])
+    return chart
+
+
 _Drawn: TypeAlias = tuple[list[alt.Chart], int]
 
 
 def _values(frame: pd.DataFrame, column: str, x: alt.X, title: str) -> _Drawn:
-    frame = frame[["decision", column]].dropna().rename(columns={column: "value"})
+    frame = (
+        frame[["decision", "when", column]].dropna(subset=column).rename(columns={column: "value"})
+    )
     text = isinstance(frame["value"].iloc[0], str)
     if text:
         y = alt.Y("value:N", title=title, axis=alt.Axis(labelOverlap=True, labelLimit=120))
     else:
         scale = alt.Scale(zero=False, padding=6)
-        y = alt.Y("value:Q", title=title, scale=scale, axis=alt.Axis(tickCount=3))
-    tooltip = ["decision:Q", alt.Tooltip("value:N" if text else "value:Q", title=title)]
+        y = alt.Y(
+            "value:Q", title=wrap(title, 20, max_lines=3), scale=scale, axis=alt.Axis(tickCount=3)
+        )
+    tooltip = [*_where(frame), alt.Tooltip("value:N" if text else "value:Q", title=title)]
     colour = MAIN if column == "outcome" else MUTED
     dots = alt.Chart(frame).mark_circle(size=22, color=colour, opacity=0.9)
     return [dots.encode(x=x, y=y, tooltip=tooltip)], _PANEL
 
 
+def _where(frame: pd.DataFrame) -> list[str]:
+    return ["decision:Q", *["when:N"] * bool(frame["when"].notna().any())]
+
+
 def _context(result: Timeline, frame: pd.DataFrame, x: alt.X) -> _Drawn:
-    return _values(frame, "context", x, result.context or "")
+    return _values(frame, "context", x, column_title(result.spec, result.context or ""))
 
 
 def _outcome(result: Timeline, frame: pd.DataFrame, x: alt.X) -> _Drawn:
-    return _values(frame, "outcome", x, result.outcome)
+    return _values(frame, "outcome", x, column_title(result.spec, result.outcome))
 
 
 def _time(result: Timeline, frame: pd.DataFrame, x: alt.X) -> _Drawn:
@@ -174,15 +214,15 @@ def _actions(result: Timeline, frame: pd.DataFrame, x: alt.X) -> _Drawn:
     actions = [name[:1].upper() + name[1:] for name in result.actions]
     lane_of = dict(zip([None, *result.actions], ["No valid action", *actions], strict=True))
     marks = [
-        (step.decision, lane)
-        for step in result.steps
+        (step.decision, when, lane)
+        for step, when in zip(result.steps, frame["when"], strict=True)
         for lane in (
             lane_of[step.action] if step.available else _UNAVAILABLE,
             *map(_FLAGS.get, step.flags),
         )
     ]
-    tidy = pd.DataFrame(marks, columns=["decision", "lane"])
-    quiet = [actions[0], _UNAVAILABLE, _FLAGS["policy_changed"], _FLAGS["excluded"]]
+    tidy = pd.DataFrame(marks, columns=["decision", "when", "lane"])
+    quiet = [actions[0], _UNAVAILABLE, *(_FLAGS[n] for n in ("policy_changed", "excluded", "away"))]
     seen = dict.fromkeys(tidy["lane"])
     lanes = list(dict.fromkeys([*actions[1:], actions[0], *(n for n in quiet if n in seen), *seen]))
     tones = [MAIN if lane in actions[1:] else MUTED if lane in quiet else ALERT for lane in lanes]
@@ -198,7 +238,7 @@ def _actions(result: Timeline, frame: pd.DataFrame, x: alt.X) -> _Drawn:
                 axis=alt.Axis(ticks=False, domain=False, labelOverlap=False, labelFlush=False),
             ),
             color=alt.Color("lane:N", scale=alt.Scale(domain=lanes, range=tones), legend=None),
-            tooltip=["decision:Q", alt.Tooltip("lane:N", title="what")],
+            tooltip=[*_where(frame), alt.Tooltip("lane:N", title="what")],
         )
     )
     return [ticks], _LANE * len(lanes)

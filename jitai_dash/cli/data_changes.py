@@ -1,11 +1,13 @@
 """Commands that show and change what has happened to a study."""
 
-from typing import Annotated
+import re
+from typing import Annotated, Literal
 
 import typer
 
 from jitai_dash.cli.options import DEFAULT_STORE, AsJson, StorePath, StudyName
 from jitai_dash.cli.output import answer, done, notice
+from jitai_dash.core.errors import SpecError
 from jitai_dash.core.text import counted
 
 commands = typer.Typer()
@@ -42,7 +44,7 @@ def undo(
     store: StorePath = DEFAULT_STORE,
     as_json: AsJson = False,
 ) -> None:
-    """Take back a load, an exclusion, a note, an edit of the study file, or an undo."""
+    """Take back a load, an exclusion, a note, a status, an edit of the study file, or an undo."""
     from jitai_dash.api.store import Store
 
     opened = Store(store)
@@ -55,8 +57,8 @@ def exclude(
     study: StudyName,
     participant: Participant,
     reason: Annotated[str, typer.Option(help="Why. It is kept with the study.")],
-    first: Annotated[int | None, typer.Option("--from", help="The first decision.")] = None,
-    last: Annotated[int | None, typer.Option("--to", help="The last decision.")] = None,
+    first: Annotated[str | None, typer.Option("--from", help="The first decision or date.")] = None,
+    last: Annotated[str | None, typer.Option("--to", help="The last decision or date.")] = None,
     by: By = "",
     store: StorePath = DEFAULT_STORE,
     as_json: AsJson = False,
@@ -65,8 +67,45 @@ def exclude(
     from jitai_dash.api.store import Store
     from jitai_dash.core.snapshot import Exclusion
 
-    revision = Store(store).exclude(study, Exclusion(participant, reason, first, last), by=by)
+    numbered = {re.fullmatch(r"[-+]?\d+", end.strip()) is not None for end in (first, last) if end}
+    if len(numbered) > 1:
+        raise SpecError("Give --from and --to both as decisions, or both as dates.")
+    if False in numbered:
+        revision = Store(store).exclude_dates(
+            study, participant, reason, start=first, end=last, by=by
+        )
+    else:
+        ends = (int(first) if first else None, int(last) if last else None)
+        revision = Store(store).exclude(study, Exclusion(participant, reason, *ends), by=by)
     done(study, revision, "Excluded; undo this revision to lift it.", as_json)
+
+
+@commands.command()
+def status(
+    study: StudyName,
+    participant: Participant,
+    status: Annotated[
+        Literal["paused", "left", "completed", "active"], typer.Argument(help="Their new status.")
+    ],
+    start: Annotated[
+        str | None, typer.Option("--from", metavar="DATE", help="Its first day; by default today.")
+    ] = None,
+    end: Annotated[
+        str | None, typer.Option("--to", metavar="DATE", help="The last day of a pause.")
+    ] = None,
+    reason: Annotated[str, typer.Option(help="A short label. Reports count these.")] = "",
+    by: By = "",
+    store: StorePath = DEFAULT_STORE,
+    as_json: AsJson = False,
+) -> None:
+    """Record that someone is paused, has left, has completed, or is back. Their rows stay."""
+    from jitai_dash.api.store import Store
+    from jitai_dash.views.status import recorded
+
+    opened = Store(store)
+    made = opened.set_status(study, participant, status, start=start, end=end, reason=reason, by=by)
+    now = opened.study(study).participation()
+    done(study, made, recorded(now[participant], now.today), as_json)
 
 
 @commands.command()

@@ -1,14 +1,26 @@
-"""The `check`, `note` and `participants` commands."""
+"""The `check`, `note`, `participants` and `calls` commands."""
 
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from jitai_dash.cli.alerts import send_due
-from jitai_dash.cli.options import DEFAULT_STORE, AsJson, Revision, StorePath, StudyName
+from jitai_dash.cli.data_changes import By
+from jitai_dash.cli.options import (
+    DEFAULT_STORE,
+    AsJson,
+    Revision,
+    StorePath,
+    StudyName,
+    grouped,
+    opened,
+)
 from jitai_dash.cli.output import notice, show
 from jitai_dash.core.errors import SpecError, suggest
 from jitai_dash.core.text import counted
+
+if TYPE_CHECKING:
+    from jitai_dash.study import Study
 
 commands = typer.Typer()
 
@@ -43,15 +55,15 @@ def check(
 
     if notify and revision:
         raise SpecError("Alerts are about the study as it stands. Leave out --revision.")
-    opened = Store(store)
-    study = opened.study(name, revision=revision)
+    kept = Store(store)
+    study = kept.study(name, revision=revision)
     if study.snapshot.blinded:
         notice("The study is blinded, so only the checks that cannot tell the effect were run.")
     health = study.check(now, blinded=blinded)
     blocks = [Text(conduct.progress(study.enrolment(now))), *findings.health(health)]
     show(study, {**health.to_dict(), "revision": study.revision}, blocks, as_json)
     if notify:
-        send_due(opened, name, now)
+        send_due(kept, name, now)
     if health.urgent:
         raise typer.Exit(URGENT_STATUS)
 
@@ -71,6 +83,7 @@ def note(
         bool, typer.Option("--resolve", help="Resolve it, and not only acknowledge it.")
     ] = False,
     now: Now = None,
+    by: By = "",
     store: StorePath = DEFAULT_STORE,
     as_json: AsJson = False,
 ) -> None:
@@ -83,8 +96,8 @@ def note(
 
     if code not in CHECKS:
         raise SpecError(f'There is no check "{code}". {suggest(code, CHECKS)}')
-    opened = Store(store)
-    study = opened.study(name)
+    kept = Store(store)
+    study = kept.study(name)
     found = [f for f in study.check(now).findings if f.code == code]
     participant = participant and find_id(participant, study.log.participants)
     chosen = [f for f in found if everyone or f.participant == participant]
@@ -94,23 +107,35 @@ def note(
         raise SpecError(f"{code} was found for {whose(found)}. Say whose: --participant or --all.")
     status: Literal["acknowledged", "resolved"] = "resolved" if resolve else "acknowledged"
     for finding in chosen:
-        opened.add_note(name, code, finding.participant, status, text, finding.evidence)
+        kept.add_note(name, code, finding.participant, status, text, finding.evidence, by=by)
     said = Text(f"{counted(len(chosen), 'finding')} {status}, for {whose(chosen)}.")
     show(None, {"code": code, "status": status, "findings": len(chosen)}, [said], as_json)
 
 
 @commands.command()
-def participants(
-    name: StudyName,
-    now: Now = None,
-    revision: Revision = None,
-    store: StorePath = DEFAULT_STORE,
-    as_json: AsJson = False,
-) -> None:
-    """List the participants, with their dose, availability, missing outcomes and findings."""
-    from jitai_dash.api.store import Store
+@grouped(study=opened)
+def participants(study: "Study", now: Now = None, as_json: AsJson = False) -> None:
+    """List the participants, with their status, dose, availability, outcomes and findings."""
     from jitai_dash.views import view
 
-    study = Store(store).study(name, revision=revision)
     roster = study.roster(now)
     show(study, {"participants": roster.rows(), "revision": study.revision}, view(roster), as_json)
+
+
+@commands.command()
+@grouped(study=opened)
+def calls(
+    study: "Study",
+    now: Now = None,
+    as_csv: Annotated[bool, typer.Option("--csv", help="Print a table for a spreadsheet.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """List who needs a call today, why, and since when."""
+    from jitai_dash.core.tables import to_csv
+    from jitai_dash.views.status import work_list
+
+    found = study.work_list(now)
+    if as_csv and not as_json:
+        typer.echo(to_csv(found.rows()), nl=False)
+    else:
+        show(study, {**found.to_dict(), "revision": study.revision}, work_list(found), as_json)

@@ -6,7 +6,9 @@ from datetime import datetime
 from typing import Any
 
 from jitai_dash.core.analysis import INHERITED, PRIMARY
+from jitai_dash.core.definitions import PARTICIPANTS, Window
 from jitai_dash.core.spec import Spec
+from jitai_dash.core.text import fold
 
 _UNPLANNED = {
     "title": True,
@@ -15,6 +17,8 @@ _UNPLANNED = {
     "monitoring": True,
     "file": {"encoding", "separator", "sheet"},
     "design": {"action_labels", "planned_participants", "enrolment_ends"},
+    "participants": {"baseline", "enrolled", "left", "reason", "paused"},
+    "tables": {"__all__": {"count_by"}},
 }
 """What bears on no estimate."""
 
@@ -57,9 +61,11 @@ class Amendment:
 def edits_between(before: Spec | None, after: Spec) -> tuple[tuple[Edit, ...], tuple[str, ...]]:
     """The keys that differ, and the analyses that those belong to or are inherited by."""
     old, new = (dict(_sections(spec)) if spec else {} for spec in (before, after))
+    read = _tables_read(after) | _tables_read(before or after)
     edits = tuple(
         Edit(section, key, old.get(section, {}).get(key), new.get(section, {}).get(key))
         for section in {**old, **new}
+        if section in read or section.partition(".")[0] not in ("tables", PARTICIPANTS)
         for key in {**old.get(section, {}), **new.get(section, {})}
         if old.get(section, {}).get(key) != new.get(section, {}).get(key)
     )
@@ -75,6 +81,17 @@ def edits_between(before: Spec | None, after: Spec) -> tuple[tuple[Edit, ...], t
 def last_amended(amendments: Sequence[Amendment], analysis: str) -> Amendment | None:
     """When an analysis was written or last changed."""
     return next((each for each in reversed(amendments) if analysis in each.analyses), None)
+
+
+def _tables_read(spec: Spec) -> set[str]:
+    """The sections of the tables from which an analysis or a derived column may take something."""
+    tables = {each.table for each in spec.derive.values() if isinstance(each, Window)}
+    named = [*spec.named_features, *spec.derive.values(), spec.rows.keep, spec.columns.context]
+    words = fold(f"{named} {[each.where for each in spec.planned.values()]}")
+    people = spec.participants
+    if people.distal_outcomes or any(fold(name) in words for name in people.baseline):
+        tables.add(PARTICIPANTS)
+    return {name if name == PARTICIPANTS else f"tables.{name}" for name in tables if name}
 
 
 def _sections(spec: Spec) -> Iterator[tuple[str, Mapping[str, Any]]]:

@@ -48,6 +48,27 @@ def read_date(day: date | str | None, zone: str) -> date:
     return day
 
 
+def decisions_between(
+    log: Log, participant: str, start: date | None, end: date | None
+) -> tuple[int | None, int | None]:
+    """Someone's first decision from one date, and their last up to another. None is open."""
+    if (dates := local_dates(log)) is None:
+        raise SpecError("The log has no times, so give the decisions by their numbers.")
+    own = log.rows_of(participant)
+    dates, numbers = dates[own], log.decision[own]
+    inside = (dates >= as_day(start or date.min)) & (dates <= as_day(end or date.max))
+    if not inside.any():
+        raise SpecError(f'"{participant}" has no decision on those dates. Choose other dates.')
+    first, last = int(numbers[inside].min()), int(numbers[inside].max())
+    spanned = (numbers >= (first if start else -np.inf)) & (numbers <= (last if end else np.inf))
+    if (spanned & ~inside & ~np.isnan(dates)).any():
+        raise SpecError(
+            f"The decisions on those dates run from {first} to {last}, but some between them have "
+            "other dates. Give the decisions by their numbers."
+        )
+    return first if start else None, last if end else None
+
+
 def has_days(log: Log) -> bool:
     """Whether `study_days` can tell them."""
     return log.day is not None or log.time is not None

@@ -116,6 +116,9 @@ HEADINGS = {
         "Stop the service for them, or correct their status. A status changes no effect: to leave "
         "these decisions out, exclude them.",
     ),
+    "not_started": Heading("Not started", "Ask whether the app is installed and signed in."),
+    "long_pause": Heading("Long pause", "Ask when they will be back, or whether they have left."),
+    "contact": Heading("Note", ""),
     "time_order": Heading(
         "Times out of order",
         "Check the phone's clock and time zone. Analyses follow the logged times.",
@@ -150,7 +153,7 @@ HEADINGS = {
         "dose.",
     ),
 }
-"""By check, and by the kinds of finding that have their own."""
+"""By check, and by the kinds of finding and the other subjects of notes that have their own."""
 
 _AVAILABLE = "{rows:#available decision has|available decisions have}"
 _USUAL = "It usually changes within {usual:#decision}."
@@ -303,6 +306,8 @@ SENTENCES: dict[str, tuple[str, ...]] = {
     ),
     "silent_participant": ("No row for {days:.0f} days.", *_STAY),
     "stopped_early": _STAY,
+    "not_started": ("They enrolled {days:#day} ago, and have no row yet.",),
+    "long_pause": ("They have been paused for {days:#day}, with no end date.",),
     "randomised_while_away": (
         "They were available for treatment at {rows:#decision} while paused, or after they had "
         "left or completed. The analyses use {rows:?it|them}.",

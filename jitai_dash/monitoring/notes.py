@@ -28,6 +28,7 @@ def as_finding(trial: Trial, code: str, gravest: Severity, signal: Signal) -> Fi
             since, until = (trial.moment(end.reduce(times)) for end in (np.fmin, np.fmax))
         if marks is None:
             marks = {"rows": len(decisions), "last": last}
+    since = since or facts.get("newest")
     labelled = {"column": facts.get("column"), "component": signal.component}
     evidence = {
         "part": signal.part,

@@ -9,8 +9,9 @@ from typing import get_args
 import numpy as np
 
 from jitai_dash.core.days import as_date, local_days
+from jitai_dash.core.errors import SpecError
 from jitai_dash.core.log import Log, find_id, per_log
-from jitai_dash.core.results import Result, Row
+from jitai_dash.core.results import INTERNAL, Result, Row
 from jitai_dash.core.snapshot import ENDED, ParticipantStatus, Snapshot, StatusEntry, StatusSpan
 from jitai_dash.core.text import natural_key
 from jitai_dash.monitoring.status import ONE_DAY, absences, listed, span_on
@@ -37,6 +38,20 @@ class Person:
         span = self.span_on(day)
         return span.status if span else "active"
 
+    def check_entry(self, entry: StatusSpan) -> None:
+        """Refuses a status that would change nothing, or whose date must be a slip."""
+        then = self.span_on(entry.start)
+        if entry.status == "paused" and then and then.status in ENDED and then.source != "design":
+            raise SpecError(
+                f'"{self.participant}" {then.status} on {then.start}, so a pause would change '
+                "nothing. If they are back, record them as active first."
+            )
+        if entry.status in ENDED and self.enrolled and entry.start < self.enrolled:
+            raise SpecError(
+                f'"{self.participant}" enrolled on {self.enrolled}, so they cannot have '
+                f"{entry.status} on {entry.start}. Give a later date."
+            )
+
 
 @dataclass(frozen=True)
 class Participation(Result):
@@ -48,6 +63,7 @@ class Participation(Result):
     """How many had enrolled and were then erased, whether or not they had rows."""
     withdrawn_without_rows: int
     people: tuple[Person, ...] = field(repr=False)
+    zone: str = field(metadata=INTERNAL)
 
     @cached_property
     def _by_id(self) -> dict[str, Person]:
@@ -56,7 +72,21 @@ class Participation(Result):
     def __getitem__(self, participant: str) -> Person:
         return self._by_id[find_id(participant, self._by_id)]
 
+    def __contains__(self, participant: str) -> bool:
+        return participant in self._by_id
+
     @property
+    def ids(self) -> list[str]:
+        return list(self._by_id)
+
+    @cached_property
+    def reasons(self) -> list[str]:
+        """Those that editors have entered, the most used first."""
+        spans = (span for person in self.people for span in person.spans)
+        counts = Counter(span.reason for span in spans if span.reason and span.source == "entered")
+        return [reason for reason, _ in counts.most_common()]
+
+    @cached_property
     def counts(self) -> dict[ParticipantStatus, int]:
         counts = Counter(person.status_on(self.today) for person in self.people)
         return {status: counts[status] for status in get_args(ParticipantStatus)}
@@ -84,7 +114,8 @@ def participation(snapshot: Snapshot, today: date | None = None) -> Participatio
     """By default on the date of the snapshot's newest row or change, whichever is later."""
     log, entries, unlogged = snapshot.log, snapshot.statuses, snapshot.withdrawn_without_rows
     today = today or Trial(log, changes=snapshot.changes).today
-    return Participation(today, snapshot.withdrawn + unlogged, unlogged, people(log, entries))
+    enrolled, zone = people(log, entries), log.spec.design.time_zone
+    return Participation(today, snapshot.withdrawn + unlogged, unlogged, enrolled, zone)
 
 
 @per_log

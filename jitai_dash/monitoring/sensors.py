@@ -8,7 +8,6 @@ import numpy as np
 from jitai_dash.core.arrays import Bools, Categories, Floats, Ints, is_missing
 from jitai_dash.core.features import BUILT_IN
 from jitai_dash.core.text import fold
-from jitai_dash.derive.sources import logged_inputs
 from jitai_dash.monitoring.runs import ENOUGH_RUNS, RunLengths, chance_of_run
 from jitai_dash.monitoring.trial import CannotCheck, Signal, Trial, per_statuses
 
@@ -124,13 +123,17 @@ def missing_context(trial: Trial) -> Iterator[Signal]:
 
 def _at_source(trial: Trial, signals: list[Signal]) -> Iterator[Signal]:
     """Less those that repeat, for a derived column, the fault of a column that it is made from."""
-    found = {(each.participant, fold(each.part)): each.rows for each in signals}
+    defined = {fold(name): fold(str(how)) for name, how in trial.log.spec.derive.items()}
+    found = defaultdict(list)
     for each in signals:
-        own = () if each.rows is None else each.rows
-        inputs = set(map(fold, logged_inputs(trial.log.spec, [each.part]))) - {fold(each.part)}
-        faults = (found.get((each.participant, name)) for name in inputs)
-        if not any(rows is not None and np.isin(own, rows).all() for rows in faults):
-            yield each
+        found[each.participant].append(each)
+
+    def repeats(derived: Signal, source: Signal) -> bool:
+        own, theirs = (np.arange(0) if s.rows is None else s.rows for s in (derived, source))
+        reads = source is not derived and fold(source.part) in defined.get(fold(derived.part), "")
+        return reads and bool(np.isin(own, theirs).all())
+
+    return (s for s in signals if not any(repeats(s, other) for other in found[s.participant]))
 
 
 def _blank_columns(trial: Trial) -> Iterator[Signal]:

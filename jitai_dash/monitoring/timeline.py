@@ -1,19 +1,19 @@
 """One participant's decisions, one by one."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal, TypeAlias
 
 import numpy as np
 
-from jitai_dash.core.arrays import Bools, Categories, Floats, Ints
+from jitai_dash.core.arrays import Categories
 from jitai_dash.core.calibration import only_taken
 from jitai_dash.core.labels import action_name
-from jitai_dash.core.log import Log
-from jitai_dash.core.results import Result, Row, plain
-from jitai_dash.core.spec import Reading
+from jitai_dash.core.results import INTERNAL, Result, Row, plain
+from jitai_dash.core.spec import Reading, Spec
 from jitai_dash.monitoring.mismatch import replayed
-from jitai_dash.monitoring.randomisation import misdelivered
+from jitai_dash.monitoring.person import decision_rows, drawn_chance, flags_of
 from jitai_dash.monitoring.trial import Trial
 
 WINDOW = 400
@@ -47,6 +47,9 @@ class Timeline(Result):
     probability_of: Reading
     limits: tuple[float, float] | None
     steps: tuple[TimelineRow, ...] = field(repr=False)
+    spec: Spec = field(repr=False, metadata=INTERNAL)
+    table: Callable[[bool], list[Row]] = field(repr=False, compare=False, metadata=INTERNAL)
+    """Gives the same decisions, or with True all of theirs, with every column that is named."""
 
     def rows(self) -> list[Row]:
         return [{**vars(step), "flags": "; ".join(step.flags)} for step in self.steps]
@@ -64,18 +67,18 @@ def timeline(
     rows = every[min(begin, latest) :][:WINDOW]
 
     names = tuple(action_name(design, action) for action in design.actions)
-    blank, flags = [None] * len(rows), _flags(trial, rows)
+    blank = [None] * len(rows)
     column = None if context is None else log.column(context)[rows]
     steps = zip(
         log.decision[rows].tolist(),
         blank if log.time is None else map(trial.moment, log.time[rows]),
         column.labels() if isinstance(column, Categories) else plain(column) or blank,
         log.available[rows].tolist(),
-        plain(_drawn_chance(log, log.probabilities, rows)),
-        plain(_drawn_chance(log, replayed(log), rows)) if replay else blank,
+        plain(drawn_chance(log, log.probabilities, rows)),
+        plain(drawn_chance(log, replayed(log), rows)) if replay else blank,
         [names[k] if k >= 0 else None for k in log.action[rows]],
         plain(log.outcome[rows]),
-        [tuple(name for name, where in flags.items() if where[i]) for i in range(len(rows))],
+        flags_of(trial, rows),
         strict=True,
     )
     return Timeline(
@@ -88,35 +91,6 @@ def timeline(
         probability_of="action_taken" if only_taken(log) else "treatment",
         limits=design.limits if len(names) == 2 or only_taken(log) else None,
         steps=tuple(TimelineRow(*step) for step in steps),
+        spec=log.spec,
+        table=lambda whole: decision_rows(trial, every if whole else rows),
     )
-
-
-def _drawn_chance(log: Log, chances: Floats, rows: Ints) -> Floats:
-    """Of any treatment; or of the action taken, where that is all that the log has."""
-    action = log.action[rows]
-    if only_taken(log):
-        return np.where(log.available[rows] & (action >= 0), chances[rows, action], np.nan)
-    return np.where(log.available[rows], chances[rows, 1:].sum(axis=1), np.nan)
-
-
-def _flags(trial: Trial, rows: Ints) -> dict[str, Bools]:
-    log = trial.log
-    available, step = (
-        log.available[rows],
-        np.diff(log.decision[rows], prepend=log.decision[rows[0]]),
-    )
-    policy = np.zeros(len(rows)) if log.policy is None else log.policy.codes[rows]
-    named = np.flatnonzero(policy >= 0)
-    updated = np.zeros(len(rows), dtype=bool)
-    updated[named[1:]] = np.diff(policy[named]) != 0
-    return {
-        "policy_changed": updated,
-        "after_gap": (step > 1) & (np.median(step) == 1),
-        "invalid_probability": available & ~log.valid_probability[rows] & log.has_probabilities,
-        "treated_while_unavailable": ~available & (log.action[rows] > 0),
-        "delivery_mismatch": misdelivered(log)[rows],
-        "fallback_policy": log.fallback[rows] & available,
-        "missing_outcome": trial.missing[rows],
-        "conflicting": log.conflicting[rows],
-        "excluded": log.excluded[rows],
-    }

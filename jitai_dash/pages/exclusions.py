@@ -4,10 +4,12 @@ from functools import partial
 
 import streamlit as st
 
+from jitai_dash.core.days import decisions_between
 from jitai_dash.core.errors import SpecError
 from jitai_dash.core.findings import Finding
 from jitai_dash.core.snapshot import Exclusion
 from jitai_dash.pages.session import Visit
+from jitai_dash.pages.status import DATES
 from jitai_dash.pages.widgets import escape
 from jitai_dash.views.participants import span
 
@@ -27,11 +29,17 @@ def offer_exclusion(visit: Visit, participant: str, finding: Finding | None = No
         st.markdown(f"**Exclude decisions of participant {escape(participant)}**")
         st.caption(
             "The rows stay in the store, and every result and report counts them as excluded by "
-            "an investigator. A blank end is open, and takes in any rows still to come."
+            "an investigator. A blank end is open, and takes in any rows still to come. Dates "
+            "stand for the decisions that are logged on them so far."
         )
         left, right = st.columns(2)
         first = left.number_input("From decision", value=ends[0], step=1, key=form.key("first"))
         last = right.number_input("To decision", value=ends[1], step=1, key=form.key("last"))
+        dates = [
+            column.date_input(label, None, key=form.key(label), **DATES)
+            for column, label in ((left, "Or from date"), (right, "Or to date"))
+            if visit.study.log.time is not None
+        ]
         reason = st.text_input(
             "Reason",
             key=form.key("reason"),
@@ -39,13 +47,16 @@ def offer_exclusion(visit: Visit, participant: str, finding: Finding | None = No
         )
 
         def exclude(whole: bool) -> str:
-            if not whole and first is None and last is None:
+            chosen = (None, None) if whole else (first, last)
+            if any(dates) and not whole:
+                if chosen not in (ends, (None, None)):
+                    raise SpecError("Give decisions or dates, and clear the other two boxes.")
+                chosen = decisions_between(visit.study.log, participant, *dates)
+            if not whole and chosen == (None, None):
                 raise SpecError("Say from which decision or to which, or exclude the participant.")
             if not reason.strip():
                 raise SpecError("Give a reason for the exclusion.")
-            asked = Exclusion(
-                participant, reason, None if whole else first, None if whole else last
-            )
+            asked = Exclusion(participant, reason, *chosen)
             visit.store.exclude(visit.study.name, asked, by=visit.access.holder)
             return f"Excluded {span(asked)} of participant {participant}."
 

@@ -2,6 +2,7 @@
 
 from codecs import BOM_UTF8
 from collections.abc import Mapping, Sequence
+from dataclasses import astuple
 from pathlib import Path
 from typing import Literal, TypeAlias
 
@@ -11,7 +12,7 @@ import pyarrow.compute as pc
 
 from jitai_dash.core import arrow
 from jitai_dash.core.arrow import Text
-from jitai_dash.core.snapshot import Exclusion
+from jitai_dash.core.snapshot import Exclusion, StatusEntry
 from jitai_dash.core.spec import Columns
 from jitai_dash.core.tables import inert_column
 from jitai_dash.ingest import cells, roles
@@ -21,6 +22,7 @@ from jitai_dash.store.database import StoreError
 
 Format: TypeAlias = Literal["csv", "parquet"]
 
+STATUSES = "statuses"
 _CSV_START = BOM_UTF8 + b'"'
 _SIGNATURE = b"exported by jitai-dash"
 _FOOTER_END = 1_000_000
@@ -67,6 +69,21 @@ def encode(merged: Merged, exclusions: Sequence[Exclusion], kind: Format) -> byt
     if kind == "parquet":
         return _parquet(columns, reader.roles)
     return BOM_UTF8 + _csv(columns)  # without which Excel garbles it
+
+
+def statuses(entries: Sequence[StatusEntry], kind: Format) -> bytes:
+    """A row for each entered status that stands, oldest first."""
+    names = ("participant", "status", "from", "to", "reason", "by", "entered")
+    rows = [
+        (each.participant, *astuple(each.span)[:4], each.by, f"{each.written:%Y-%m-%dT%H:%M:%SZ}")
+        for each in entries
+    ]
+    columns = {
+        name: arrow.text([str(row[place] or "") for row in rows])
+        for place, name in enumerate(names)
+    }
+    named = Columns(participant="participant", categories=names)
+    return _parquet(columns, named) if kind == "parquet" else BOM_UTF8 + _csv(columns)
 
 
 def _parquet(columns: Mapping[str, Text], named: Columns) -> bytes:

@@ -4,9 +4,12 @@ from collections.abc import Callable, Iterator, Sequence
 
 from jitai_dash import charts
 from jitai_dash.core.finding_text import calendar_day
+from jitai_dash.core.labels import column_title
 from jitai_dash.core.results import Row
 from jitai_dash.core.snapshot import Exclusion
 from jitai_dash.core.text import counted
+from jitai_dash.monitoring.participation import Person
+from jitai_dash.monitoring.person import Readings
 from jitai_dash.monitoring.roster import ParticipantDays, Roster, RosterRow
 from jitai_dash.monitoring.timeline import Panel, Timeline
 from jitai_dash.views import shows
@@ -51,17 +54,43 @@ def roster_row(person: RosterRow, names: Callable[[str], str] = str) -> Row:
     }
 
 
-def story(person: RosterRow) -> str:
+def story(person: Person, row: RosterRow | None) -> str:
     """One participant's time in the trial."""
-    said = counted(person.decisions, "decision")
-    if person.days:
-        said += f" over {counted(person.days, 'day')}"
-    if person.last_seen:
-        said += f", the latest on {calendar_day(person.last_seen)}"
-    said += f". Available at {person.availability:.0%} of them"
-    if person.dose_7 is not None:
-        said += f", and treated {counted(person.dose_7, 'time')} in their last week"
+    said = f"Enrolled on {calendar_day(person.enrolled)}. " if person.enrolled else ""
+    if row is None:
+        return f"{said}No decision yet."
+    said += counted(row.decisions, "decision")
+    if row.days:
+        said += f" over {counted(row.days, 'day')}"
+    if row.last_seen:
+        said += f", the latest on {calendar_day(row.last_seen)}"
+    if row.availability is not None:
+        said += f". Available at {row.availability:.0%} of them"
+        said += " while taking part" * any(span.source != "design" for span in person.spans)
+    if row.dose_7 is not None:
+        said += f", and treated {counted(row.dose_7, 'time')} in their last week"
     return f"{said}."
+
+
+def baseline(measures: Sequence[Row]) -> Table:
+    rows = [
+        row
+        | {"Value": f"{value:.10g}" if isinstance(value := row["Value"], float | int) else value}
+        for row in measures
+    ]
+    return Table("baseline", "From the participants' table.", rows, measures)
+
+
+def course(readings: Readings, column: str) -> Iterator[Block]:
+    """One column of another table over time."""
+    at, values, unit = readings.course(column)
+    title, table = column_title(readings.log.spec, column), readings.table
+    if len(at):
+        caption = f"A point is the mean of one {unit}." if unit else "A point is one row."
+        dated = table.time is not None or table.dated
+        yield Figure(
+            "course", caption, lambda: charts.participants.course_chart(at, values, title, dated)
+        )
 
 
 def days(result: ParticipantDays) -> Iterator[Block]:

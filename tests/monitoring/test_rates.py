@@ -1,4 +1,4 @@
-"""Small seeded versions of the experiment in docs/health.md, and trials of other makes."""
+"""Small seeded versions of the experiment in docs/validation.md, and trials of other makes."""
 
 import contextlib
 import json

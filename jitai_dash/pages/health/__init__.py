@@ -13,11 +13,13 @@ from jitai_dash.pages.controls import Controls
 from jitai_dash.pages.health.badges import ICONS, address_of, icon
 from jitai_dash.pages.health.card import show_finding
 from jitai_dash.pages.health.evidence import show_audit
+from jitai_dash.pages.health.notes import show_notes
 from jitai_dash.pages.session import Visit
 from jitai_dash.views import findings as views
 
 _TABS = {
     "findings": "Findings",
+    "notes": "Notes",
     "audit": "Randomisation audit",
     "checks": "All checks",
     "alerts": "Alerts",
@@ -59,6 +61,8 @@ def show(visit: Visit) -> None:
                 "participant", "Participant", everyone, placeholder="Everyone", width=260
             )
             show_audit(study, who)
+        elif tab == "notes":
+            show_notes(visit)
         elif tab == "alerts":
             alerts.show(visit)
         else:

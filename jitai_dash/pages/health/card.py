@@ -15,6 +15,7 @@ from jitai_dash.pages.exclusions import offer_exclusion
 from jitai_dash.pages.health.badges import ICONS, badges
 from jitai_dash.pages.health.evidence import show_evidence
 from jitai_dash.pages.session import Visit
+from jitai_dash.pages.status import offer_status
 from jitai_dash.pages.widgets import escape
 from jitai_dash.views.findings import extent, subject, whose
 
@@ -31,6 +32,7 @@ def show_finding(visit: Visit, finding: Finding, group: Sequence[Finding]) -> No
         st.markdown(f"**What to do.** {finding.advice}")
         for note in finding.notes:
             when = f"{note.status.capitalize()} on {calendar_day(note.written)}"
+            when += f" by {escape(note.by)}" * bool(note.by)
             st.markdown(f"{ICONS[note.status]} **{when}:** {escape(note.text)}")
         if finding.status == "reopened":
             st.caption("There has been new evidence since the last note.")
@@ -38,6 +40,7 @@ def show_finding(visit: Visit, finding: Finding, group: Sequence[Finding]) -> No
         if visit.can_edit:
             _offer_note(visit, finding, group)
         if (who := finding.participant) is not None:
+            offer_status(visit, visit.study.participation(), who)
             offer_exclusion(visit, who, finding)
             visit.link(
                 "participants",

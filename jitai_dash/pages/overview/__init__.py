@@ -4,7 +4,7 @@ from typing import Literal
 
 import streamlit as st
 
-from jitai_dash.core.finding_text import day_and_time
+from jitai_dash.core.finding_text import calendar_day, day_and_time
 from jitai_dash.core.findings import by_code
 from jitai_dash.core.section import Section
 from jitai_dash.core.snapshot import Change
@@ -12,6 +12,7 @@ from jitai_dash.core.text import counted
 from jitai_dash.monitoring.findings import Health
 from jitai_dash.pages import widgets
 from jitai_dash.pages.health.badges import badges
+from jitai_dash.pages.overview.calls import show_calls
 from jitai_dash.pages.session import Visit
 from jitai_dash.pages.widgets import escape
 from jitai_dash.views import conduct
@@ -34,11 +35,14 @@ def show(visit: Visit) -> None:
     if not enrolment.decisions:
         st.info(conduct.progress(enrolment), icon=":material/hourglass_empty:")
         visit.link("data", "Upload a log", ":material/upload:")
+        if study.participation().people:
+            show_calls(visit, study.work_list())
         return
     with st.spinner("Checking the trial"):
         health = study.check()
     st.markdown(f"{conduct.progress(enrolment)} **{health.summary}**")
     _attention(visit, health)
+    show_calls(visit, study.work_list())
     completeness, dose = study.completeness(), study.dose()
     widgets.draw([conduct.headline(enrolment, completeness, dose, study.spec.monitoring)])
     with st.container(border=True), widgets.panel():
@@ -68,8 +72,10 @@ def _attention(visit: Visit, health: Health) -> None:
     with st.container(border=True, gap="xxsmall"):
         for group in groups[:shown]:
             with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+                first = min((each.since for each in group if each.since), default=None)
+                whom = whose(group) + (f", since {calendar_day(first)}" if first else "")
                 st.markdown(
-                    f"{badges(group[0])} &nbsp;**{group[0].title}:** {escape(whose(group))}",
+                    f"{badges(group[0])} &nbsp;**{group[0].title}:** {escape(whom)}",
                     width="stretch",
                 )
                 visit.link("health", "Evidence", ":material/arrow_forward:", check=group[0].code)

@@ -29,10 +29,13 @@ _ORDERS: dict[str, tuple[str, Callable[[RosterRow], Any]]] = {
 def show(visit: Visit) -> None:
     page, roster = visit.controls(ParticipantsState), visit.study.roster()
     st.title("Participants")
-    if not roster.people:
+    if not visit.study.participation().people:
         st.info("No participant has a row yet.", icon=":material/info:")
         return
     st.markdown(f"##### {views.attention(roster)}", anchors=False)
+    if not roster.people:
+        show_person(visit, page, roster)
+        return
     view = page.select("view", "View", _VIEWS, look="segments", label_visibility="collapsed")
     with widgets.panel():
         {"everyone": _table, "days": _days, "person": show_person}[view](visit, page, roster)

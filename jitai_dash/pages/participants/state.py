@@ -11,6 +11,9 @@ class ParticipantsState(Section):
     place: int | None = None
     """Of the heat map's first row, in that order."""
     participant: str | None = None
+    tab: str | None = None
+    table: str | None = None
+    column: str | None = None
     context: str | None = None
     start: int | None = None
     """The timeline's first decision."""
