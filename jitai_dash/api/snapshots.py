@@ -12,7 +12,7 @@ from jitai_dash.store import catalog
 from jitai_dash.store.catalog import StudyInfo
 from jitai_dash.store.database import Database
 from jitai_dash.store.revisions import History
-from jitai_dash.store.snapshots import Reading, Record
+from jitai_dash.store.snapshots import Opened, Record
 
 if TYPE_CHECKING:
     from jitai_dash.study import Study
@@ -25,10 +25,11 @@ ROWS_HELD = 5_000_000
 class Snapshots:
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._held: OrderedDict[tuple[str, int | None], tuple[Study, Reading]] = OrderedDict()
+        self._held: OrderedDict[tuple[str, int | None], tuple[Study, Opened]] = OrderedDict()
         """By the study's id and the revision, which is None for its latest."""
         self._listed: dict[str, StudyInfo] = {}
         self._listed_at = float("-inf")
+        self._uncollected = 0
         self._listing, self._building, self._holding = Lock(), Lock(), RLock()
 
     def current(self) -> dict[str, StudyInfo]:
@@ -57,7 +58,6 @@ class Snapshots:
                         with suppress(JitaiError):  # its page will say why
                             self.study(listed[reading])
                     self._listed = listed
-                    gc.collect()  # a snapshot is a few large arrays in a cycle
         return self._listed
 
     def study(self, info: StudyInfo, revision: int | None = None) -> "Study":
@@ -89,11 +89,16 @@ class Snapshots:
                 own = [held for key, held in self._held.items() if key[0] == history.study.id]
             _, earlier = max(own, key=lambda held: held[0].revision, default=(None, None))
             record = Record(history, earlier)
-        reading = record.reading()
-        study = Study(reading.snapshot)
+        opened = record.opened()
+        opened.logged.base.read_ahead()
+        study = Study(opened.snapshot)
         key = history.study.id, None if study.revision == history.study.revision else revision
+        self._uncollected += len(study.log)
+        if self._uncollected > ROWS_HELD:  # a snapshot is a few large arrays in a cycle
+            self._uncollected = len(study.log)
+            gc.collect()
         with self._holding:
-            self._held[key] = study, reading
+            self._held[key] = study, opened
             self._held.move_to_end(key)
             while len(self._held) > 1 and (
                 len(self._held) > STUDIES_HELD

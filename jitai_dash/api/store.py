@@ -30,7 +30,6 @@ from jitai_dash.store import (
     withdrawal,
 )
 from jitai_dash.store.catalog import StudyInfo, UnknownStudy, WrongKind
-from jitai_dash.store.content import Content
 from jitai_dash.store.database import Database, StoreBusy, StoreError, StoreFull
 from jitai_dash.store.documents import Document
 from jitai_dash.store.export import Format
@@ -441,7 +440,7 @@ class Store:
             if table != LOG and (table not in history.spec.table_names or not ledger.headers.names):
                 hint = suggest(table, history.study.tables.keys() & history.spec.table_names)
                 raise StoreError(f'"{name}" has no table "{table}". {hint}')
-            content, exclusions = Content.read(ledger), history.exclusions if table == LOG else ()
+            content, exclusions = ledger.content(), history.exclusions if table == LOG else ()
         return export.encode(content.merged, exclusions, kind), len(content.merged.key)
 
     def backup(self, path: str | PathLike[str], *, overwrite: bool = False) -> None:

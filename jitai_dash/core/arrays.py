@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -28,14 +29,15 @@ class Categories:
 
     def present(self) -> tuple[str, ...]:
         """The levels that some row has."""
-        counts = np.bincount(self.codes + 1, minlength=len(self.levels) + 1)[1:]
-        return tuple(self.levels[code] for code in np.flatnonzero(counts))
+        used = np.zeros(len(self.levels) + 1, dtype=bool)
+        used[self.codes] = True
+        return tuple(compress(self.levels, used.tolist()))
 
     def recoded(self, levels: Iterable[str]) -> "Categories":
         """The same column against other levels. A value outside them becomes missing."""
-        new = {level: code for code, level in enumerate(levels)}
-        if tuple(new) == self.levels and self.codes.dtype == np.int32:
+        if (levels := tuple(levels)) == self.levels and self.codes.dtype == np.int32:
             return self
+        new = {level: code for code, level in enumerate(levels)}
         table = np.array([*(new.get(level, -1) for level in self.levels), -1], dtype=np.int32)
         return Categories(table.take(self.codes), tuple(new))
 

@@ -61,6 +61,8 @@ class Log:
     """The outcome came in a later load than its decision, or was revised."""
     columns: Mapping[str, Column]
     """Every logged column that can be a feature or a secondary outcome, by its own name."""
+    source: Ints
+    """Each row's place among those that `build` was given."""
     features: Mapping[str, Column] | None = None
     """`columns` as they were known at each decision, where the study derives any."""
     excluded_by_rule: Bools | None = None
@@ -120,6 +122,7 @@ class Log:
             conflicting=none if conflicting is None else conflicting,
             outcome_changed=none if outcome_changed is None else outcome_changed,
             columns={} if columns is None else columns,
+            source=np.arange(size),
         )
         log = log._sorted_by(log.participant.codes, log.decision)
         if log.time is not None:
@@ -199,9 +202,9 @@ class Log:
     @cached_property
     def fallback(self) -> Bools:
         """The decision came from a policy that the design lists as a fallback."""
-        if self.policy is None:
-            return np.zeros(len(self), dtype=bool)
         listed = set(map(fold, self.spec.design.fallback_policies))
+        if self.policy is None or not listed:
+            return np.zeros(len(self), dtype=bool)
         by_level = np.array([*(fold(level) in listed for level in self.policy.levels), False])
         return by_level[self.policy.codes]
 
@@ -228,10 +231,11 @@ class Log:
     @cached_property
     def probability(self) -> Floats:
         """The chance that the action taken had; NaN where it or the action is unknown."""
-        taken = np.full(len(self), np.nan)
-        for action, chance in enumerate(self.probabilities.T):
-            np.copyto(taken, chance, where=self.action == action)
-        return taken
+        taken, *others = self.probabilities.T
+        for action, chance in enumerate(others, 1):
+            taken = np.where(self.action == action, chance, taken)
+        taken[self.action < 0] = np.nan
+        return np.asarray(taken)
 
     @cached_property
     def valid_probability(self) -> Bools:
@@ -251,7 +255,7 @@ class Log:
     def _sorted_by(self, codes: Ints, key: Ints | Floats) -> "Log":
         if np.all((codes[1:] > codes[:-1]) | ((codes[1:] == codes[:-1]) & (key[1:] >= key[:-1]))):
             return self
-        order = np.argsort(codes, kind="stable")
+        order = np.argsort(codes.astype(np.min_scalar_type(codes.max())), kind="stable")
         if np.any((np.diff(key[order]) < 0) & (np.diff(codes[order]) == 0)):
             order = np.lexsort((key, codes))
         return self.take(order)

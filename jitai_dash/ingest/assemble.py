@@ -9,6 +9,7 @@ from jitai_dash.core.arrays import Bools, Categories, Column, Floats, Ints, Lazy
 from jitai_dash.core.errors import InputError
 from jitai_dash.core.log import Log, one_participant
 from jitai_dash.core.snapshot import Exclusion
+from jitai_dash.core.text import in_natural_order
 from jitai_dash.ingest import roles
 from jitai_dash.ingest.keys import KeyPart, ranks
 from jitai_dash.ingest.merge import Merged
@@ -29,6 +30,8 @@ def build_log(merged: Merged, exclusions: Sequence[Exclusion] = ()) -> Log:
     def column(name: str) -> Column:
         if name in unsettled:
             raise InputError(f'The numbers in "{name}" could be decimals or whole. {FIX_DECIMAL}')
+        if name == reader.roles.participant and reader.participant is not None:
+            return reader.participant.recoded(in_natural_order(reader.participant.levels))
         return time if time is not None and name == reader.roles.time else reader.column(name)
 
     names = [name for name in reader.table.columns if name != roles.EXCLUDED]
@@ -102,11 +105,12 @@ def excluded_by(exclusions: Sequence[Exclusion], merged: Merged) -> Ints:
 
 def _within(exclusion: Exclusion, reader: Reader, rows: Ints) -> Bools:
     """By key, since a row's place among its participant's moves when an earlier row arrives."""
-    position = positions(reader, rows)
     within = np.ones(len(rows), dtype=bool)
     for bound, sign in ((exclusion.first_key, 1), (exclusion.last_key, -1)):
         if bound is not None:
-            beyond = np.zeros(len(rows))
+            # A few rows of a log may lack the words that its slots have, or the other way round.
+            by_key = len(bound) > 1 if len(reader.position) > 1 else None
+            beyond, position = np.zeros(len(rows)), positions(reader, rows, by_key)
             for part, value in reversed(list(zip(position, bound, strict=True))):
                 beyond = np.where(part == value, beyond, part - value)
             within &= sign * beyond >= 0
@@ -119,9 +123,11 @@ def participants(reader: Reader) -> Categories:
     return reader.participant
 
 
-def positions(reader: Reader, rows: Ints) -> list[Floats]:
+def positions(reader: Reader, rows: Ints, by_key: bool | None = None) -> list[Floats]:
     """What orders all one participant's rows: their keys, their times, or else their places."""
-    if reader.position and all(part.words is None for part in reader.position):
+    if by_key is None:
+        by_key = all(part.words is None for part in reader.position)
+    if reader.position and by_key:
         return [part.values[rows] for part in reader.position]
     if reader.position and reader.time is not None:
         return [reader.time[rows]]

@@ -64,7 +64,11 @@ def numbers(cells: Text, missing: Sequence[str] = ()) -> Floats:
 
     if pa.types.is_timestamp(cells.type):
         cells = arrow.spelled(cells)
-    if (values := _cast(cells)) is None:
+    if (values := _cast(cells)) is None and len(cells) > 1000 > 20 * len(pc.unique(cells[:1000])):
+        encoded = pc.dictionary_encode(arrow.filled(cells))  # few words, many times over
+        if 2 * len(encoded.dictionary) < len(cells):
+            return numbers(encoded.dictionary, missing)[arrow.integers(encoded.indices)]
+    if values is None:
         common = arrow.integers(pc.index_in(arrow.filled(cells), arrow.text(_COMMON)))
         values, rest = meanings(_COMMON)[common], np.flatnonzero(common < 0)
         values[rest] = _plain_numbers(arrow.take(cells, rest))
@@ -120,24 +124,31 @@ def missing(cells: Text, codes: Sequence[str] = ()) -> Bools:
     return np.array([fold(level) in gaps for level in texts.levels], dtype=bool)[texts.codes]
 
 
+def says_none(cells: Text) -> bool:
+    """Whether any cell is missing among numbers, but a level among words."""
+    odd = arrow.take(cells, np.flatnonzero(np.isnan(numbers(cells))))
+    return bool((categories(odd).codes >= 0).any())
+
+
 def identifiers(cells: Text) -> Categories:
     """Exact text: 007, NA, 1.1 and 1.10 are four people. Only an empty cell is missing."""
     texts = arrow.distinct(cells)
     return texts.recoded(level for level in texts.levels if level)
 
 
-def categories(cells: Text, missing: Sequence[str] = ()) -> Categories:
+def categories(cells: Text | Categories, missing: Sequence[str] = ()) -> Categories:
     """Levels that differ only in case or spacing are one, under the commonest spelling."""
-    texts, gaps = arrow.distinct(cells), MISSING | set(map(fold, missing))
+    texts = cells if isinstance(cells, Categories) else arrow.distinct(cells)
+    gaps = MISSING | set(map(fold, missing))
     counts = np.bincount(texts.codes, minlength=len(texts.levels))
     folded = [fold(level) for level in texts.levels]
     spelling: dict[str, str] = {}
-    for _, level, word in sorted(zip(-counts, texts.levels, folded, strict=True)):
-        if word not in gaps:
+    for count, level, word in sorted(zip((-counts).tolist(), texts.levels, folded, strict=True)):
+        if count and word not in gaps:
             spelling.setdefault(word, level)
     code = {word: place for place, word in enumerate(spelling)}
     recode = np.array([code.get(word, -1) for word in folded], dtype=np.int32)
-    return Categories(recode[texts.codes], tuple(spelling.values()))
+    return Categories(recode.take(texts.codes), tuple(spelling.values()))
 
 
 def choices(cells: Text, options: Iterable[str]) -> Ints:
@@ -149,4 +160,4 @@ def choices(cells: Text, options: Iterable[str]) -> Ints:
             places.setdefault(value, place)
     texts = arrow.distinct(cells)
     found = [places.get(_word(cell), places.get(number(cell), -1)) for cell in texts.levels]
-    return np.array(found, dtype=np.int32)[texts.codes]
+    return np.array(found, dtype=np.int32).take(texts.codes)

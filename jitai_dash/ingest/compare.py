@@ -25,7 +25,7 @@ def value_codes(column: Text, name: str, spec: Spec, all_numbers: bool = False) 
         return cells.identifiers(column).codes
     if name == named.time:
         return _coded(times.seconds(column, design.time_zone, spec.file.date_order, design.missing))
-    numeric = name in (*roles.outcome_columns(named), *roles.listed(named.probability))
+    numeric = name in roles.compared_as_numbers(named)
     values = cells.numbers(column, () if name in roles.key_columns(named) else design.missing)
     action, dates = np.full(len(values), -1), np.full(len(values), np.nan)
     if name in (named.action, named.delivered):

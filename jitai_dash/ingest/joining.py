@@ -22,7 +22,7 @@ from jitai_dash.derive.timing import Timings, check_before
 from jitai_dash.derive.windows import at_rows
 from jitai_dash.ingest import roles
 from jitai_dash.ingest.reader import Reader
-from jitai_dash.ingest.table import STORED, Part, TextTable
+from jitai_dash.ingest.table import TextTable
 
 _FIELDS = {"probability": "logged_probability"}
 _READ_AS_TEXT = ("action", "delivered", "policy", "time")
@@ -94,9 +94,7 @@ def _role(derived: DerivedColumns, role: str) -> Any:
             late = derived.timing(name).too_late if role == "available" else None
             numbers[name] = column if late is None else np.where(late, np.nan, column)
     try:
-        return getattr(
-            Reader(TextTable(text, (Part(STORED, len(derived.log)),)), spec, numbers), role
-        )
+        return getattr(Reader(TextTable.of(text, len(derived.log)), spec, numbers), role)
     except InputError as error:
         first = error.problems[0]
         raise SpecError(

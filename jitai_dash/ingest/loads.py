@@ -16,7 +16,7 @@ from jitai_dash.core.arrays import Bools, Ints, run_bounds
 from jitai_dash.core.spec import Spec
 from jitai_dash.ingest import notation
 from jitai_dash.ingest.notation import Notation
-from jitai_dash.ingest.table import STORED, Part, TextTable, concatenate
+from jitai_dash.ingest.table import TextTable, concatenate
 
 Mode: TypeAlias = Literal["merge", "append", "replace", "correct"]
 
@@ -37,7 +37,7 @@ class Versions:
 
     @classmethod
     def none(cls) -> "Versions":
-        return cls(TextTable({}, (Part(STORED, 0),)), NOTHING, NOTHING, NOTHING)
+        return cls(TextTable.of({}, 0), NOTHING, NOTHING, NOTHING)
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -52,7 +52,7 @@ class Versions:
             return self if len(self) else later
         columns = concatenate([self.table, later.table]).columns
         return Versions(
-            TextTable(columns, (Part(STORED, len(self) + len(later)),)),
+            TextTable.of(columns, len(self) + len(later)),
             np.append(self.ids, later.ids),
             np.append(self.buckets, later.buckets),
             np.append(self.file, later.file),

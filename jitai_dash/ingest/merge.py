@@ -17,7 +17,7 @@ from jitai_dash.ingest.keys import repeats
 from jitai_dash.ingest.loads import FILES, Loads, Versions, bare
 from jitai_dash.ingest.reader import Reader
 from jitai_dash.ingest.repeats import Repeats, files_with_news
-from jitai_dash.ingest.table import STORED, Part, TextTable
+from jitai_dash.ingest.table import TextTable
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +33,8 @@ class Merged:
     """The columns in which rows conflict."""
     passed_over: Counter[str] = field(default_factory=Counter)
     """By reason, how many rows of the latest load had a value that gave way to another."""
+    by_context: bool = False
+    """Some rows differ by a word such as "none", which other rows make a level or a blank."""
 
     def take(self, rows: Ints) -> "Merged":
         if len(rows) == len(self.key):
@@ -45,6 +47,9 @@ class Merged:
 
     def decisions(self) -> "Merged":
         return self.take(np.flatnonzero(self.decided))
+
+    def waiting(self) -> "Merged":
+        return self.take(np.flatnonzero(~self.decided))
 
 
 def merge_file(reader: Reader) -> Merged:
@@ -83,7 +88,7 @@ def merge(reader: Reader, rows: Versions, loads: Loads, key: Ints | None = None)
             source[each.rows] = each.rows[each.shown(name)]
         columns[name] = arrow.take(column, source[kept])
     return Merged(
-        Reader(TextTable(columns, (Part(STORED, int(kept.sum())),)), reader.spec),
+        Reader(TextTable.of(columns, int(kept.sum())), reader.spec),
         key[kept],
         decided[kept],
         conflicting[kept],
@@ -91,6 +96,7 @@ def merge(reader: Reader, rows: Versions, loads: Loads, key: Ints | None = None)
         loads=loads,
         disputed=tuple(dict.fromkeys(name for each in groups for name in each.disputed)),
         passed_over=sum((each.passed_over() for each in groups), Counter[str]()),
+        by_context=any(each.by_context for each in groups),
     )
 
 

@@ -18,7 +18,7 @@ from jitai_dash.ingest import cells, roles
 from jitai_dash.ingest.merge import Merged
 from jitai_dash.ingest.reader import Reader
 from jitai_dash.ingest.roles import TableColumns
-from jitai_dash.ingest.table import STORED, Part, TextTable, concatenate
+from jitai_dash.ingest.table import STORED, TextTable, concatenate
 
 
 def section(name: str) -> str:
@@ -176,7 +176,7 @@ def typed(name: str, shares: Iterable[Reader], numeric: Mapping[str, bool | None
         }
         arrays.append({key: values for key, values in found.items() if values is not None})
         text = {each: reader.table.columns[each] for each in others if each not in counts}
-        words.append(TextTable(text, (Part(f'the table "{name}"', len(who)),)))
+        words.append(TextTable.of(text, len(who), f'the table "{name}"'))
     whole = {key: np.concatenate([each.pop(key) for each in arrays]) for key in list(arrays[0])}
     text_reader = Reader(concatenate(words), spec)
 

@@ -1,6 +1,6 @@
 """A text table's columns, each converted by its role. A cell that does not fit is refused."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import cached_property, partial
 
 import numpy as np
@@ -10,6 +10,7 @@ from jitai_dash.core.arrays import Bools, Categories, Column, Floats, Ints
 from jitai_dash.core.days import near_clock_change
 from jitai_dash.core.errors import Advice, InputError
 from jitai_dash.core.spec import Spec
+from jitai_dash.core.work import run_all
 from jitai_dash.derive import sources
 from jitai_dash.ingest import cells, keys, times
 from jitai_dash.ingest.keys import KeyPart
@@ -46,6 +47,8 @@ _FALLIBLE = (
     "updated",
 )
 _FIRST_UNIX_TIME = 4.7e8
+LONG = 50_000
+"""With fewer rows, threads cost more than they save."""
 
 
 class Reader:
@@ -53,21 +56,19 @@ class Reader:
         self, table: TextTable, spec: Spec, given: Mapping[str, Floats] | None = None
     ) -> None:
         """`spec` has its roles resolved. `given` are columns that are numbers already."""
-        self.given = given or {}
+        self.given, self._read = given or {}, dict(given or {})
         self.table, self.spec, self.roles = table, spec, spec.columns
         self._columns: dict[str, Column] = {}
 
     def numbers(self, name: str) -> Floats:
-        values = self._numbers(name, self.spec.design.missing)
+        values = self._numbers(name)
         self.table.refuse(name, np.isinf(values), "is not a finite number", _FIX_NUMBER)
         return values
 
-    def _numbers(self, name: str, missing: Sequence[str]) -> Floats:
-        return (
-            self.given[name]
-            if name in self.given
-            else cells.numbers(self.table.cells(name), missing)
-        )
+    def _numbers(self, name: str) -> Floats:
+        if name not in self._read:
+            self._read[name] = cells.numbers(self.table.cells(name), self.spec.design.missing)
+        return self._read[name]
 
     def column(self, name: str, number: bool = False) -> Column:
         """Numbers or text, whichever the column holds. `number` says that it has held numbers."""
@@ -82,7 +83,7 @@ class Reader:
         if name == self.roles.time and self.time is not None:
             return self.time
         if name not in self.roles.categories:
-            values = cells.numbers(text, missing)
+            values = self._numbers(name)
             if number or cells.mostly_numbers(text, values):
                 text_instead = f'If "{name}" is text, list it under [columns] categories.'
                 remedy = Advice(f"{_FIX_NUMBER} {text_instead}", "number")
@@ -166,7 +167,7 @@ class Reader:
     def day(self) -> Floats | None:
         if not self.roles.day:
             return None
-        values = self._numbers(self.roles.day, self.spec.design.missing)
+        values = self._numbers(self.roles.day)
         remedy = Advice(
             "If it does not count days in study, set day = false under [columns].", "day"
         )
@@ -178,13 +179,13 @@ class Reader:
         """1, 0, or NaN where the log does not say."""
         if not self.roles.available:
             return None
-        values = self._numbers(self.roles.available, self._codes_besides((0, 1)))
+        name = self.roles.available
+        codes = [code for code in self.spec.design.missing if cells.number(code) not in (0, 1)]
+        plain = name in self.given or len(codes) == len(self.spec.design.missing)
+        values = self._numbers(name) if plain else cells.numbers(self.table.cells(name), codes)
         bad = (values < 0) | (values > 0) & (values != 1)
         self.table.refuse(self.roles.available, bad, "is not yes or no (1 or 0)", _FIX)
         return values
-
-    def _codes_besides(self, values: Collection[float]) -> list[str]:
-        return [code for code in self.spec.design.missing if cells.number(code) not in values]
 
     @cached_property
     def action(self) -> Ints:
@@ -254,16 +255,30 @@ class Reader:
     def check(self, features: Iterable[str], numeric: Collection[str] = ()) -> None:
         """Converts every role and these features, and refuses with the problems of them all."""
         steps = [partial(getattr, self, role) for role in _FALLIBLE]
-        steps += [partial(self.column, name, name in numeric) for name in features]
-        errors: dict[str, InputError] = {}
-        for step in steps:
-            try:
-                step()
-            except InputError as error:
-                errors[str(error)] = error
+        steps += [partial(self.column, name, name in numeric) for name in dict.fromkeys(features)]
+        errors = {str(error): error for error in attempt(steps, len(self.table))}
         if errors:
             problems = [problem for error in errors.values() for problem in error.problems]
             said, first = "\n".join(list(errors)[:3]), next(iter(errors.values())).args[0]
             if isinstance(first, Advice):
                 said = Advice(said, first.key, first.cause)
             raise InputError(said, problems)
+
+    def read_ahead(self) -> None:
+        """Converts the roles of a long table side by side. Each is refused when it is used."""
+        if len(self.table) >= LONG:
+            roles = (*_FALLIBLE, "action", "policy")
+            attempt([partial(getattr, self, role) for role in roles], len(self.table))
+
+
+def attempt(steps: Sequence[Callable[[], object]], rows: int) -> list[InputError]:
+    """Takes steps that each read a column of so many rows, and gives their refusals."""
+
+    def refusal(step: Callable[[], object]) -> InputError | None:
+        try:
+            step()
+        except InputError as error:
+            return error
+        return None
+
+    return list(filter(None, run_all(refusal, steps, threads=None if rows >= LONG else 1)))

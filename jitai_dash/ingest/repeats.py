@@ -27,6 +27,7 @@ class Repeats:
         self.source: dict[str, Ints] = {}
         self.disputed: dict[str, tuple[Bools, Ints]] = {}
         """For each column with a conflict, the rows that take a side, and each row's code."""
+        self.by_context = False
         self._passed: dict[str, Bools] = {}
 
     def settle(self) -> None:
@@ -71,6 +72,8 @@ class Repeats:
     def claims(self, name: str, some: Ints) -> Claims:
         rows, updated = self.rows[some], self.reader.updated
         column = arrow.take(self.reader.table.columns[name], rows)
+        if name not in roles.compared_as_numbers(self.spec.columns):
+            self.by_context |= cells.says_none(column)
         return Claims(
             bare(self.every, rows),
             self.keys.run[some],

@@ -75,6 +75,10 @@ def number_columns(roles: Columns) -> Names:
     )
 
 
+def compared_as_numbers(roles: Columns) -> Names:
+    return outcome_columns(roles) + listed(roles.probability)
+
+
 def ignored_columns(roles: Columns) -> Names:
     """The columns in which a difference is neither news nor a conflict."""
     return (*roles.ignore, *listed(roles.updated), EXCLUDED)

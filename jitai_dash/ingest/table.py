@@ -39,6 +39,11 @@ class TextTable:
     columns: Mapping[str, Text]
     parts: tuple[Part, ...]
 
+    @classmethod
+    def of(cls, columns: Mapping[str, Text], size: int, name: str = STORED) -> "TextTable":
+        """Rows that come from no file."""
+        return cls(columns, (Part(name, size),))
+
     def __len__(self) -> int:
         return sum(part.size for part in self.parts)
 

@@ -12,7 +12,6 @@ from jitai_dash.core.spec import Spec
 from jitai_dash.ingest import assemble
 from jitai_dash.ingest.reader import Reader
 from jitai_dash.store import catalog, rereading
-from jitai_dash.store.content import Content
 from jitai_dash.store.database import StoreError
 from jitai_dash.store.ledger import Ledger
 from jitai_dash.store.revisions import History, Revision
@@ -72,7 +71,7 @@ def undo(history: History, revision: int | None) -> int:
 
 def exclude(history: History, exclusion: Exclusion) -> int:
     first, last = exclusion.first_decision, exclusion.last_decision
-    reader = Content.read(Ledger(history)).merged.decisions().reader
+    reader = Ledger(history).content().merged.decisions().reader
     participant = find_id(exclusion.participant, assemble.participants(reader).present())
     keys = _span(reader, participant, first, last)
     detail = {

@@ -11,13 +11,14 @@ from jitai_dash.core.definitions import LOG
 from jitai_dash.core.errors import InputError, NoKey, SpecError, suggest
 from jitai_dash.core.spec import Spec
 from jitai_dash.ingest import checks, limits, notation, other_tables, roles
+from jitai_dash.ingest.content import Headers
 from jitai_dash.ingest.loads import FILES, Mode
 from jitai_dash.ingest.notation import Notation
 from jitai_dash.ingest.reader import Reader
 from jitai_dash.ingest.reconcile import Incoming
 from jitai_dash.ingest.table import TextTable, concatenate
 from jitai_dash.store.export import exclusion_cell
-from jitai_dash.store.ledger import Headers, Ledger
+from jitai_dash.store.ledger import Ledger
 from jitai_dash.store.revisions import History
 from jitai_dash.store.withdrawn import Screened
 

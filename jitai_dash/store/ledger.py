@@ -1,8 +1,8 @@
 """One table of a study at one revision: its columns, its loads and its rows."""
 
 import json
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Sequence
+from dataclasses import asdict, replace
 from functools import cached_property
 
 import numpy as np
@@ -11,9 +11,12 @@ import pyarrow as pa
 from jitai_dash.core import arrow
 from jitai_dash.core.arrays import Ints
 from jitai_dash.core.definitions import LOG
+from jitai_dash.core.work import run_all
+from jitai_dash.ingest.content import Content, Headers
 from jitai_dash.ingest.loads import FILES, Loads, Versions
 from jitai_dash.ingest.notation import Notation
-from jitai_dash.ingest.table import STORED, Part, TextTable
+from jitai_dash.ingest.reader import LONG
+from jitai_dash.ingest.table import TextTable
 from jitai_dash.store import schema
 from jitai_dash.store.catalog import TableEntry, to_json
 from jitai_dash.store.engine import Relation, insert, run_with
@@ -22,28 +25,6 @@ from jitai_dash.store.revisions import History
 SHARE = 4_000_000
 """The rows of a long table that are held as text at one time."""
 FEW = 20
-
-
-@dataclass(frozen=True)
-class Headers:
-    """The columns of a table."""
-
-    numeric: Mapping[str, bool | None]
-    """For each, in order, whether it has held numbers; None while it is empty."""
-    late: frozenset[str] = frozenset()
-    """Those that came after the first available decision."""
-    begun: bool = False
-    """There has been an available decision."""
-
-    def then(self, numeric: Mapping[str, bool | None], begins: bool = False) -> "Headers":
-        """With the columns of one more load."""
-        late = self.late | (numeric.keys() - self.numeric.keys()) if self.begun else self.late
-        settled = {name: each for name, each in self.numeric.items() if each is not None}
-        return Headers({**self.numeric, **numeric, **settled}, late, self.begun or begins)
-
-    @property
-    def names(self) -> list[str]:
-        return list(self.numeric)
 
 
 class Ledger:
@@ -99,6 +80,18 @@ class Ledger:
             np.array([arrow.integers(column) for column in held.columns]),
         )
 
+    @cached_property
+    def state(self) -> object:
+        """The same at two revisions if the same loads count."""
+        return self.history.select(
+            "count(*), sum(hash(revision))", f"{self.own} AND {self.live}", ""
+        )
+
+    def content(self, rows: Versions | None = None) -> Content:
+        """What all its rows, or some, come to. No lock need be held to ask."""
+        rows = self.read() if rows is None else rows
+        return Content(rows, self.loads, self.headers, self.history.spec, self.name)
+
     def read(self, start: int = 0, near: Ints | None = None, where: str = "true") -> Versions:
         """The rows from the id `start` on, or those in some buckets."""
         if start >= self.entry.next_row:
@@ -118,9 +111,10 @@ class Ledger:
         ids, buckets, revision, place = (
             arrow.integers(found[name]) for name in ("id", "bucket", "revision", "place")
         )
-        columns = {name: arrow.whole(found[self.entry.column(name)]) for name in self.entry.headers}
-        table = TextTable(columns, (Part(STORED, len(ids)),))
-        return Versions(table, ids, buckets, revision * FILES + place)
+        chunked = [found[self.entry.column(name)] for name in self.entry.headers]
+        whole = run_all(arrow.whole, chunked, threads=None if len(ids) >= LONG else 1)
+        columns = dict(zip(self.entry.headers, whole, strict=True))
+        return Versions(TextTable.of(columns, len(ids)), ids, buckets, revision * FILES + place)
 
     def _select(self, what: str, by: str, values: Ints) -> pa.Table:
         query = f"SELECT {what} FROM {self.sql} WHERE {by} IN"

@@ -14,12 +14,12 @@ from jitai_dash.core.errors import InputError, JitaiError
 from jitai_dash.core.spec import Spec
 from jitai_dash.core.text import counted
 from jitai_dash.ingest import other_tables, parameters
+from jitai_dash.ingest.content import Content, Headers
 from jitai_dash.ingest.loads import Versions
 from jitai_dash.ingest.reconcile import Reconciled, reconcile, stow
 from jitai_dash.store import catalog, intake, rereading
-from jitai_dash.store.content import Content
 from jitai_dash.store.intake import Checked, Delivery
-from jitai_dash.store.ledger import Headers, Ledger
+from jitai_dash.store.ledger import Ledger
 from jitai_dash.store.receipt import LoadResult, receipt, with_whole_log
 from jitai_dash.store.revisions import History, Revision
 
@@ -219,7 +219,7 @@ def load(
 def load_parameters(history: History, delivery: Delivery) -> int:
     """Stores the learner's updates, and gives the number that are new or changed."""
     ledger = Ledger(history, PARAMETERS)
-    before = Content.read(ledger)
+    before = ledger.content()
     tables = [parameters.parameter_table(table, history.spec) for table in delivery.tables]
     tables = [table.spelled_as(ledger.entry.headers) for table in tables]
     names = {name: True for table in tables for name in table.columns}

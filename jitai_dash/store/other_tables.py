@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from jitai_dash.core.other_tables import OtherTable
 from jitai_dash.ingest import other_tables
 from jitai_dash.ingest.reader import Reader
-from jitai_dash.store.content import Content
 from jitai_dash.store.ledger import SHARE, Ledger
 from jitai_dash.store.revisions import History
 
@@ -26,10 +25,7 @@ def read_tables(history: History, known: Mapping[str, Read]) -> dict[str, Read]:
         if name not in history.study.tables or not ledger.headers.names:
             continue
         spec = other_tables.table_spec(history.spec, name, ledger.headers.names)
-        loads = history.select(
-            "count(*), sum(hash(revision))", f"{ledger.own} AND {ledger.live}", ""
-        )
-        state = repr(spec), loads
+        state = repr(spec), ledger.state
         if name in known and known[name].state == state:
             found[name] = known[name]
         else:
@@ -42,7 +38,5 @@ def _shares(ledger: Ledger, header: str) -> Iterator[Reader]:
     count = ledger.entry.next_row // SHARE + 1
     for share in range(count):
         rows = ledger.read(where=f"hash({ledger.entry.column(header)}) % {count} = {share}")
-        merged = Content(
-            rows, ledger.loads, ledger.headers, ledger.history.spec, ledger.name
-        ).merged
+        merged = ledger.content(rows).merged
         yield merged.take((~merged.conflicting).nonzero()[0]).reader

@@ -13,9 +13,10 @@ from jitai_dash.core.text import counted
 from jitai_dash.derive.joins import joins
 from jitai_dash.ingest import notices
 from jitai_dash.ingest.assemble import build_log, participants
+from jitai_dash.ingest.content import Headers
 from jitai_dash.ingest.reconcile import Reconciled
 from jitai_dash.store.intake import Checked
-from jitai_dash.store.ledger import Headers, Ledger
+from jitai_dash.store.ledger import Ledger
 
 
 @dataclass(frozen=True, eq=False)

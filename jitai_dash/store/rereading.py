@@ -10,11 +10,11 @@ from jitai_dash.core.log import Log
 from jitai_dash.core.snapshot import Exclusion
 from jitai_dash.core.spec import Spec
 from jitai_dash.ingest import checks, other_tables, roles
+from jitai_dash.ingest.content import Content, Headers, resolved
 from jitai_dash.ingest.joining import check_definitions, check_joined
 from jitai_dash.ingest.merge import with_news
 from jitai_dash.store import catalog
-from jitai_dash.store.content import Content, resolved
-from jitai_dash.store.ledger import Headers, Ledger
+from jitai_dash.store.ledger import Ledger
 from jitai_dash.store.revisions import History
 from jitai_dash.store.snapshots import Record
 
@@ -76,7 +76,7 @@ def joined(history: History, strict: bool) -> Log:
     with unquoted(history):
         if history.spec.joins:
             check_definitions(resolved(history.spec, LOG, Ledger(history).headers))
-        log = Record(history).reading().snapshot.log
+        log = Record(history).opened().snapshot.log
         if strict:
             check_joined(log)
     return log

@@ -1,17 +1,20 @@
 """A study as it stood at one revision."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cache, partial
 
 from jitai_dash.core.days import DAY
 from jitai_dash.core.definitions import PARAMETERS
+from jitai_dash.core.errors import JitaiError
+from jitai_dash.core.log import Log
 from jitai_dash.core.snapshot import Snapshot
 from jitai_dash.ingest import parameters
-from jitai_dash.ingest.assemble import build_log
+from jitai_dash.ingest.advancing import Base
 from jitai_dash.ingest.joining import join
 from jitai_dash.ingest.loads import Versions
 from jitai_dash.store import catalog
-from jitai_dash.store.content import Content
 from jitai_dash.store.ledger import Ledger
 from jitai_dash.store.other_tables import Read, read_tables
 from jitai_dash.store.revisions import History
@@ -21,73 +24,89 @@ RUNNING_WITHIN = 14 * DAY
 
 
 @dataclass(frozen=True, eq=False)
-class Reading:
-    """A snapshot, with what the next one need not read again."""
+class Logged:
+    """The log as it was logged, with what the next revision's can be advanced from."""
+
+    log: Log
+    waiting: int
+    base: Base
+    since: Versions
+    """The rows that were stored after the base's."""
+    state: object
+    """All that it depends on."""
+
+
+@dataclass(frozen=True, eq=False)
+class Opened:
+    """A snapshot, with what the next one need not read or work out again."""
 
     snapshot: Snapshot
-    rows: Versions
+    logged: Logged
     tables: Mapping[str, Read]
 
 
 class Record:
-    """Everything that a snapshot needs from the store."""
+    """Everything that a snapshot needs from the store. It is `opened` without the lock."""
 
-    def __init__(self, history: History, earlier: Reading | None = None) -> None:
-        connection, self.study, log = history.connection, history.study, Ledger(history)
-        self.content = Content.read(log, earlier.rows if earlier else None)
-        self.tables = read_tables(history, earlier.tables if earlier else {})
-        self.earlier = earlier.snapshot if earlier else None
-        self.changes = history.changes(CHANGES_KEPT)
-        self.exclusions, self.notes = history.exclusions, history.notes()
-        self.amendments, self.withdrawn = history.amendments(), history.withdrawals()
-        self.statuses, self.unlogged = history.statuses(), history.withdrawals(without_rows=True)
-        self.updates = None
-        if PARAMETERS in self.study.tables:
-            self.updates = Content.read(Ledger(history, PARAMETERS))
-        self.finished = history.finished()
-        loads = f"newest IS NOT NULL AND {log.own} AND {log.live}"
-        ages = history.select("made - newest", loads, "ORDER BY newest DESC, revision LIMIT 1")
-        self.running = not self.finished and any(age < RUNNING_WITHIN for (age,) in ages)
-        self.blinded = history.blinded
-        self.pseudonym_key = catalog.key(connection, self.study, "pseudonyms")
-
-    def reading(self) -> Reading:
-        """It shares the log of the earlier one, if nothing that has happened since bears on it."""
-        revision, earlier = self.content.loads.revision, self.earlier
-        since = [each for each in self.changes if earlier and each.revision > earlier.revision]
-        if (
-            earlier
-            and 0 < len(since) == revision - earlier.revision
-            and not any(
-                each.kind not in ("note", "status", "finish", "reopen", "blind", "unblind")
-                for each in since
-            )
-        ):
-            log, waiting = earlier.log, earlier.waiting_outcomes
-        else:
-            merged = self.content.merged
-            tables = {name: each.table for name, each in self.tables.items()}
-            log = join(build_log(merged, self.exclusions), tables)
-            waiting = int((~merged.decided).sum())
-        snapshot = Snapshot(
-            log=log,
-            name=self.study.name,
-            id=self.study.id,
-            revision=revision,
-            changes=self.changes,
-            exclusions=self.exclusions,
-            notes=self.notes,
-            amendments=self.amendments,
-            statuses=self.statuses,
-            withdrawn=self.withdrawn,
-            withdrawn_without_rows=self.unlogged,
-            parameters=(self.updates and self.updates.parameters()) or parameters.from_log(log),
-            waiting_outcomes=waiting,
-            truth=self.study.truth,
-            demo=self.study.demo,
-            running=self.running,
-            blinded=self.blinded,
-            finished=self.finished,
-            pseudonym_key=self.pseudonym_key,
+    def __init__(self, history: History, earlier: Opened | None = None) -> None:
+        study, log, self.earlier = history.study, Ledger(history), earlier
+        self.exclusions, self.state = (
+            history.exclusions,
+            (history.spec, history.exclusions, log.state),
         )
-        return Reading(snapshot, self.content.stored, self.tables)
+        self.known, since = Versions.none(), Versions.none()
+        if earlier:
+            self.known, since = earlier.logged.base.content.stored, earlier.logged.since
+        start = max((int(rows.ids[-1]) + 1 for rows in (self.known, since) if rows), default=0)
+        self.content = log.content(since.then(log.read(start)))
+        self.tables = read_tables(history, earlier.tables if earlier else {})
+        self.updates = Ledger(history, PARAMETERS).content() if PARAMETERS in study.tables else None
+        finished, loads = history.finished(), f"newest IS NOT NULL AND {log.own} AND {log.live}"
+        ages = history.select("made - newest", loads, "ORDER BY newest DESC, revision LIMIT 1")
+        self.snapshot = partial(
+            Snapshot,
+            name=study.name,
+            id=study.id,
+            revision=history.revision,
+            changes=history.changes(CHANGES_KEPT),
+            exclusions=history.exclusions,
+            notes=history.notes(),
+            amendments=history.amendments(),
+            statuses=history.statuses(),
+            withdrawn=history.withdrawals(),
+            withdrawn_without_rows=history.withdrawals(without_rows=True),
+            truth=study.truth,
+            demo=study.demo,
+            running=not finished and any(age < RUNNING_WITHIN for (age,) in ages),
+            blinded=history.blinded,
+            finished=finished,
+            pseudonym_key=catalog.key(history.connection, study, "pseudonyms"),
+        )
+
+    def opened(self) -> Opened:
+        """It shares the log of the earlier one, if nothing that has happened since bears on it."""
+        earlier, logged = self.earlier, self._logged()
+        if earlier and (earlier.logged, earlier.tables) == (logged, self.tables):
+            log = earlier.snapshot.log
+        else:
+            log = join(logged.log, {name: each.table for name, each in self.tables.items()})
+        updates = (self.updates and self.updates.parameters()) or parameters.from_log(log)
+        snapshot = self.snapshot(log, parameters=updates, waiting_outcomes=logged.waiting)
+        return Opened(snapshot, logged, self.tables)
+
+    def _logged(self) -> Logged:
+        known, later, exclusions = self.known, self.content, self.exclusions
+
+        @cache
+        def afresh() -> Base:
+            return Base(replace(later, stored=known.then(later.stored)), exclusions)
+
+        if self.earlier:
+            before = self.earlier.logged
+            if before.state == self.state:
+                return before
+            with suppress(JitaiError):  # a fresh build will say which row is at fault
+                if advanced := before.base.advanced(later, exclusions, lambda: afresh().log):
+                    return Logged(*advanced, before.base, later.stored, self.state)
+        base = afresh()
+        return Logged(base.log, len(base.waiting.key), base, Versions.none(), self.state)

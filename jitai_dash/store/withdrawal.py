@@ -20,7 +20,6 @@ from jitai_dash.core.text import as_logged, fold, likeness
 from jitai_dash.ingest import cells, other_tables, parameters, roles
 from jitai_dash.ingest.loads import FILES, Versions
 from jitai_dash.store import catalog, documents, rereading
-from jitai_dash.store.content import Content
 from jitai_dash.store.database import StoreError
 from jitai_dash.store.engine import one, run_with
 from jitai_dash.store.ledger import Ledger
@@ -84,7 +83,7 @@ def withdraw(history: History, typed: str) -> Withdrawal:
     runs, reports = _revise_documents(history, names, min(first, listed or first))
     # Earlier revisions now give other numbers, so nothing cached under the old id may be used.
     study.id = f"{study.salt}-{uuid4().hex}"
-    study.decisions = int(Content.read(Ledger(history)).merged.decided.sum())
+    study.decisions = int(Ledger(history).content().merged.decided.sum())
     if again and not removed:
         catalog.save(connection, study)
         return Withdrawal(study.name, study.revision, 0, runs, (), ("They had already withdrawn.",))

@@ -1,5 +1,6 @@
 """One table's rows at one revision, and what they come to."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,7 +11,28 @@ from jitai_dash.ingest import other_tables, parameters, roles
 from jitai_dash.ingest.loads import Loads, Versions
 from jitai_dash.ingest.merge import Merged, merge
 from jitai_dash.ingest.reader import Reader
-from jitai_dash.store.ledger import Headers, Ledger
+
+
+@dataclass(frozen=True)
+class Headers:
+    """The columns of a table."""
+
+    numeric: Mapping[str, bool | None]
+    """For each, in order, whether it has held numbers; None while it is empty."""
+    late: frozenset[str] = frozenset()
+    """Those that came after the first available decision."""
+    begun: bool = False
+    """There has been an available decision."""
+
+    def then(self, numeric: Mapping[str, bool | None], begins: bool = False) -> "Headers":
+        """With the columns of one more load."""
+        late = self.late | (numeric.keys() - self.numeric.keys()) if self.begun else self.late
+        settled = {name: each for name, each in self.numeric.items() if each is not None}
+        return Headers({**self.numeric, **numeric, **settled}, late, self.begun or begins)
+
+    @property
+    def names(self) -> list[str]:
+        return list(self.numeric)
 
 
 def resolved(stated: Spec, table: str, headers: Headers) -> Spec:
@@ -29,12 +51,6 @@ class Content:
     headers: Headers
     stated: Spec
     table: str
-
-    @classmethod
-    def read(cls, ledger: Ledger, known: Versions | None = None) -> "Content":
-        """`known` is what an earlier reading of this table found, which is not read again."""
-        stored = known.then(ledger.read(int(known.ids[-1]) + 1)) if known else ledger.read()
-        return cls(stored, ledger.loads, ledger.headers, ledger.history.spec, ledger.name)
 
     @cached_property
     def live(self) -> Versions:
