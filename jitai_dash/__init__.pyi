@@ -45,9 +45,11 @@ from .monitoring.dose import Audit as Audit, Dose as Dose, MissingByAction as Mi
 from .monitoring.events import Events as Events
 from .monitoring.findings import Health as Health
 from .monitoring.mismatch import ReplayAudit as ReplayAudit
+from .monitoring.participation import Participation as Participation
 from .monitoring.retention import Retention as Retention
 from .monitoring.roster import ParticipantDays as ParticipantDays, Roster as Roster
 from .monitoring.timeline import Timeline as Timeline
+from .monitoring.work_list import WorkList as WorkList
 from .reports.issuing import issue_report as issue_report, make_report as make_report
 from .reports.model import Report as Report
 from .simulation.coverage import Coverage as Coverage

@@ -107,9 +107,9 @@ def headline(
         "headline",
         [
             Metric(
-                "Active now" if enrolled.running and newest else "Participants",
+                "Sending data" if enrolled.running and newest else "Participants",
                 people,
-                f"Active participants have had a row in the last {waits.silent_days:g} days, and "
+                f"Those who send data have had a row in the last {waits.silent_days:g} days, and "
                 "are not on record as paused, left or completed.",
             ),
             Metric(

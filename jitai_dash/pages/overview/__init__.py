@@ -42,9 +42,9 @@ def show(visit: Visit) -> None:
         health = study.check()
     st.markdown(f"{conduct.progress(enrolment)} **{health.summary}**")
     _attention(visit, health)
-    show_calls(visit, study.work_list())
     completeness, dose = study.completeness(), study.dose()
     widgets.draw([conduct.headline(enrolment, completeness, dose, study.spec.monitoring)])
+    show_calls(visit, study.work_list())
     with st.container(border=True), widgets.panel():
         _effect(visit)
     blocks = [

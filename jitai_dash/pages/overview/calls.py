@@ -42,7 +42,7 @@ def show_calls(visit: Visit, work: WorkList) -> None:
                 offer_status(visit, work.everyone)
             if calls:
                 widgets.download("Download", lambda: to_csv(work.rows()), f"calls-{work.today}.csv")
-        st.caption(f"Participants: {views.tally(work.everyone) or 'none yet'}.")
+        st.caption(f"Participants by status: {views.tally(work.everyone) or 'none yet'}.")
         people, place = list(order), visit.controls(CallsState)
         at = min(max(place.state.calls or 0, 0), max(len(people) - 1, 0))
         with st.container(gap="xsmall"):
@@ -81,21 +81,23 @@ def _row(visit: Visit, work: WorkList, who: str, call: Call | None) -> None:
 
 def _why(work: WorkList, who: str, call: Call | None) -> str:
     if call is None:
-        now = escape(views.standing(work.everyone[who], work.everyone.today))
-        return (
-            f"**{escape(who)}** &nbsp;:green-badge[:material/check: No call needed]  \n:gray[{now}]"
-        )
+        now = escape(f"Status: {views.standing(work.everyone[who], work.everyone.today)}.")
+        return f"**{escape(who)}** &nbsp;:green-badge[:material/check: No call needed]  \n{_faint(now)}"
     said = f"**{escape(who)}** &nbsp;"
     said += ":red-badge[:material/error: Urgent] " * call.urgent
     said += ":green-badge[:material/check: Noted today] " * call.noted_today
     said += ", ".join(dict.fromkeys(cause.title for cause in call.causes))
     said += f", since {calendar_day(call.since)}" if call.since else ""
-    lines = [said, f":small[:gray[{escape(' '.join(c.sentence for c in call.causes[:2]))}]]"]
+    lines = [said, _faint(escape(" ".join(cause.sentence for cause in call.causes[:2])))]
     if note := call.last_note:
         by = f"{calendar_day(note.written)}, {note.by}".strip(", ")
         text = note.text[:200] + "…" * (len(note.text) > 200) or "A note that blinding hides."
         lines.append(f":small[:material/edit_note: {escape(f'{text} ({by})')}]")
     return "  \n".join(lines)
+
+
+def _faint(markdown: str) -> str:
+    return f":small[:gray[{markdown}]]"
 
 
 def _offer_note(visit: Visit, work: WorkList, who: str, call: Call | None) -> None:
