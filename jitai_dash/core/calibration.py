@@ -26,7 +26,7 @@ _STAKES = np.concatenate([2.0 ** np.arange(-4, 4), -(2.0 ** np.arange(-4, 4))])
 _CELLS = 2 * (BINS + 1)
 _WEIGHTS = np.linspace(-1, 1, 5)
 _COUNTS_AT_ONCE = 100_000
-_ROWS_IN_CACHE = 4096
+_ROWS_IN_CACHE = 16_384
 
 
 @dataclass(frozen=True, eq=False)
@@ -148,8 +148,14 @@ def calibration_bets(log: Log, rows: Ints) -> list[Bets]:
 
 def action_cells(log: Log, rows: Ints) -> list[Ints]:
     """For each tested action: each row's chance of it, and whether it was taken, as one code."""
-    action = log.action[rows]
-    return [_cells(log.probabilities[:, k][rows], action == k) for k in tested_actions(log)]
+    return [cells[rows] for cells in _every_cell(log)]
+
+
+@per_log
+def _every_cell(log: Log) -> list[Ints]:
+    with np.errstate(invalid="ignore"):  # on rows that were not randomised, which nobody asks for
+        cells = (_cells(log.probabilities[:, k], log.action == k) for k in tested_actions(log))
+        return [each.astype(np.int16) for each in cells]
 
 
 def balance_bets(cells: Sequence[Ints], values: Floats) -> list[Bets]:
@@ -158,14 +164,18 @@ def balance_bets(cells: Sequence[Ints], values: Floats) -> list[Bets]:
     The weight is the value standardised by the earlier rows, clipped to ±1 and rounded to halves.
     """
     # Measured from the first value, the sums of squares keep their precision.
-    origin, before = values[np.isnan(values).argmin()], np.zeros((3, 1))
+    origin, before = values[np.isnan(values).argmin()], np.zeros(3)
     level = np.full(len(values), len(_WEIGHTS) // 2, dtype=np.int32)
+    running = np.empty((_ROWS_IN_CACHE + 1, 2))
     for start in range(0, len(values), _ROWS_IN_CACHE):
         z = values[start : start + _ROWS_IN_CACHE] - origin
-        known = ~np.isnan(z)
+        known, sums = ~np.isnan(z), running[: len(z) + 1]
+        count = before[0] + (np.arange(len(z)) if known.all() else np.cumsum(known) - known)
         z[~known] = 0
-        sums = np.hstack([before, [known, z, z * z]]).cumsum(axis=1)
-        (count, total, squares), before = sums[:, :-1], sums[:, -1:]
+        sums[0], sums[1:, 0], sums[1:, 1] = before[1:], z, z * z
+        # As the two parts of a complex number, both sums take the time of one.
+        np.cumsum(pairs := sums.view(np.complex128)[:, 0], out=pairs)
+        (total, squares), before = sums[:-1].T, np.array([count[-1] + known[-1], *sums[-1]])
         with np.errstate(divide="ignore", invalid="ignore"):
             w = (count * z - total) / np.sqrt(count * squares - total * total)
         own = level[start : start + len(z)]

@@ -110,8 +110,9 @@ def _residuals(trial: Trial) -> list[Floats]:
 
 def _suspects(trial: Trial, residuals: list[Floats], values: Floats) -> list[int]:
     """The participants whose own actions lean on some values: a quick screen before the test."""
-    z = values - values[np.isnan(values).argmin()]
-    z[np.isnan(z)] = 0
+    blank = np.isnan(values)
+    z = values - values[blank.argmin()]
+    z[blank] = 0
     size = np.diff(trial.log.bounds).clip(1)
     z -= trial.spread(trial.each(np.add, z) / size)
     terms = (z * residual for residual in residuals)

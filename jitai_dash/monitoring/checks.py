@@ -11,6 +11,7 @@ from jitai_dash.core.findings import SEVERITIES, Finding, Severity
 from jitai_dash.core.labels import column_name
 from jitai_dash.core.log import Log, per_log
 from jitai_dash.core.snapshot import Change, Note, StatusEntry
+from jitai_dash.core.work import run_all
 from jitai_dash.monitoring import (
     balance,
     mismatch,
@@ -26,6 +27,8 @@ from jitai_dash.monitoring.trial import CannotCheck, Signal, Trial
 
 Results: TypeAlias = Literal["effects", "policy"]
 Answer: TypeAlias = list[tuple[Finding, Signal]] | NotChecked
+
+_ROWS_FOR_THREADS = 200_000
 
 
 @dataclass(frozen=True)
@@ -91,18 +94,21 @@ def check_health(
     notes: Sequence[Note] = (),
     *,
     blinded: bool = False,
-    checks: Iterable[Check] = _CHECKS,
+    checks: Sequence[Check] = _CHECKS,
 ) -> Health:
     """Runs the checks. Blinded, the result holds nothing that can depend on the effect."""
     found, not_checked, passed, withdrawals = [], [], [], trial.withdrawals
-    for check in checks:
+
+    def run(check: Check) -> Answer:
         if blinded and not check.blind_safe:
-            answer: Answer = NotChecked(check.code, NOT_CHECKED["blinded"], check.title)
-        elif check.timed:
-            answer = _answer(check, trial)
-        else:
-            statuses = trial.statuses if check.by_status else ()
-            answer = _untimed_answer(trial.log, check, withdrawals, statuses)
+            return NotChecked(check.code, NOT_CHECKED["blinded"], check.title)
+        if check.timed:
+            return _answer(check, trial)
+        statuses = trial.statuses if check.by_status else ()
+        return _untimed_answer(trial.log, check, withdrawals, statuses)
+
+    answers = run_all(run, checks, threads=2 if len(trial.log) >= _ROWS_FOR_THREADS else 1)
+    for check, answer in zip(checks, answers, strict=True):
         others = _of_components(trial.log, check) if check.each_component and not blinded else []
         not_checked += [each for each in others if isinstance(each, NotChecked)]
         found += [pair for each in others if not isinstance(each, NotChecked) for pair in each]

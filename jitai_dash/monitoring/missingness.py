@@ -27,17 +27,18 @@ _LATEST = 10
 def missing_outcomes(trial: Trial) -> Iterator[Signal]:
     if not trial.due.any():
         raise CannotCheck("none_due")
+    if not (trial.due & np.isnan(trial.log.outcome)).any():
+        return
+    order = trial.in_study_order(trial.due)
     if trial.missing.any():
-        yield from _not_arriving(trial)
+        yield from _not_arriving(trial, order[trial.owed[order]] if len(trial.absent) else order)
     # The effect uses the rows of those who were away, so a bias there counts too.
-    if (trial.due & np.isnan(trial.log.outcome)).any():
-        order = trial.in_study_order(trial.due)
-        if signal := _by_action(trial, order):
-            yield replace(signal, retest=Retest(order, partial(_by_action, trial)))
+    if signal := _by_action(trial, order):
+        yield replace(signal, retest=Retest(order, partial(_by_action, trial)))
 
 
-def _not_arriving(trial: Trial) -> Iterator[Signal]:
-    order, judged = trial.in_study_order(trial.owed), trial.owed
+def _not_arriving(trial: Trial, order: Ints) -> Iterator[Signal]:
+    judged = trial.owed
     outage, rate = _study_outage(trial, order), _study_rate(trial, order)
     if outage:
         # What the whole study lost is not each participant's finding as well.

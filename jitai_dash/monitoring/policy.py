@@ -1,6 +1,7 @@
 """Checks that the policy goes on learning: no freeze, no fallback, and no resting on a limit."""
 
 from collections.abc import Iterator
+from functools import reduce
 
 import numpy as np
 
@@ -107,7 +108,7 @@ def _freeze(runs: RunLengths, run: int, **facts: object) -> Signal:
 def _steps(log: Log, rows: Ints, chances: Floats) -> Floats:
     """How far the probabilities moved since they were last logged."""
     if not only_taken(log):
-        return np.asarray(np.abs(np.diff(chances, axis=0, prepend=chances[:1])).max(axis=1))
+        return np.append(0, reduce(np.maximum, (np.abs(np.diff(each)) for each in chances.T)))
     step, action = np.zeros(len(rows)), log.action[rows]
     for k in range(len(log.spec.design.actions)):
         taken = np.flatnonzero(action == k)

@@ -26,9 +26,12 @@ class RunLengths:
     @classmethod
     def of(cls, log: Log, rows: Ints, values: Floats, moved: Bools | None = None) -> "RunLengths":
         """`values` are those of `rows`; `moved` says where each differs from the one before."""
-        codes = log.participant.codes[rows]
-        start = np.flatnonzero(changes(codes) | (changes(values) if moved is None else moved))
-        return cls(rows, start, np.diff(start, append=len(rows)), values[start], codes[start])
+        begins = np.append(changes(values) if moved is None else moved, True)
+        begins[own := np.searchsorted(rows, log.bounds)] = True
+        bounds = np.flatnonzero(begins)
+        each = np.diff(np.searchsorted(bounds, own))
+        codes = np.repeat(np.arange(len(each), dtype=np.int32), each)
+        return cls(rows, bounds[:-1], np.diff(bounds), values[bounds[:-1]], codes)
 
     @cached_property
     def first(self) -> Bools:

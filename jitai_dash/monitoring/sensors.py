@@ -8,7 +8,7 @@ import numpy as np
 from jitai_dash.core.arrays import Bools, Categories, Floats, Ints, is_missing
 from jitai_dash.core.features import BUILT_IN
 from jitai_dash.core.text import fold
-from jitai_dash.monitoring.runs import ENOUGH_RUNS, RunLengths, chance_of_run
+from jitai_dash.monitoring.runs import ENOUGH_RUNS, RunLengths, chance_of_run, changes
 from jitai_dash.monitoring.trial import CannotCheck, Signal, Trial, per_statuses
 
 _LOW_CODES = (-(2**31), -99999, -32768, -9999, -1024, -999, -888, -777, -99, -88, -77, -9)
@@ -166,7 +166,11 @@ def _stuck_column(trial: Trial, name: str) -> list[Signal]:
     thresholds, blank = trial.thresholds, is_missing(column)
     rows = np.flatnonzero(trial.present(trial.settled(name)) & (log.available | ~blank))
     values = column.codes if isinstance(column, Categories) else column
-    runs = RunLengths.of(trial.log, rows, np.where(blank, np.inf, values)[rows])
+    # A quick screen: a run that is long enough holds two neighbours among these rows.
+    spaced = rows[:: thresholds.context_run // 2]
+    if changes(np.where(blank[spaced], np.inf, values[spaced])).all():
+        return []
+    runs = RunLengths.of(log, rows, np.where(blank, np.inf, values)[rows])
     if runs.length.max(initial=0) < thresholds.context_run or runs.completed.sum() < ENOUGH_RUNS:
         return []
     usual = runs.usual(runs.completed)
