@@ -80,10 +80,10 @@ def _row(visit: Visit, work: WorkList, who: str, call: Call | None) -> None:
 
 
 def _why(work: WorkList, who: str, call: Call | None) -> str:
+    said = f"**{escape(who)}** &nbsp;"
     if call is None:
         now = escape(f"Status: {views.standing(work.everyone[who], work.everyone.today)}.")
-        return f"**{escape(who)}** &nbsp;:green-badge[:material/check: No call needed]  \n{_faint(now)}"
-    said = f"**{escape(who)}** &nbsp;"
+        return f"{said}:green-badge[:material/check: No call needed]  \n{_faint(now)}"
     said += ":red-badge[:material/error: Urgent] " * call.urgent
     said += ":green-badge[:material/check: Noted today] " * call.noted_today
     said += ", ".join(dict.fromkeys(cause.title for cause in call.causes))
