@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, is_dataclass
 from datetime import date
+from functools import cache
 from importlib import import_module
 from math import isfinite
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
@@ -29,9 +30,12 @@ INTERNAL = {"internal": True}
 
 def plain(value: object) -> Any:
     """A value as JSON can hold it. What is not a finite number becomes None."""
+    if value is None or type(value) in (str, int, bool):
+        return value
+    if type(value) is float:
+        return value if isfinite(value) else None
     if is_dataclass(value):
-        shown = (part.name for part in fields(value) if not part.metadata.get("internal"))
-        return {name: plain(getattr(value, name)) for name in shown}
+        return {name: plain(getattr(value, name)) for name in _shown(type(value))}
     if isinstance(value, BaseModel):
         return plain(value.model_dump())
     if isinstance(value, np.ndarray | np.generic):
@@ -40,9 +44,12 @@ def plain(value: object) -> Any:
         return {key: plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [plain(item) for item in value]
-    if isinstance(value, date):
-        return value.isoformat()
-    return None if isinstance(value, float) and not isfinite(value) else value
+    return value.isoformat() if isinstance(value, date) else value
+
+
+@cache
+def _shown(kind: type) -> list[str]:
+    return [part.name for part in fields(kind) if not part.metadata.get("internal")]
 
 
 class Result(ABC):

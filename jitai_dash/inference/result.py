@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 from jitai_dash.core.analysis import Analysis
 from jitai_dash.core.findings import Finding
-from jitai_dash.core.results import INTERNAL, Result, Row, plain
+from jitai_dash.core.results import INTERNAL, Estimate, Result, Row, plain
 from jitai_dash.core.spec import Design, Spec
 
 
@@ -61,6 +61,14 @@ class AnalysisResult(WithFindings):
     def outcome(self) -> str:
         """The name of the outcome's column."""
         return str(self.analysis.outcome)
+
+    @cached_property
+    def _logged(self) -> bool:
+        return self.spec.label(self.outcome).log
+
+    def is_logged(self, estimate: Estimate) -> bool:
+        """Whether an estimate is a difference in logarithms, and so can be said as a percentage."""
+        return self._logged and estimate.scale == "difference"
 
     def to_dict(self) -> Row:
         """What `--json` prints, which starts with the analysis."""

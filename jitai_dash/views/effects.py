@@ -8,7 +8,7 @@ from jitai_dash import charts
 from jitai_dash.core.account import REASONS
 from jitai_dash.core.analysis import ROBUST
 from jitai_dash.core.features import INTERCEPT
-from jitai_dash.core.labels import SCALE_NAMES, action_name, column_name, effect_title, term_name
+from jitai_dash.core.labels import action_name, column_name, effect_title, term_name
 from jitai_dash.core.results import Estimate, Row, plain
 from jitai_dash.core.text import counted, number, percent
 from jitai_dash.inference.band import Band
@@ -16,7 +16,7 @@ from jitai_dash.inference.effects import Effects, JointTest
 from jitai_dash.views import estimates as words
 from jitai_dash.views import shows
 from jitai_dash.views.blocks import Block, Details, Figure, Table, Text, attempt
-from jitai_dash.views.estimates import ABOUT
+from jitai_dash.views.estimates import ABOUT, cells
 from jitai_dash.views.findings import urgent
 
 if TYPE_CHECKING:
@@ -110,9 +110,10 @@ def _anytime(result: Effects) -> str:
         return "There are too few data for it yet."
     if len(result.estimates) == 1:
         (only,) = result.anytime
-        return f"That interval, {words.limits(only, words.is_logged(result, only))}."
-    named = zip(words.term_labels(result.anytime, result.spec), result.anytime, strict=True)
-    clear = "; ".join(label for label, each in named if each.excludes_zero)
+        return f"That interval, {words.limits(only, result.is_logged(only))}."
+    clear = "; ".join(
+        name for name, each in words.named(result, result.anytime) if each.excludes_zero
+    )
     return f"It excludes zero for: {clear}." if clear else "It includes zero for every term."
 
 
@@ -140,10 +141,9 @@ def _moderation(result: Effects) -> Iterator[str]:
             if column in result.reference_levels and ":" not in each.term:
                 first = result.reference_levels[column]
                 where = f"where {column_name(spec, column)} is {value}, against {first}"
-            scale = SCALE_NAMES[each.scale] + " in logarithms" * words.is_logged(result, each)
             yield (
                 f"We estimate that the effect of {words.spoken(result.design, each.action)} on "
-                f"{outcome}, as a {scale}, changes by {each} {where}."
+                f"{outcome}, as a {words.scale_of(result, each)}, changes by {each} {where}."
             )
 
 
@@ -184,15 +184,8 @@ def contrasts(result: Effects) -> Table:
         clearest = sorted(found, key=lambda each: -abs(each.estimate) / (each.std_error or 1))
         found = clearest[:_MOST_CONTRASTS]
         caption += f" These are the {len(found)} clearest of {size:,}; the JSON has all."
-    rows = [
-        {
-            "Contrast": words.contrast_label(each, result.spec),
-            **words.cells(each, result.level, logged=words.is_logged(result, each)),
-        }
-        for each in found
-    ]
-    exact = words.exact(found, result.analysis, result.role)
-    return Table("contrasts", caption, rows, exact)
+    rows = [{"Contrast": words.contrast_label(e, result.spec), **cells(result, e)} for e in found]
+    return Table("contrasts", caption, rows, words.exact(found, result.analysis, result.role))
 
 
 def controls(result: Effects) -> Table | Text:
@@ -200,7 +193,7 @@ def controls(result: Effects) -> Table | Text:
     if not (found := result.control_estimates):
         return Text("This analysis has no single set of coefficients for its controls.", "note")
     rows = [
-        {"Control": term_name(result.spec, e.term), **words.cells(e, result.level)} for e in found
+        {"Control": term_name(result.spec, e.term), **cells(result, e, whole=False)} for e in found
     ]
     caption = "The controls' coefficients. They describe the outcome, and are not effects."
     return Table("controls", caption, rows, words.exact(found, result.analysis, result.role))
@@ -209,21 +202,17 @@ def controls(result: Effects) -> Table | Text:
 def table(result: Effects, name: str, role: str = "") -> Table:
     """The estimates. `role` is for a result that is neither primary nor exploratory."""
     twins = {} if role else _twins(result)
-    named = zip(words.term_labels(result.estimates, result.spec), result.estimates, strict=True)
     rows = []
-    for term, each in named:
-        logged = words.is_logged(result, each) and each.term == INTERCEPT
-        cells = words.cells(each, result.level, twins.get((each.action, each.term)), logged=logged)
-        rows.append({"Term": term, **cells, "df": each.df})
-    method, kind, first = result.fit.method, role or result.role, result.estimates[0]
-    scale = SCALE_NAMES[first.scale] + " in logarithms" * words.is_logged(result, first)
+    for term, each in words.named(result, result.estimates):
+        own = cells(result, each, twins.get((each.action, each.term)), each.term == INTERCEPT)
+        rows.append({"Term": term, **own, "df": each.df})
+    method, kind = result.fit.method, role or result.role
     named_controls = ", ".join(term_name(result.spec, each) for each in result.controls)
     return Table(
         name,
         f"{role.capitalize() or standing(result)}: the effect on {words.outcome_of(result)} "
-        f"against "
-        f"{words.spoken(result.design, result.reference)}, as a "
-        f"{scale}. {ABOUT[method].name} ({method}). "
+        f"against {words.spoken(result.design, result.reference)}, as a "
+        f"{words.scale_of(result, result.estimates[0])}. {ABOUT[method].name} ({method}). "
         f"Controls: {named_controls or 'none'}." + " Here p is two-sided." * result.one_sided,
         rows,
         words.exact(result.estimates, result.analysis, kind, rows_used=result.rows_used),
@@ -363,11 +352,7 @@ def course(result: Band) -> Iterator[Block]:
         f"which holds at any look. The earliest intervals may run off the chart.{some}",
         lambda: charts.effects.anytime_chart(looks, series, title),
     )
-    named = zip(words.term_labels(result.estimates, result.spec), result.estimates, strict=True)
-    rows = [
-        {"Term": term, **words.cells(each, level, logged=words.is_logged(result, each))}
-        for term, each in named
-    ]
+    rows = [{"Term": t, **cells(result, each)} for t, each in words.named(result, result.estimates)]
     more = {"method": "anytime", "rows_used": result.looks[-1].rows_used}
     exact = words.exact(result.estimates, result.analysis, "monitoring", **more)
     yield Table("anytime", f"{title}, on average, as it stands now.", rows, exact)

@@ -81,6 +81,11 @@ def term_labels(estimates: Sequence[Estimate], spec: Spec) -> list[str]:
     return [term[0].upper() + term[1:] for term in terms]
 
 
+def named(result: AnalysisResult, estimates: Sequence[Estimate]) -> list[tuple[str, Estimate]]:
+    """Each coefficient after its name."""
+    return [*zip(term_labels(estimates, result.spec), estimates, strict=True)]
+
+
 def contrast_label(contrast: Contrast, spec: Spec) -> str:
     """'Effect where day is 15', or 'tip against reminder'."""
     action, versus = (action_name(spec.design, each) for each in (contrast.action, contrast.versus))
@@ -95,9 +100,8 @@ def outcome_of(result: AnalysisResult) -> str:
     return "the outcome" if name == "outcome" else name
 
 
-def is_logged(result: AnalysisResult, estimate: Estimate) -> bool:
-    """Whether an estimate is a difference in logarithms, and so can be said as a percentage."""
-    return result.spec.label(result.outcome).log and estimate.scale == "difference"
+def scale_of(result: AnalysisResult, estimate: Estimate) -> str:
+    return SCALE_NAMES[estimate.scale] + " in logarithms" * result.is_logged(estimate)
 
 
 def scope(result: AnalysisResult) -> Iterator[str]:
@@ -139,17 +143,17 @@ def _interval_name(estimate: Estimate, level: float) -> str:
 
 
 def cells(
-    estimate: Estimate, level: float, anytime: Estimate | None = None, *, logged: bool = False
+    result: AnalysisResult, estimate: Estimate, anytime: Estimate | None = None, whole: bool = True
 ) -> Row:
     """An estimate as the cells of a table's row, perhaps beside its anytime interval.
 
-    `logged` says that it is an effect on a logarithm.
+    `whole` says that it is an effect itself, and neither a change in one nor a control's.
     """
-    row: Row = {f"Estimate ({_interval_name(estimate, level)})": str(estimate)}
+    row: Row = {f"Estimate ({_interval_name(estimate, result.level)})": str(estimate)}
     row["Anytime interval"] = anytime and str(anytime).partition(" ")[2]
     if ends := ratio(estimate):
         row[_RATIO_HEADINGS[estimate.scale]] = interval(*ends)
-    if logged:
+    if whole and result.is_logged(estimate):
         change, ends_of = as_percentage(estimate.estimate, estimate.lower, estimate.upper)
         row["As a percentage"] = f"{change} ({ends_of})"
     return row | {
@@ -212,7 +216,7 @@ def verdicts(estimates: Sequence[Estimate], result: AnalysisResult, proviso: str
 
 
 def _verdict(estimate: Estimate, result: AnalysisResult, proviso: str) -> str:
-    design, what, logged = result.design, outcome_of(result), is_logged(result, estimate)
+    design, what, logged = result.design, outcome_of(result), result.is_logged(estimate)
     action, reference = (spoken(design, each) for each in (estimate.action, design.actions[0]))
     lag = result.analysis.lag
     after = f"{counted(lag, 'decision')} after {action}" if lag else f"after {action}"

@@ -89,7 +89,7 @@ def _cells(result: Variation | Lags, each: Estimate, rows: int | None) -> Row:
     return {
         "Action": action_name(result.design, each.action) if several else None,
         "Rows used": rows,
-        **words.cells(each, result.level, logged=words.is_logged(result, each)),
+        **words.cells(result, each),
     }
 
 
@@ -119,7 +119,8 @@ def variation(result: Variation, names: Naming = str, action: str = "") -> Itera
             series = [""] * len(labels)
         yield from words.forests(name, caption, estimates, labels, series, title)
     else:
-        estimates = tuple(replace(each, term=names(each.term)) for each in estimates)
+        if names is not str:
+            estimates = tuple(replace(each, term=names(each.term)) for each in estimates)
         own = [each for each in estimates if each.action == (action or estimates[0].action)]
         yield Text(_participants(result, own))
         caption = (

@@ -47,14 +47,8 @@ def summary(result: Plan) -> Iterator[Text]:
     """What each family of analyses found, and which analyses could not be run."""
     yield Text(" ".join(_families(result)), "lead")
     if (primary := result[PRIMARY].effects) and len(primary.estimates) == 1:
-        yield Text(
-            " ".join(
-                [
-                    *words.verdicts(primary.estimates, primary, proviso(primary)),
-                    *words.scope(primary),
-                ]
-            )
-        )
+        said = words.verdicts(primary.estimates, primary, proviso(primary))
+        yield Text(" ".join([*said, *words.scope(primary)]))
     ran = [each.effects for each in result.analyses if each.effects]
     if not all(each.finished for each in ran):
         yield Text(
@@ -107,7 +101,7 @@ def _families(result: Plan) -> Iterator[str]:
 
 def _leading(result: Effects) -> Iterator[tuple[str, Estimate]]:
     """The coefficients that an analysis tests, and its effects at the chosen points."""
-    named = zip(words.term_labels(result.estimates, result.spec), result.estimates, strict=True)
+    named = words.named(result, result.estimates)
     yield from ((term, e) for term, e in named if not result.moderators or e.term != INTERCEPT)
     for each in result.contrasts:
         if each.at and each.versus == result.reference:
