@@ -157,7 +157,7 @@ def estimates(result: Effects) -> Iterator[Block]:
         f"Estimates with their {percent(result.level)} intervals. The dashed line is no effect."
     )
     title = effect_title(result.spec, drawn[0].scale)
-    yield from words.forests("effects", caption, drawn, labels, series, title)
+    yield from words.forests("effects", caption, zip(drawn, labels, series, strict=True), title)
     yield table(result, "estimates")
     if result.moderators:
         levels = [

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from jitai_dash import charts
 from jitai_dash.core.analysis import Analysis
@@ -20,6 +20,10 @@ from jitai_dash.views.blocks import Figure, interval_rows
 
 if TYPE_CHECKING:
     from jitai_dash.charts.theme import Chart
+
+
+ForestRow: TypeAlias = tuple[Estimate, str, str]
+"""An estimate, its label and its series."""
 
 
 class About(NamedTuple):
@@ -53,7 +57,7 @@ ABOUT = {
 _RATIO_HEADINGS = {"log_ratio": "As a ratio of means", "log_odds_ratio": "As an odds ratio"}
 _MOST_VERDICTS = 3
 _MOST_SERIES = 8
-_ROWS_A_FOREST, _MOST_FORESTS = 36, 8
+_ROWS_A_FOREST, _MOST_FORESTS, _LABEL_WIDTH = 36, 8, 48
 
 
 def listed(names: Sequence[str]) -> str:
@@ -130,8 +134,8 @@ def ratio(estimate: Estimate) -> tuple[float, float, float] | None:
     return math.exp(estimate.estimate), math.exp(estimate.lower), math.exp(estimate.upper)
 
 
-def p_text(p_value: float) -> str:
-    return "< 0.001" if p_value < 0.001 else f"{p_value:.3f}"
+def p_text(p_value: float | None) -> str | None:
+    return None if p_value is None else "< 0.001" if p_value < 0.001 else f"{p_value:.3f}"
 
 
 def p_equals(p_value: float) -> str:
@@ -158,7 +162,7 @@ def cells(
         row["As a percentage"] = f"{change} ({ends_of})"
     return row | {
         "Std. error": None if estimate.std_error is None else number(estimate.std_error),
-        "p": None if estimate.p_value is None else p_text(estimate.p_value),
+        "p": p_text(estimate.p_value),
     }
 
 
@@ -223,7 +227,10 @@ def _verdict(estimate: Estimate, result: AnalysisResult, proviso: str) -> str:
     said = "We estimate that, on average,"
     if logged:
         change = as_percentage(estimate.estimate, estimate.lower, estimate.upper)[0]
-        said = f"On average, participants had an estimated {change} {what}"
+        if result.spec.label(result.outcome).name:  # which names what the logarithm is of
+            said = f"On average, participants had an estimated {change} {what}"
+        else:
+            said += f" {what}, taken back from its logarithm, is {change}"
         said += f"{',' * bool(lag)} {after} than"
     elif ends := ratio(estimate):
         subject = f"the odds of {what} are" if estimate.scale == "log_odds_ratio" else f"{what} is"
@@ -263,30 +270,25 @@ def evidence(p_value: float, claim: str, level: float) -> str:
     return f"There is {found} {claim} ({p_equals(p_value)})."
 
 
-def forests(
-    name: str,
-    caption: str,
-    estimates: Sequence[Estimate],
-    labels: Sequence[str],
-    series: Sequence[str],
-    title: str,
-) -> Iterator[Figure]:
+def forests(name: str, caption: str, rows: Iterable[ForestRow], title: str) -> Iterator[Figure]:
     """A forest plot, continued in others so that every row keeps its label and fits a page."""
-    distinct = list(dict.fromkeys(labels))
-    parts = math.ceil(len(estimates) / _ROWS_A_FOREST)
+    rows = list(rows)
+    distinct = list(dict.fromkeys(label for _, label, _ in rows))
+    # A label that wraps takes the room of several rows.
+    lines = math.ceil(max(map(len, distinct)) / _LABEL_WIDTH)
+    parts = math.ceil(len(rows) * lines / _ROWS_A_FOREST)
     size = math.ceil(len(distinct) / parts)
     starts = range(0, len(distinct), size)
     for part, start in enumerate(starts[:_MOST_FORESTS], start=1):
         own = set(distinct[start : start + size])
-        rows = (row for row in zip(estimates, labels, series, strict=True) if row[1] in own)
         told = caption + f" Part {part} of {min(len(starts), _MOST_FORESTS)}." * (len(starts) > 1)
         if part == _MOST_FORESTS and (rest := distinct[start + size :]):
             told += f" The table has {len(rest):,} more, which are not drawn."
-        draw = partial(_forest, [*rows], title)
+        draw = partial(_forest, [row for row in rows if row[1] in own], title)
         yield Figure(name + f" {part}" * (part > 1), told, draw)
 
 
-def _forest(rows: Sequence[tuple[Estimate, str, str]], title: str) -> "Chart":
+def _forest(rows: Sequence[ForestRow], title: str) -> "Chart":
     estimates, labels, series = zip(*rows, strict=True)
     return charts.effects.forest(estimates, labels, series, title)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from heapq import nsmallest
 from typing import TypeAlias
 
 from jitai_dash import charts
@@ -19,7 +20,7 @@ from jitai_dash.views.findings import Naming, urgent
 
 Explored: TypeAlias = Variation | Sensitivity | Lags
 
-_MOST_SIDE_BY_SIDE = 4
+_MOST_SIDE_BY_SIDE, _MOST_TIPPING = 4, 3
 _DEPARTURES = {
     "as_analysed": "As analysed",
     "without_fallback": "Without fallback rows",
@@ -117,7 +118,7 @@ def variation(result: Variation, names: Naming = str, action: str = "") -> Itera
         if len(set(series)) > _MOST_SIDE_BY_SIDE:
             labels = [f"{own}, {label}" for own, label in zip(series, labels, strict=True)]
             series = [""] * len(labels)
-        yield from words.forests(name, caption, estimates, labels, series, title)
+        yield from words.forests(name, caption, zip(estimates, labels, series, strict=True), title)
     else:
         if names is not str:
             estimates = tuple(replace(each, term=names(each.term)) for each in estimates)
@@ -159,9 +160,10 @@ def sensitivity(result: Sensitivity, names: Naming = str) -> Iterator[Block]:
     yield Text(" ".join(_conclusions(result)))
     cases, estimates, changes = zip(*sensitivity_cases(result, names), strict=True)
     terms = words.term_labels(estimates, result.spec)
+    short = [action_name(result.design, each.action) for each in estimates]
     labels = [
         f"{term}, {case[0].lower()}{case[1:]}" if len(set(terms)) > 1 else case
-        for term, case in zip(terms, cases, strict=True)
+        for term, case in zip(terms if result.analysis.moderators else short, cases, strict=True)
     ]
     readings = ["changes" if changed else "holds" for changed in changes]
     series = [f"Conclusion {reading}" for reading in readings]
@@ -169,7 +171,11 @@ def sensitivity(result: Sensitivity, names: Naming = str) -> Iterator[Block]:
     caption = (
         "Of the participants left out in turn, the two who move the estimate furthest are shown."
     )
-    yield from words.forests("sensitivity", caption, estimates, labels, series, title)
+    actions, some = words.drawn_actions(
+        c.estimate for c in result.scenarios if c.kind == "as_analysed"
+    )
+    drawn = [row for row in zip(estimates, labels, series, strict=True) if row[0].action in actions]
+    yield from words.forests("sensitivity", caption + some, drawn, title)
     heading = f"Estimate ({percent(result.level)} interval)"
     exact = words.exact(estimates, result.analysis, "sensitivity")
     yield Table(
@@ -203,6 +209,7 @@ def sensitivity_cases(
         omitted = sorted((c for c in cases if c.participant), key=lambda c: c.estimate.estimate)
         for end, case in zip(("lowest", "highest"), omitted[:1] + omitted[-1:], strict=False):
             who = names(case.participant or "")
+            who = who if who[:1].isalpha() else f"participant {who}"
             yield f"Without {who} ({end})", case.estimate, case.changes_conclusion
         for point in () if result.analysis.moderators else result.tipping:
             if point.action == action and point.shift is not None and point.estimate:
@@ -221,7 +228,13 @@ def _conclusions(result: Sensitivity) -> Iterator[str]:
     for kind in {case.kind for case in result.scenarios} & {"missing_drop", "missing_weighted"}:
         tips = any(case.kind == kind for case in changed)
         yield f"With {_DEPARTURES[kind].lower()}, {'a' if tips else 'no'} conclusion changes."
-    for point in result.tipping:
+    points = result.tipping
+    if len(points) > _MOST_TIPPING:
+        yield f"Of {len(points)} actions, these are the most easily tipped by missing outcomes."
+        points = tuple(
+            nsmallest(_MOST_TIPPING, points, lambda p: (p.shift is None, abs(p.shift or 0)))
+        )
+    for point in points:
         effect = (
             f"the conclusion on the average effect of {words.spoken(result.design, point.action)}"
         )

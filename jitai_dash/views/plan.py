@@ -24,6 +24,17 @@ if TYPE_CHECKING:
     from jitai_dash.study import Study
 
 _MOST_NAMED = 5
+_SHARED = {
+    "columns": "the columns' roles",
+    "file": "how files are read",
+    "design": "the design",
+    "participants": "the participant table",
+    "tables": "the other tables",
+    "derive": "the derived columns",
+    "rows": "the rule for rows",
+    "plan": "how p-values are adjusted",
+}
+"""The sections of the study file that every analysis rests on."""
 
 
 @shows(Plan)
@@ -131,37 +142,38 @@ def forests(result: Plan) -> Iterator[Block]:
             "which are two-sided and not adjusted."
             + " Each is in its outcome's own units."
             * units,
-            estimates,
-            labels,
-            [each.role.capitalize() for each in entries],
+            zip(estimates, labels, (each.role.capitalize() for each in entries), strict=True),
             axis if several else effect_title(results[0].spec, scale),
         )
 
 
 def table(result: Plan) -> Table:
-    """A row for each coefficient that is tested, with the analysis's p-values on its first."""
+    """A row for each analysis, over one for each coefficient if it is not of one average effect."""
     rows: list[Row] = []
     exact: list[Row] = []
     heading = f"Estimate ({percent(result.spec.effects.level)} interval)"
     for entry in result.analyses:
-        effects, own = entry.effects, entry.summary()
-        first: Row = {"Analysis": title(result.spec, entry.name), "Role": entry.role}
-        if effects is None:
-            rows.append(first | {"Term": "Cannot be run"})
+        effects, own, adjusted = entry.effects, entry.summary(), entry.adjusted_p_value
+        rows.append(
+            {
+                "Analysis": title(result.spec, entry.name),
+                heading: None if effects else "Cannot be run",
+                "p": words.p_text(entry.p_value),
+                "Adjusted p": words.p_text(adjusted) if _adjusts(result.spec, entry.role) else None,
+                "Role": entry.role,
+                "About": effects and "; ".join(_about(result.spec, effects)),
+            }
+        )
+        if effects is None or len(effects.estimates) > 1:
             exact.append(own)
+        if effects is None:
             continue
-        tested: Row = {
-            "p": None if entry.p_value is None else words.p_text(entry.p_value),
-            "Adjusted p": None,
-            "About": "; ".join(_about(result.spec, effects)),
-        }
-        if entry.adjusted_p_value is not None and _adjusts(result.spec, entry.role):
-            tested["Adjusted p"] = words.p_text(entry.adjusted_p_value)
         for term, each in _leading(effects):
-            rows.append(first | {"Term": term, heading: _read(each)} | tested)
+            if len(effects.estimates) > 1:
+                rows.append({"Analysis": f"· {term}"})
+            rows[-1][heading] = _read(each)
             (numbers,) = words.exact([each], effects.analysis, entry.role)
             exact.append(own | numbers | {"term_p_value": each.p_value, "p_value": entry.p_value})
-            first, tested = {}, {}
     how = " Holm's method adjusts the primary analyses as one family and the secondary as another."
     caption = (
         f"Unless it says otherwise, an analysis is about {_outcome(result.spec)}. "
@@ -241,7 +253,8 @@ def history(spec: Spec, amendments: Sequence[Amendment], name: str) -> str:
 
 
 def _shared(amendment: Amendment) -> set[str]:
-    return {f"[{edit.section}]" for edit in amendment.edits if edit.analysis is None}
+    sections = (edit.section.partition(".")[0] for edit in amendment.edits if not edit.analysis)
+    return {_SHARED.get(section, "the study's other settings") for section in sections}
 
 
 def _moment(spec: Spec, amendment: Amendment) -> str:

@@ -1,13 +1,15 @@
 """What the views say of an effect."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
-from jitai_dash import SpecError
+from jitai_dash import SpecError, Study
 from jitai_dash.core.analysis import Analysis
 from jitai_dash.core.arrays import Categories
+from jitai_dash.views import explorations
 from jitai_dash.views.effects import headline, table
-from tests.inference.trials import columns, study_of
+from tests.inference.trials import columns, study_of, with_gaps
 
 
 def lead(result):
@@ -54,3 +56,23 @@ def test_an_analysis_keeps_only_what_was_chosen_and_says_it_as_flags():
     assert Analysis.of(**chosen.stated).stated == chosen.stated
     with pytest.raises(SpecError, match='Did you mean "drop"'):
         chosen.changed(missing="dorp")
+
+
+def test_a_logarithm_with_no_name_is_not_said_to_be_what_it_is_the_logarithm_of():
+    frame = pd.DataFrame({"action": [0, 1] * 100, "log_steps": np.arange(200) % 7 + [0, 1] * 100})
+    spec = {"columns": {"outcome": "log_steps", "available": False}, "design": {"probability": 0.5}}
+
+    def said(**label):
+        return lead(Study.from_frame(frame, spec | {"labels": {"log_steps": label}}).effects())
+
+    assert "log_steps, taken back from its logarithm, is 1" in said(log=True)
+    assert "% more steps after treatment" in said(log=True, name="steps")
+
+
+def test_the_sensitivity_of_many_actions_stays_short_and_legible():
+    result = study_of(with_gaps(columns(5, 14, 400, 12))).sensitivity()
+    text, *figures, scenarios = explorations.sensitivity(result)
+    assert len(result.tipping) == 11
+    assert text.text.count("missing outcomes would") == 3
+    assert all(each.chart().height <= 720 for each in figures)
+    assert len({row["Term"] for row in scenarios.rows}) == 11
