@@ -2,7 +2,8 @@
 
 import itertools
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from statistics import median
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,7 @@ from scipy.special import expit
 
 from benchmarks.logs import STUDY, Shape
 from benchmarks.measure import Row, command, process, seconds, shown
-from jitai_dash import Study, simulate
+from jitai_dash import Store, Study, simulate
 from jitai_dash.learner.replay import replay
 
 _BARE_LOAD = """
@@ -64,19 +65,52 @@ def regressions(rows: int, seed: int) -> Iterator[Row]:
         yield from race(study, _prepared(study))
 
 
-def _linear(study: Study, frame: pd.DataFrame) -> Iterator[Row]:
+def _linear_peers(frame: pd.DataFrame) -> dict[str, Callable[[], pd.Series]]:
     frame["w"] = 0.5 / frame["chance"]
     x = frame.loc[:, :"a_stress"]
     clustered = {"cov_type": "cluster", "cov_kwds": {"groups": frame["who"]}}
     formula = "y ~ " + " + ".join(x.columns.drop("one"))
-    peers = {
+    return {
         "statsmodels WLS": lambda: sm.WLS(frame["y"], x, frame["w"]).fit(**clustered).params,
         "pyfixest": lambda: pyfixest.feols(formula, frame, {"CRV1": "who"}, weights="w").coef(),
     }
+
+
+def _linear(study: Study, frame: pd.DataFrame) -> Iterator[Row]:
     ours, estimates = _effects(study, "wcls")
-    for name, peer in peers.items():
+    for name, peer in _linear_peers(frame).items():
         assert_allclose(estimates, peer()[-2:], rtol=1e-6)
         yield _row("`wcls`", name, ours, seconds(peer))
+
+
+def first_uses(shape: Shape) -> Iterator[Row]:
+    """A control that nothing has read yet, and a typed data frame that nothing has seen."""
+    frame, spec = pd.read_csv(shape.csv, parse_dates=["time"]), shape.spec
+    *known, fresh = _MODEL["controls"]
+
+    def ours() -> list[float]:
+        return [each.estimate for each in Study.from_frame(frame, spec).effects(**_MODEL).estimates]
+
+    def theirs() -> pd.Series:
+        rows = frame[frame["available"] == 1].dropna(subset="log_steps")
+        chance = np.where(rows["action"] == 1, rows["probability"], 1 - rows["probability"])
+        rows = rows.assign(a=rows["action"] - 0.5, w=0.5 / chance)
+        formula = "log_steps ~ stress + at_home + log_steps_before + a + a:stress"
+        return pyfixest.feols(formula, rows, {"CRV1": "participant"}, weights="w").coef()
+
+    assert_allclose(ours(), theirs()[["a", "a:stress"]], rtol=1e-6)
+    yield _row("a typed frame to its first effect", "pyfixest", seconds(ours), seconds(theirs))
+
+    def first_use() -> float:
+        study = Store(shape.store).study(STUDY)
+        study.effects(**_MODEL | {"controls": known})
+        return seconds(lambda: study.effects(**_MODEL), 1)
+
+    study = Store(shape.store).study(STUDY)
+    peer = _linear_peers(_prepared(study))["statsmodels WLS"]
+    assert_allclose(_effects(study, "wcls")[1], peer()[-2:], rtol=1e-6)
+    time = median(first_use() for _ in range(5))
+    yield _row(f"`wcls`, on first using `{fresh}`", "statsmodels WLS", time, seconds(peer))
 
 
 def _generalised(study: Study, frame: pd.DataFrame) -> Iterator[Row]:
