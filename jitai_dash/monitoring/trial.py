@@ -1,7 +1,7 @@
 """What the checks look at, and the form in which they answer."""
 
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime
 from functools import cached_property
@@ -70,9 +70,21 @@ def _of_log(compute: Callable[["Trial"], T]) -> "cached_property[T]":
 
 
 def per_statuses(compute: Callable[..., T]) -> Callable[..., T]:
-    """Computes a function of a trial, but not of its clock, once for a log and its statuses."""
-    once = per_log(lambda log, known, *args: compute(Trial(log, None, False, (), *known), *args))
-    return lambda trial, *args: once(trial.log, (trial.statuses, trial.whole), *args)
+    """Computes a function of a trial, but not of its clock, once for a log and its statuses.
+
+    A log outlives many entries, so only what the latest statuses gave is kept.
+    """
+    latest = per_log(lambda log, *args: dict[tuple[StatusEntry, ...], T]())
+
+    def once(trial: "Trial", *args: Hashable) -> T:
+        kept = latest(trial.log, *args)
+        if (found := kept.get(trial.statuses)) is None:
+            found = compute(trial, *args)
+            kept.clear()
+            kept[trial.statuses] = found
+        return found
+
+    return once
 
 
 @dataclass(frozen=True, eq=False)
