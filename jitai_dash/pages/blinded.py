@@ -3,6 +3,7 @@
 import streamlit as st
 
 from jitai_dash.pages import alerts
+from jitai_dash.pages.overview.calls import show_calls
 from jitai_dash.pages.reports import files
 from jitai_dash.pages.session import Visit
 from jitai_dash.pages.widgets import draw
@@ -22,6 +23,8 @@ def show(visit: Visit) -> None:
             "As an editor you see whom each finding is about. The report's files name nobody."
         )
     others.sort(key=lambda section: section.key != "health")
+    if visit.can_edit:
+        show_calls(visit, visit.work_list())
     for section in [*others, *[changes] * (view.last is not None)]:
         st.subheader(section.title, anchor=False)
         draw(section.blocks, section.key)

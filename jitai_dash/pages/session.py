@@ -21,6 +21,7 @@ from jitai_dash.study import Study
 from jitai_dash.views.pseudonyms import Pseudonyms
 
 if TYPE_CHECKING:
+    from jitai_dash.monitoring.work_list import WorkList
     from jitai_dash.reports.blinded import BlindedView
 
 CurrentAccess: TypeAlias = Callable[[], Access | None]
@@ -113,6 +114,11 @@ class Visit:
         if not self.can_edit or store.info(study.name).blinded:
             raise AccessError("Only an editor can export a log, and not while it is blinded.")
         return store.export_bytes(study.name, kind, study.revision, table=table)
+
+    def work_list(self) -> "WorkList":
+        """It names people but holds no result, so blinding does not hide it from an editor."""
+        self._unblinded_or_editor()
+        return self._open_study().work_list()
 
     def blinded_view(self) -> "BlindedView":
         from jitai_dash.reports.blinded import blinded_view
