@@ -33,6 +33,7 @@ def run(part: str, shapes: list[Shape]) -> None:
     match part:
         case "peers":
             rows = [*peers.regressions(largest.rows, largest.seed), peers.load(largest)]
+            rows += peers.first_uses(largest)
             rows += [peers.learner(steps, largest.seed) for steps in (1_000, 10_000)]
             print_table(f"Beside peers, on {largest.rows:,} rows", rows)
         case "python":
