@@ -24,6 +24,8 @@ class OtherTable:
     """`day` counts calendar days since 1970, and not days in study."""
     dates: Mapping[str, Floats] = field(default_factory=dict)
     """The columns of [participants] that hold dates, by their folded names, in Unix seconds."""
+    passed_over: int = 0
+    """Rows that came with no time or day, and so are not in it."""
 
     def __len__(self) -> int:
         return len(self.participant)

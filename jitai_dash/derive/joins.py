@@ -21,6 +21,7 @@ class TableJoin:
     only_in_table: Names = ()
     only_in_log: Names = ()
     complete: bool = False
+    """Someone may rightly have no row in it, as in a table of events."""
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,9 @@ def joins(log: Log) -> Joins:
             continue
         theirs, ours = set(table.participant.present()), set(log.participants)
         only = (tuple(sorted(ids, key=natural_key)) for ids in (theirs - ours, ours - theirs))
-        complete = name in spec.tables and spec.tables[name].complete
+        complete = name in spec.tables and bool(
+            spec.tables[name].complete or spec.tables[name].count_by
+        )
         tables.append(TableJoin(name, len(table), next(only), next(only), complete))
     trusted = ~(log.excluded | log.conflicting)
     for name, definition in spec.derive.items():

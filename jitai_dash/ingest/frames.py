@@ -1,6 +1,7 @@
 """Data frames, or one file's table, as a typed log, by the same rules as a load."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -57,10 +58,12 @@ def _table(name: str, frame: "pd.DataFrame", stated: Spec) -> OtherTable:
     )
     if table := _events(name, frame, spec):
         return table
-    text = other_tables.dated_rows(files.read(frame, stated)[0], spec)
+    whole = files.read(frame, stated)[0]
+    text = other_tables.dated_rows(whole, spec)
     merged = merge_file(Reader(notation.standardised(text, spec), spec))
     other_tables.check_distinct(merged, name, where)
-    return other_tables.typed(name, [merged.reader], checks.numeric_columns(merged.reader, ()))
+    table = other_tables.typed(name, [merged.reader], checks.numeric_columns(merged.reader, ()))
+    return replace(table, passed_over=len(whole) - len(text))
 
 
 def _events(name: str, frame: "pd.DataFrame", spec: Spec) -> OtherTable | None:

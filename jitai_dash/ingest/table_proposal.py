@@ -20,6 +20,8 @@ _JUDGED = 100_000
 _LEFT = "drop(ped)?(out)?|left|withdr[a-z]*|quit"
 _PAUSE = "pause[a-z]*|travel[a-z]*|away|holiday|vacation|break"
 _ENROLLED = "enrol[a-z]*|consent[a-z]*|intake|joined|randomi[sz][a-z]*"
+_GRADED = r"severity|grade|related|serious|causality|expected"
+_EVENT = r"\b(event|onset|adverse|s?ae)\b"
 _AT_THE_END = "exit|final|post|follow(up)?|endline|distal"
 _AT_THE_START = "age|sex|gender|race|ethnicity|education|site|cohort|baseline|intake|pre|screening"
 
@@ -44,17 +46,18 @@ def propose_table(sources: files.Sources, log: Log, file: File | None = None) ->
     columns = [Candidate(name, text) for name, text in table.columns.items()]
     who, shared = _participant(columns, log)
     others = [each for each in columns if each is not who]
-    keys = _keys(who, others)
+    keys, people = _keys(who, others), _people(who, others, log)
     ids = cells.identifiers(who.text) if who else None
     once_each = ids is not None and len(ids.levels) == np.count_nonzero(ids.codes >= 0)
+    dated = keys.day not in (None, *people.dates) or bool(keys.count_by)
     name = _continued(tuple(table.columns), log)
     a_log = any(each.named_for("action")[0] == 2 for each in others)
     return TableProposal(
         columns=tuple(table.columns),
         rows=len(whole),
-        name=name or (PARTICIPANTS if once_each and not keys.day else None),
+        name=name or (PARTICIPANTS if once_each and not dated else None),
         belongs=name is not None or (shared and not a_log),
-        people=_people(who, others, log),
+        people=people,
         keys=keys,
         preview=whole.head(),
     )
@@ -135,7 +138,11 @@ def _keys(who: Candidate | None, others: Sequence[Candidate]) -> TableRoles:
         few = (each for each in others if 1 < len(each.levels) <= FEW_LEVELS)
         named = (each for each in few if not each.numeric or each.named_for("slot")[0])
         key = next((each for each in named if not _repeated(who, when, each)), None)
+    grades = [each for each in others if re.search(_GRADED, " ".join(each.words))]
+    counts = [each for each in grades if len(each.levels) <= FEW_LEVELS] if time or day else []
+    events = any(re.search(_EVENT, " ".join(each.words)) for each in others)
     return TableRoles(
+        count_by=tuple(each.name for each in counts if events),
         participant=_name(who),
         time=_name(time),
         day=_name(day),

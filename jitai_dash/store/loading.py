@@ -155,6 +155,7 @@ class Loader:
         if self.new_spec and self.study.revision:
             told.append("study file changed")
         into = "" if self.ledger.name == LOG else f', for the table "{self.ledger.name}"'
+        sizes = {"rows": sum(map(len, delivery.tables)) - checked.other, "undated": checked.other}
         digest, body = delivery.idempotency or (None, None)
         return Revision(
             "feed" if delivery.posted else "load",
@@ -167,6 +168,7 @@ class Loader:
             headers=catalog.to_json(checked.numeric),
             newest=float(times.max()) if len(times) else None,
             digest=digest,
+            detail=None if self.ledger.name == LOG else catalog.to_json(sizes),
             table=self.ledger.entry.number,
             by=delivery.by,
             begins=checked.begins,

@@ -1,7 +1,7 @@
 """Reading a study's other tables, a share of the participants at a time."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from jitai_dash.core.other_tables import OtherTable
 from jitai_dash.ingest import other_tables
@@ -30,8 +30,19 @@ def read_tables(history: History, known: Mapping[str, Read]) -> dict[str, Read]:
             found[name] = known[name]
         else:
             shares = _shares(ledger, spec.columns.participant or "")
-            found[name] = Read(other_tables.typed(name, shares, ledger.headers.numeric), state)
+            table = other_tables.typed(name, shares, ledger.headers.numeric)
+            found[name] = Read(replace(table, passed_over=_undated(ledger)), state)
     return found
+
+
+def _undated(ledger: Ledger) -> int:
+    """The rows that loads passed over. One that repeats the whole table speaks for those before."""
+    count = size = 0
+    sizes = "added, coalesce((detail ->> 'rows')::BIGINT, 0), (detail ->> 'undated')::BIGINT"
+    for added, rows, undated in ledger.history.select(sizes, f"{ledger.own} AND {ledger.live}"):
+        cumulative = size > 0 and rows >= size + added
+        count, size = (undated or 0) + (0 if cumulative else count), size + added
+    return count
 
 
 def _shares(ledger: Ledger, header: str) -> Iterator[Reader]:

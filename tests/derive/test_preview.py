@@ -1,5 +1,7 @@
 """Previews, the formulas that pickers build, and the roles that are proposed for a table."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -106,3 +108,11 @@ def test_a_device_is_proposed_as_key_and_another_trials_log_is_no_table(log):
     keys = propose_table(both, log).keys
     assert (keys.participant, keys.time, keys.key) == ("who", "minute", ("device",))
     assert not propose_table(read("log").rename(columns={"user": "id"}), log).belongs
+
+
+def test_the_examples_participants_and_adverse_events_are_told_from_daily_tables():
+    data = Path(__file__).parents[2] / "data"
+    log = Study.from_frame(pd.read_csv(data / "example.csv"), data / "example.toml").log
+    assert propose_table(data / "example-participants.csv", log).name == "participants"
+    events = propose_table(data / "example-events.csv", log)
+    assert (events.name, events.keys.count_by) == (None, ("severity", "related"))

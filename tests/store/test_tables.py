@@ -196,3 +196,25 @@ def test_a_table_is_read_again_only_when_it_has_changed(store):
     assert table() is before
     store.feed("trial", steps("Ann,08:11,5").data, table="steps")
     assert len(table()) == 2
+
+
+def test_events_with_no_date_are_counted_until_a_whole_export_dates_them(store, frame):
+    spec = {"tables": {"events": {"time": "onset", "count_by": ["grade"]}}}
+    who = frame.participant[0]
+
+    def events(*onsets):
+        return pd.DataFrame({"participant": who, "onset": onsets, "grade": "mild"})
+
+    def passed_over(*onsets):
+        result = store.load("trial", events(*onsets), table="events")
+        assert not any("In the log but not" in notice for notice in result.notices)
+        return store.study("trial").log.derived.tables["events"].passed_over
+
+    store.load("trial", frame, spec)
+    assert passed_over("2026-01-01", "") == 1
+    assert passed_over("2026-01-08", "NA") == 2
+    assert passed_over("2026-01-01", "2026-01-02", "2026-01-08", "") == 1
+    store.undo("trial")
+    assert store.study("trial").log.derived.tables["events"].passed_over == 2
+    study = Study.from_frame(frame, spec, tables={"events": events("2026-01-01", None)})
+    assert study.log.derived.tables["events"].passed_over == 1
