@@ -24,7 +24,7 @@ from jitai_dash.derive.formulas import Formula, FormulaError, parse
 from jitai_dash.derive.timing import Timings, check_before
 from jitai_dash.derive.windows import Series, at_rows, ends_after, summarise
 
-_AXES: tuple[Axis, ...] = ("time", "day", "decision")
+AXES: tuple[Axis, ...] = ("time", "day", "decision")
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,7 +107,7 @@ class DerivedColumns:
             return self._named(
                 "[participants]", Window.model_validate({"table": PARTICIPANTS, "value": name})
             )
-        role = next((axis for axis in _AXES if axis == fold(name)), None)
+        role = next((axis for axis in AXES if axis == fold(name)), None)
         if role and fold(name) not in map(fold, self.log.columns):
             return Values(self.axis(role), np.zeros(size, dtype=bool))
         if self.log.column_name(name) is None:

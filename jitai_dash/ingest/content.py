@@ -9,7 +9,7 @@ from jitai_dash.core.snapshot import LoggedParameters
 from jitai_dash.core.spec import Spec
 from jitai_dash.ingest import other_tables, parameters, roles
 from jitai_dash.ingest.loads import Loads, Versions
-from jitai_dash.ingest.merge import Merged, merge
+from jitai_dash.ingest.merge import Merged, merge, with_news
 from jitai_dash.ingest.reader import Reader
 
 
@@ -51,6 +51,8 @@ class Content:
     headers: Headers
     stated: Spec
     table: str
+    find_news: bool = False
+    """Work out which files brought news, for the store to keep. `merged.loads` then says."""
 
     @cached_property
     def live(self) -> Versions:
@@ -63,7 +65,10 @@ class Content:
 
     @cached_property
     def merged(self) -> Merged:
-        return merge(self.reader, self.live, self.loads)
+        reader, rows, loads = self.reader, self.live, self.loads
+        return merge(
+            reader, rows, with_news(reader, rows, loads, reader.key) if self.find_news else loads
+        )
 
     def parameters(self) -> LoggedParameters | None:
         """The rows as the learner's updates."""

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from jitai_dash.core import arrow
+from jitai_dash.core.analysis import PRIMARY
 from jitai_dash.core.arrays import Categories, Column, LazyColumns
 from jitai_dash.core.definitions import PARTICIPANTS, Window
 from jitai_dash.core.errors import InputError, JitaiError, SpecError, suggest
@@ -17,7 +18,8 @@ from jitai_dash.core.other_tables import OtherTable
 from jitai_dash.core.spec import Spec
 from jitai_dash.core.text import fold
 from jitai_dash.derive import sources
-from jitai_dash.derive.columns import DerivedColumns
+from jitai_dash.derive.columns import AXES, DerivedColumns
+from jitai_dash.derive.formulas import parse
 from jitai_dash.derive.timing import Timings, check_before
 from jitai_dash.derive.windows import at_rows
 from jitai_dash.ingest import roles
@@ -145,3 +147,16 @@ def check_joined(log: Log) -> None:
         listed = (*people.dates, *filter(None, [people.reason]))
         for column in listed if name == PARTICIPANTS else spec.tables[name].count_by:
             table.column(column)
+
+
+def check_plan(log: Log, before: Spec) -> None:
+    """Refuses a planned analysis whose `where`, new since `before`, names no column of the log."""
+    earlier, known = {each.where for each in before.planned.values()}, [*log.columns, *AXES]
+    for name, analysis in log.spec.planned.items():
+        where = "[effects] where" if name == PRIMARY else f"[analyses.{name}] where"
+        if analysis.where and analysis.where not in earlier and len(log):
+            for column in parse(analysis.where, where).columns:
+                if fold(column) not in map(fold, known):
+                    raise SpecError(
+                        f'{where}: There is no column "{column}". {suggest(column, known)}'
+                    )

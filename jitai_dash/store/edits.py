@@ -25,23 +25,7 @@ def set_spec(history: History, spec: Spec) -> int:
     if study.revision and spec == history.spec:
         return study.revision
     summary = "Changed the study file" if study.revision else "Created the study"
-    before = history.spec if study.revision else Spec()
-    return _rereading(history, Revision("spec", summary, spec=spec.to_toml()), before)
-
-
-def _rereading(history: History, revision: Revision, before: Spec) -> int:
-    """Records a change that bears on how the rows are read, provided that they still can be."""
-    connection, study = history.connection, history.study
-    history.record(revision)
-    now, table = History(connection, study), None
-    rereading.check_blind(now, before, now.spec)
-    undone = revision.undoes
-    while undone:
-        [(undone, table)] = now.select('undoes, "table"', f"revision = {undone}")
-    rereading.reread_all(now, before, table)
-    if now.spec != before or not revision.undoes:
-        now.record_outcomes(rereading.joined(now, strict=not revision.undoes))
-    return study.revision
+    return rereading.record(history, Revision("spec", summary, spec=spec.to_toml()))
 
 
 def undo(history: History, revision: int | None) -> int:
@@ -59,7 +43,7 @@ def undo(history: History, revision: int | None) -> int:
     if change.kind in ("exclusion", "note", "status", "parameters"):
         return history.record(undoing)
     try:
-        return _rereading(history, undoing, history.spec)
+        return rereading.record(history, undoing)
     except JitaiError as error:
         if history.blinded:
             raise

@@ -15,6 +15,7 @@ from jitai_dash.core.spec import Spec
 from jitai_dash.core.text import counted
 from jitai_dash.ingest import other_tables, parameters
 from jitai_dash.ingest.content import Content, Headers
+from jitai_dash.ingest.joining import check_plan
 from jitai_dash.ingest.loads import Versions
 from jitai_dash.ingest.reconcile import Reconciled, reconcile, stow
 from jitai_dash.store import catalog, intake, rereading
@@ -40,7 +41,7 @@ class Loader:
         """A blinded dry run does not `compare`, or guesses would tell each row's arm."""
         self.compare = compare
         self.history, self.study, self.ledger = history, history.study, Ledger(history, table)
-        self.before = history.spec if self.study.revision else spec or Spec()
+        self.before = rereading.standing_spec(history)
         self.spec = spec or self.before
         self.new_spec = not self.study.revision or self.spec.to_toml() != self.before.to_toml()
         rereading.check_blind(history, self.before, self.spec)
@@ -102,7 +103,8 @@ class Loader:
             headers = self.headers.then(batch[0].numeric)
             content = self.reread = rereading.reread(ledger, self.spec, self.before, headers)
             self.stored = replace(content.live, buckets=content.reader.buckets)
-            self.loads = replace(self.loads, files={**self.loads.files, **content.loads.files})
+            news = content.merged.loads.files
+            self.loads = replace(self.loads, files={**self.loads.files, **news})
             if not self.revisions and ledger.name == LOG:
                 self.study.decisions = int(content.merged.decided.sum())
 
@@ -193,8 +195,7 @@ def load(
     In a study that joins tables, even a dry run writes, so that it can say how they would join:
     the caller must roll it back.
     """
-    study, notices = history.study, list[str]()
-    before = history.spec if study.revision else Spec()
+    study, notices, before = history.study, list[str](), rereading.standing_spec(history)
     if table != LOG and table not in (spec := spec or before).table_names:
         spec = other_tables.declared(spec, table, delivery.tables[0], intake.log_ids(history))
         notices += [f"The study file now says how to read it, under {other_tables.section(table)}."]
@@ -210,11 +211,17 @@ def load(
     now = History(history.connection, study)
     if whole:
         del loader, delivery  # whose text can be as large as all that is read next
-        rereading.reread_all(now, before, None, loaded=table)
-        result = with_whole_log(result, rereading.joined(now, strict), now.blinded, notices)
-    if amends and not dry_run:
-        log = result.log if whole or study.revision == 1 else None
-        now.record_outcomes(rereading.joined(now, strict=False) if log is None else log)
+        content = rereading.reread_all(now, before, None, loaded=table)
+        result = with_whole_log(
+            result, rereading.joined(now, strict, content), now.blinded, notices
+        )
+    log = result.log if whole or result.revision == 1 else None
+    if amends and log is None and not dry_run:
+        log = rereading.joined(now, strict=False)
+    if amends and log is not None:
+        check_plan(log, before)
+        if not dry_run:
+            now.record_outcomes(log)
     return result
 
 

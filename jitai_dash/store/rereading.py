@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 
 from jitai_dash.core.definitions import LOG
 from jitai_dash.core.errors import InputError, SpecError
@@ -10,32 +9,50 @@ from jitai_dash.core.log import Log
 from jitai_dash.core.snapshot import Exclusion
 from jitai_dash.core.spec import Spec
 from jitai_dash.ingest import checks, other_tables, roles
+from jitai_dash.ingest.assemble import build_log
 from jitai_dash.ingest.content import Content, Headers, resolved
-from jitai_dash.ingest.joining import check_definitions, check_joined
-from jitai_dash.ingest.merge import with_news
+from jitai_dash.ingest.joining import check_definitions, check_joined, check_plan, join
 from jitai_dash.store import catalog
 from jitai_dash.store.ledger import Ledger
-from jitai_dash.store.revisions import History
-from jitai_dash.store.snapshots import Record
+from jitai_dash.store.other_tables import read_tables
+from jitai_dash.store.revisions import History, Revision
 
 _READING = {"actions", "probability", "probability_of", "outcome_type", "missing", "time_zone"}
 
 
+def standing_spec(history: History) -> Spec:
+    """The study file so far. A study that is not stored yet has an empty one."""
+    return history.spec if history.study.revision else Spec()
+
+
+def record(history: History, revision: Revision) -> int:
+    """Records a new study file or an undo, provided that the rows can still be read."""
+    study, before = history.study, standing_spec(history)
+    history.record(revision)
+    now, table, undone = History(history.connection, study), None, revision.undoes
+    check_blind(now, before, now.spec)
+    while undone:
+        [(undone, table)] = now.select('undoes, "table"', f"revision = {undone}")
+    content = reread_all(now, before, table)
+    if _substance(now.spec) != _substance(before) or study.revision == 1:
+        log = joined(now, strict=not revision.undoes, content=content)
+        if not revision.undoes:
+            check_plan(log, before)
+        now.record_outcomes(log)
+    return study.revision
+
+
 def reread(ledger: Ledger, spec: Spec, before: Spec, headers: Headers | None = None) -> Content:
     """A table under a study file, which must fit it. `before` is the one that it has fitted."""
-    loads = ledger.forgetting_news()
-    content = Content(ledger.read(), loads, headers or ledger.headers, spec, ledger.name)
+    loads, headers = ledger.forgetting_news(), headers or ledger.headers
+    content = Content(ledger.read(), loads, headers, spec, ledger.name, find_news=True)
     with unquoted(ledger.history):
-        reader = content.reader
         if ledger.name == LOG:
             _check_log(content, before, ledger.history)
         else:
-            other_tables.check_table(reader)
-        known = replace(content, loads=with_news(reader, content.live, loads, reader.key))
-        vars(known).update(live=content.live, reader=reader)  # which do not depend on the news
-        if ledger.name != LOG:
-            other_tables.check_distinct(known.merged, ledger.name, f'the table "{ledger.name}"')
-    return known
+            other_tables.check_table(content.reader)
+            other_tables.check_distinct(content.merged, ledger.name, f'the table "{ledger.name}"')
+    return content
 
 
 def _check_log(content: Content, before: Spec, history: History) -> None:
@@ -48,16 +65,17 @@ def _check_log(content: Content, before: Spec, history: History) -> None:
 
 def reread_all(
     history: History, before: Spec, changed: int | None, loaded: str | None = None
-) -> None:
+) -> Content | None:
     """Checks and indexes the tables that a new revision bears on, but for one just `loaded`.
 
-    `changed` is the number of a table whose loads have been undone or restored.
+    `changed` is the number of a table whose loads have been undone or restored. Gives the log's
+    content, if it was read.
     """
-    study, spec = history.study, history.spec
+    study, spec, content = history.study, history.spec, None
     for name in {LOG, *spec.table_names}.intersection(study.tables) - {loaded}:
         ledger = Ledger(history, name)
         touched = ledger.entry.number == changed
-        if name == LOG and (touched or spec != before):
+        if name == LOG and (touched or _substance(spec) != _substance(before)):
             content = reread(ledger, spec, before)
             reindex(ledger, content)
             study.decisions = int(content.merged.decided.sum())
@@ -69,17 +87,25 @@ def reread_all(
                 reindex(ledger, reread(ledger, spec, before))
     study.title = spec.title
     catalog.save(history.connection, study)
+    return content
 
 
-def joined(history: History, strict: bool) -> Log:
+def joined(history: History, strict: bool, content: Content | None = None) -> Log:
     """The log with all that is derived for it. If `strict`, the definitions must fit the data."""
     with unquoted(history):
+        content = content or Ledger(history).content()
         if history.spec.joins:
-            check_definitions(resolved(history.spec, LOG, Ledger(history).headers))
-        log = Record(history).opened().snapshot.log
+            check_definitions(resolved(history.spec, LOG, content.headers))
+        tables = {name: each.table for name, each in read_tables(history, {}).items()}
+        log = join(build_log(content.merged, history.exclusions), tables)
         if strict:
             check_joined(log)
     return log
+
+
+def _substance(spec: Spec) -> Spec:
+    """Without the words that are only shown."""
+    return spec.model_copy(update={"title": "", "labels": {}})
 
 
 def indexing(spec: Spec) -> str:
@@ -91,7 +117,7 @@ def indexing(spec: Spec) -> str:
 
 def reindex(ledger: Ledger, content: Content) -> None:
     reader = content.reader
-    ledger.reindex(content.live, reader.buckets, content.loads, indexing(reader.spec))
+    ledger.reindex(content.live, reader.buckets, content.merged.loads, indexing(reader.spec))
 
 
 def check_exclusions(history: History, spec: Spec) -> None:

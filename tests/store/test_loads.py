@@ -332,3 +332,14 @@ def test_blinding_is_recorded_and_covers_old_revisions_and_fitted_scenarios(stor
     store.set_blinded("trial", False, by="the chair")
     assert store.history("trial")[-1].summary == "Unblinded by the chair"
     assert not store.study("fitted").snapshot.blinded
+
+
+def test_a_planned_rule_for_rows_must_name_columns_that_the_log_has(store, frame):
+    spec = {"analyses": {"late": {"where": "decison > 3"}}}
+    refusal = r'\[analyses.late\] where: There is no column "decison". Did you mean "decision"'
+    with pytest.raises(SpecError, match=refusal):
+        store.load("trial", frame, spec)
+    store.load("trial", frame)
+    with pytest.raises(SpecError, match=refusal):
+        store.set_spec("trial", spec)
+    assert store.set_spec("trial", {"analyses": {"late": {"where": "Decision > 3"}}}) == 2
