@@ -27,6 +27,7 @@ Box: TypeAlias = Sequence[tuple[int, str, int]]
 _LINE, _MARGIN, _GAP, _INDENT = 16, 7, 14, 12
 _LETTERS = 42
 _MOST_REASONS = 8
+_FEWEST_FOR_A_SHARE = 5
 _PLACES = ((0.2, 47), (53, 99.8))
 """The left and right edges of a stage, and of those lost between stages, in hundredths."""
 # A box has its own fill and ink, so it reads alike on light and dark pages.
@@ -140,7 +141,7 @@ def retention_chart(result: Retention) -> alt.LayerChart:
     rows += [
         {"x": each.week, "y": (each.logged or 0) / each.expected, "series": names[1]}
         for each in result.weeks
-        if each.expected
+        if each.expected and each.expected >= min(_FEWEST_FOR_A_SHARE, result.participants)
     ]
     frame = pd.DataFrame(rows).astype({"lo": float, "hi": float})
     drawn = [*frame["series"].unique()]

@@ -34,12 +34,14 @@ FIT_WIDTH = alt.AutoSizeParams(type="fit-x", contains="padding")
 
 FONT = "Arimo"
 """What files are set in. It ships with the package, and its letters are as wide as Arial's."""
+_MEASURED_IN = "Liberation Sans"
+"""vl-convert's own font has the same widths, and it measures them four times as fast."""
 
 NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _PRINT_WIDTH = 620
 _PRINT: dict[str, Any] = {
     "background": "white",
-    "font": f"{FONT}, Liberation Sans, Arial, Helvetica, sans-serif",
+    "font": _MEASURED_IN,
     "view": {"stroke": None},
     "axis": {
         "labelColor": "#475160",
@@ -51,7 +53,6 @@ _PRINT: dict[str, Any] = {
         "domainColor": "#B8C0CA",
         "tickColor": "#B8C0CA",
     },
-    # vl-convert measures this font's bold as if it were regular.
     "legend": {"labelFontSize": 11, "columns": 3, "titleFontWeight": "normal"},
 }
 
@@ -105,7 +106,7 @@ def font_file() -> Path:
 
 @cache
 def _converter() -> ModuleType:
-    """It measures labels in the font that they will be drawn in, or else they are clipped."""
+    """With the font that labels are drawn in, which also has letters that its own lacks."""
     import vl_convert
 
     vl_convert.register_font_directory(str(font_file().parent))
@@ -114,11 +115,12 @@ def _converter() -> ModuleType:
 
 def to_svg(chart: Chart) -> str:
     svg: str = _converter().vegalite_to_svg(_for_print(chart), allowed_base_urls=[])
-    return svg
+    drawn_in = f"{FONT}, {_MEASURED_IN}, Arial, Helvetica, sans-serif"
+    return svg.replace(f' font-family="{_MEASURED_IN}"', f' font-family="{drawn_in}"')
 
 
 def to_png(chart: Chart) -> bytes:
-    png: bytes = _converter().vegalite_to_png(_for_print(chart), scale=3, allowed_base_urls=[])
+    png: bytes = _converter().svg_to_png(to_svg(chart), scale=3)
     return png
 
 

@@ -74,10 +74,11 @@ class RetentionAnalysis(CohortAnalysis[Retention]):
         gone = ~np.isnan(left_on)
         # Day 0 is that of enrolment. A departure dated before it counts on it.
         followed = np.where(gone, np.fmax(left_on, 0), as_day(today) - start).astype(np.int64)
-        # Beyond the last row and departure nothing changes, unless nobody's rows have times.
-        known = np.minimum(np.fmax(last_row, left_on), as_day(today) - start)
-        reach = followed.max() if np.isnan(last_row).all() else np.nanmax([0, *known])
-        size = min(int(min(reach, followed.max())) // 7 + 1, MOST_WEEKS)
+        # Nothing changes after the last departure, and the planned stay or else the last row.
+        stay = (log.spec.design.days_per_participant or np.inf) - 1
+        rows_end = np.inf if np.isnan(last_row).all() else np.nanmax(last_row)
+        reach = max(min(stay, rows_end, followed.max()), followed[gone].max(initial=0))
+        size = min(int(reach) // 7 + 1, MOST_WEEKS)
         columns = (
             *kaplan_meier(followed, gone, size),
             *_logging(log, people, start, np.fmin(left_on, completed_on), as_day(today), size),
