@@ -13,12 +13,13 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import csv
 
-from jitai_dash.core.analysis import ROBUST, Analysis
+from jitai_dash.core.analysis import Analysis
 from jitai_dash.core.errors import JitaiError, SpecError
 from jitai_dash.core.results import Row
 from jitai_dash.core.tables import inert, to_csv
 from jitai_dash.inference.contrasts import terms_at
 from jitai_dash.inference.effects import Effects
+from jitai_dash.inference.estimators import RegressionFit
 from jitai_dash.inference.sample import Sample
 from jitai_dash.reports.formats.layout import TEMPLATES
 from jitai_dash.reports.request import Request
@@ -27,7 +28,6 @@ from jitai_dash.reports.sections.provenance import Provenance
 from jitai_dash.views.plan import amended
 
 _FIXED = ("README.txt", "recompute.R", "recompute.py")
-_RECOMPUTED = (*ROBUST, "dcee")
 _PRIVATE_FILE = 0o100600 << 16
 
 
@@ -97,8 +97,9 @@ def _analyses(request: Request) -> Iterator[tuple[Row, Analysis]]:
 
 def _analysis(request: Request, result: Effects) -> dict[str, bytes]:
     """The analysed rows, what their feature columns hold, and what was reported."""
-    if result.method not in _RECOMPUTED:
-        raise SpecError(f"The bundle's scripts recompute wcls, emee and dcee, not {result.method}.")
+    fit = result.fit
+    if fit.method == "unweighted" and fit.apart:
+        raise SpecError("The scripts cannot recompute an unweighted fit in which an action closes.")
     request.names.require_anonymous(result.analysis.features)
     rows, sample = _rows(request, result)
     terms = [
@@ -110,10 +111,12 @@ def _analysis(request: Request, result: Effects) -> dict[str, bytes]:
         for n, term in enumerate(sample.terms)
     ]
     analysis = {"method": result.method, "level": result.level, "cluster": result.cluster}
+    analysis |= {"estimator": fit.method, "family": fit.family}
+    reported = [row | analysis | _progress(fit, row["action"]) for row in result.rows()]
     files = {
         "rows.csv": rows,
         "terms.csv": to_csv(terms, "utf-8"),
-        "reported.csv": to_csv([row | analysis for row in result.rows()], "utf-8"),
+        "reported.csv": to_csv(reported, "utf-8"),
     }
     if contrasts := [*_contrasts(request, result, sample)]:
         files["contrasts.csv"] = to_csv(contrasts, "utf-8")
@@ -130,13 +133,23 @@ def _contrasts(request: Request, result: Effects, sample: Sample) -> Iterator[Ro
                 "versus": result.fit.actions.index(each.versus),
                 "at": each.term,
                 **{key: getattr(each, key) for key in ("estimate", "std_error", "lower", "upper")},
+                **_progress(result.fit, each.action, each.versus),
                 **{_column(n, sample.terms[n]): value for n, value in enumerate(values)},
             }
 
 
+def _progress(fit: RegressionFit, *actions: str) -> Row:
+    """For an anytime interval, the rows used over those planned, of the action with the least."""
+    if not fit.planned_decisions:
+        return {}
+    own = (each for name, each in zip(fit.actions[1:], fit.support, strict=True) if name in actions)
+    least = min(own, key=lambda each: (each.df or 0, each.rows))
+    return {"progress": least.rows / fit.planned_decisions}
+
+
 def _rows(request: Request, result: Effects) -> tuple[bytes, Sample]:
     model = request.study.estimator(result.analysis)
-    log, rows, distal = model.log, model.rows(), result.method == "dcee"
+    log, rows, distal = model.log, model.rows(), result.fit.method == "dcee"
     sample = model.sample(rows)
     # Actions that have no estimate are left out, and the others numbered as in reported.csv.
     codes = [sample.actions.index(action) for action in result.fit.actions]

@@ -7,6 +7,7 @@ import runpy
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from zipfile import ZipFile
 
 import numpy as np
@@ -199,15 +200,41 @@ def test_scripts_recompute_the_whole_plan(language, tmp_path):
     assert "at_home" in run_script(language, tmp_path).stderr
 
 
+def test_every_method_is_recomputed_for_every_kind_of_outcome(tmp_path, capsys):
+    frame = adaptive_trial().eval("high = 1 * (outcome > 2.5)")
+    frame["count"] = frame["outcome"].clip(0).round()
+    kinds = {"outcome": "continuous", "high": "binary", "count": "count"}
+    shapes = {"outcome": {"span": 2}, "high": {"cluster": "row"}, "count": {}}
+    moderated = {"moderators": ["stress"], "at": [{"stress": 1}]}
+    analyses = {
+        f"{method} {outcome}": {"method": method, "outcome": outcome, "outcome_type": kind}
+        | shapes[outcome]
+        | moderated
+        for method in ("adaptive", "unweighted", "anytime")
+        for outcome, kind in kinds.items()
+    }
+    closed = closing()
+    watched = closed.spec.changed("analyses", a={"method": "anytime"}, b={"method": "adaptive"})
+    studies = {
+        "two": Study.from_frame(frame, SPEC | {"analyses": analyses}),
+        "closing": Study(replace(closed.snapshot, log=replace(closed.log, spec=watched))),
+    }
+    for name, study in studies.items():
+        runpy.run_path(unpacked(study, {}, tmp_path / name) / "recompute.py")
+        for said in (capsys.readouterr().out, run_script("R", tmp_path / name).stdout):
+            assert said.strip().endswith("This agrees with the report.")
+
+
 def test_a_plan_with_gaps_and_refusals_is_recomputed_as_far_as_it_can_be(tmp_path, capsys):
     analyses = {
         "spanned": {"span": 2, "moderators": ["stress"], "alternative": "less"},
         "refused": {"where": "stress > 100"},
         "another method": {"method": "adaptive"},
+        "watched": {"method": "anytime"},
     }
     spec = {**SPEC, "analyses": analyses, "rows": {"keep": "participant != 'person-703'"}}
     unpacked(Study.from_frame(adaptive_trial(), spec), {}, tmp_path)
     assert not any(b"person-7" in file.read_bytes() for file in tmp_path.rglob("*.*"))
     runpy.run_path(tmp_path / "recompute.py")
     for said in (capsys.readouterr().out, run_script("R", tmp_path).stdout):
-        assert "This agrees with the report. 2 could not be recomputed." in said
+        assert "This agrees with the report. 1 could not be recomputed." in said

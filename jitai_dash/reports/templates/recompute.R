@@ -46,7 +46,8 @@ pseudo_outcomes <- function(y, action, P, features, method) {
 }
 
 # The effects of actions 1, 2, ... against 0, each cluster's influence on them, and the df.
-proximal <- function(rows, action, columns, q, method, cluster) {
+proximal <- function(rows, action, columns, q, method, family, cluster) {
+  link <- make.link(switch(family, linear = "identity", logistic = "logit", "log"))
   features <- as.matrix(rows[columns])
   pseudo <- pseudo_outcomes(rows$outcome, action, rows$probability, features, method)
   y <- pseudo$y
@@ -55,14 +56,15 @@ proximal <- function(rows, action, columns, q, method, cluster) {
   Z <- qr.Q(parts)
   to_units <- backsolve(qr.R(parts), diag(ncol(Z)))
   K <- max(action) + 1
-  weight <- (if ("span_weight" %in% names(rows)) rows$span_weight else 1) / (K * rows$probability)
+  own <- switch(method, adaptive = 1 / sqrt(rows$probability), unweighted = 1, 1 / (K * rows$probability))
+  weight <- (if ("span_weight" %in% names(rows)) rows$span_weight else 1) * own
   # Centring the actions at 1/K would change nothing: Z holds S, so X would span the same columns.
   treated <- do.call(cbind, lapply(1:(K - 1), function(k) (action == k) * Z[, 1:q, drop = FALSE]))
   X <- cbind(Z, treated)
   effects <- -(1:ncol(Z))
 
   # Newton's method on D'(y - m) = 0. G is the derivative of m, and M minus that of the equations.
-  theta <- c(if (method == "emee") log(mean(y)) else mean(y), rep(0, ncol(X) - 1)) / Z[1, 1]
+  theta <- c(link$linkfun(mean(y)), rep(0, ncol(X) - 1)) / Z[1, 1]
   for (iteration in 1:100) {
     if (method == "emee") {
       m <- exp(drop(X %*% theta))
@@ -70,15 +72,15 @@ proximal <- function(rows, action, columns, q, method, cluster) {
       G <- m * X
       M <- crossprod(D, cbind(m * Z, y * treated))
     } else {
-      m <- drop(X %*% theta)
+      m <- link$linkinv(drop(X %*% theta))
       D <- weight * X
-      G <- X
+      G <- link$mu.eta(drop(X %*% theta)) * X
       M <- crossprod(D, G)
     }
     step <- drop(solve(M, crossprod(D, y - m)))
-    size <- max(abs(X %*% step)) / (if (method == "emee") 1 else sd(y))
+    size <- max(abs(X %*% step)) / (if (family == "linear") sd(y) else 1)
     if (size < 1e-9) break
-    theta <- theta + if (method == "emee") step / max(1, size) else step
+    theta <- theta + if (family == "linear") step else step / max(1, size)
   }
   if (size >= 1e-9) stop("The fit did not converge.")
 
@@ -91,7 +93,11 @@ proximal <- function(rows, action, columns, q, method, cluster) {
 
   # Each cluster's influence on theta, with Mancl and DeRouen's correction (by row, that is HC3).
   standard <- FALSE
-  if (cluster == "row") {
+  if (method == "unweighted") {  # The textbook covariance has no clusters; a root of it stands in.
+    variance <- if (family == "linear") sum((y - m)^2) / (length(y) - length(theta)) else 1
+    influence <- chol(variance * solve(M))
+    df <- Inf
+  } else if (cluster == "row") {
     direction <- t(solve(M, t(D)))
     plain <- t(solve(M, t(U)))
     spare <- 1 - rowSums(direction * G)
@@ -115,7 +121,7 @@ proximal <- function(rows, action, columns, q, method, cluster) {
   back <- diag(K - 1) %x% to_units[1:q, 1:q, drop = FALSE]
   list(beta = drop(back %*% theta[effects]), df = df, standard = standard,
        influence = influence[, effects, drop = FALSE] %*% t(back),
-       clusters = if (cluster == "row") rows$number else sort(unique(rows$id)))
+       clusters = if (cluster == "row") rows$number[seq_len(nrow(influence))] else sort(unique(rows$id)))
 }
 
 # The same for an outcome that is measured once, at the end.
@@ -140,11 +146,20 @@ distal <- function(rows, columns, q) {
        clusters = sort(unique(rows$id)))
 }
 
+# The confidence sequence of Waudby-Smith and others (2024), carried over to Student's t.
+anytime_multiplier <- function(level, df, progress) {
+  a <- -2 * log(1 - level)
+  v <- progress * (log(1 + a) + a)
+  normal <- sqrt((v + 1) / v * (log(1 + v) + a))
+  pmax(normal, -qt(pnorm(-pmin(normal, 37)), df))
+}
+
 agrees <- function(estimate, error, df, level, reported, labels, path) {
-  margin <- qt((1 + level) / 2, df) * error
+  anytime <- "progress" %in% names(reported)
+  margin <- error * if (anytime) anytime_multiplier(level, df, reported$progress) else qt((1 + level) / 2, df)
   table <- data.frame(reported[labels], estimate = estimate, std_error = error,
                       lower = estimate - margin, upper = estimate + margin,
-                      p_value = 2 * pt(-abs(estimate / error), df))
+                      p_value = if (anytime) NA else 2 * pt(-abs(estimate / error), df))
   write.csv(table, path, row.names = FALSE)
   print(table, row.names = FALSE)
   isTRUE(all(abs(as.matrix(table[numbers] - reported[numbers])) < 1e-6 * error))
@@ -154,6 +169,7 @@ agrees <- function(estimate, error, df, level, reported, labels, path) {
 # its rows must be sorted by participant, as these are.
 show_call <- function(folder, rows, columns, q, method, cluster, standard) {
   unlike <- c(
+    "it does not offer this method" = !method %in% c("wcls", "emee", "dcee"),
     "it takes two actions" = !"probability_of_treatment" %in% names(rows),
     "it clusters by participant" = cluster != "participant",
     "it has no weights for an outcome that spans later decisions" = "span_weight" %in% names(rows),
@@ -183,7 +199,8 @@ recompute <- function(folder, alternative) {
   terms <- read(folder, "terms.csv", colClasses = "character")
   reported <- read(folder, "reported.csv", na.strings = character(),
                    colClasses = c(action = "character", term = "character"))
-  method <- reported$method[1]
+  method <- reported$estimator[1]
+  family <- reported$family[1]
   level <- reported$level[1]
   cluster <- reported$cluster[1]
   q <- sum(terms$role == "moderator")
@@ -193,10 +210,10 @@ recompute <- function(folder, alternative) {
   } else if ("open_1" %in% names(rows)) {  # Each action is compared with the reference where it was open.
     lapply(1:(K - 1), function(k) {
       pair <- rows[rows[[paste0("open_", k)]] == 1 & rows$action %in% c(0, k), ]
-      proximal(pair, sign(pair$action), terms$column, q, method, cluster)
+      proximal(pair, sign(pair$action), terms$column, q, method, family, cluster)
     })
   } else {
-    list(proximal(rows, rows$action, terms$column, q, method, cluster))
+    list(proximal(rows, rows$action, terms$column, q, method, family, cluster))
   }
   beta <- unlist(lapply(fits, function(fit) fit$beta))
   df <- unlist(lapply(fits, function(fit) rep(fit$df, length(fit$beta))))
@@ -217,13 +234,13 @@ recompute <- function(folder, alternative) {
     same <- agrees(drop(C %*% beta), sqrt(colSums((influence %*% t(C))^2)), least, level, asked,
                    c("action", "versus", "at"), file.path(folder, "recomputed_contrasts.csv")) && same
   }
-  show_call(folder, rows, terms$column, q, method, cluster, all(sapply(fits, function(fit) fit$standard)))
+  show_call(folder, rows, terms$column, q, reported$method[1], cluster, all(sapply(fits, function(fit) fit$standard)))
 
   # The Wald test of the moderators' terms, or else of the effects: Hotelling's T2, or chi-squared by row.
   tested <- if (q > 1) (seq_along(beta) - 1) %% q > 0 else rep(TRUE, length(beta))
   k <- sum(tested)
   nu <- min(df)
-  if (nu < k) return(list(p = NA, same = same))
+  if (nu < k || "progress" %in% names(reported)) return(list(p = NA, same = same))
   root <- qr.R(qr(influence[, tested, drop = FALSE], tol = 0))
   wald <- sum(forwardsolve(t(root), beta[tested])^2)
   p <- if (is.infinite(nu)) pchisq(wald, k, lower.tail = FALSE) else {

@@ -17,19 +17,25 @@ here = Path(__file__).parent
 NUMBERS = ["estimate", "std_error", "lower", "upper"]
 
 
-def ridge(Z: Array, y: Array, weight: Array, link: str) -> tuple[Array, Array, Array]:
+def mean_and_slope(eta: Array, family: str) -> tuple[Array, Array]:
+    """A regression's mean, and its derivative by the linear predictor."""
+    mean = {"linear": np.asarray, "poisson": np.exp, "logistic": special.expit}[family](eta)
+    slopes = {"linear": np.ones(len(eta)), "poisson": mean, "logistic": mean * (1 - mean)}
+    return mean, slopes[family]
+
+
+def ridge(Z: Array, y: Array, weight: Array, family: str) -> tuple[Array, Array, Array]:
     """A regression with the penalty ½‖b‖², but not on the intercept: means, slopes, information."""
     penalty, b = np.diag([0.0] + [1.0] * (Z.shape[1] - 1)), np.zeros(Z.shape[1])
-    b[0] = np.log(np.average(y, weights=weight)) if link == "log" else 0
+    b[0] = np.log(np.average(y, weights=weight)) if family == "poisson" else 0
     for _ in range(200):
-        mean = {"identity": np.asarray, "log": np.exp, "logit": special.expit}[link](Z @ b)
-        slope = {"identity": np.ones(len(y)), "log": mean, "logit": mean * (1 - mean)}[link]
+        mean, slope = mean_and_slope(Z @ b, family)
         H = Z.T @ ((weight * slope)[:, None] * Z) + penalty
         step = np.linalg.solve(H, Z.T @ (weight * (y - mean)) - penalty @ b)
-        size = np.abs(step).max() / (y.std() + 1 if link == "identity" else 1)
+        size = np.abs(step).max() / (y.std() + 1 if family == "linear" else 1)
         if size < 1e-10:
             return mean, slope, H
-        b += step if link == "identity" else step / max(1, size)
+        b += step if family == "linear" else step / max(1, size)
     sys.exit("A model for the missing outcomes did not converge.")
 
 
@@ -41,8 +47,8 @@ def pseudo_outcomes(y: Array, action: Array, P: Array, features: Array, method: 
     for k in np.unique(action[R == 0]):
         i = action == k
         z, r, own = Z[i], R[i], y[i]
-        e, de, He = ridge(z, r, np.ones(len(r)), "logit")
-        m, dm, Hm = ridge(z, own, r / P[i], "log" if method == "emee" else "identity")
+        e, de, He = ridge(z, r, np.ones(len(r)), "logistic")
+        m, dm, Hm = ridge(z, own, r / P[i], "poisson" if method == "emee" else "linear")
         y[i] = m + r * (own - m) / e
         models += [
             (i, (-r * (own - m) * de / e**2)[:, None] * z, (r - e)[:, None] * z, He),
@@ -51,34 +57,38 @@ def pseudo_outcomes(y: Array, action: Array, P: Array, features: Array, method: 
     return y, models
 
 
-def proximal(rows: Any, action: Array, columns: Any, q: int, method: str, cluster: str) -> Any:
+def proximal(rows: Any, action: Array, columns: Any, q: int, model: Any) -> Any:
     """The effects of actions 1, 2, ... against 0, each cluster's influence on them, and the df."""
+    method, family, cluster = model["estimator"], model["family"], model["cluster"]
     features, P = rows[columns].to_numpy(dtype=float), rows["probability"].to_numpy()
     y, models = pseudo_outcomes(rows["outcome"].to_numpy(dtype=float), action, P, features, method)
     # Orthonormal features keep the equations well conditioned; `back` undoes that at the end.
     Z, triangle = np.linalg.qr(features)
     K = action.max() + 1
-    weight = np.asarray(rows.get("span_weight", 1)) / (K * P)
+    own = {"adaptive": 1 / np.sqrt(P), "unweighted": np.ones(len(P))}.get(method, 1 / (K * P))
+    weight = np.asarray(rows.get("span_weight", 1)) * own
     # Centring the actions at 1/K would change nothing: Z holds S, so X would span the same columns.
     treated = np.hstack([(action == k)[:, None] * Z[:, :q] for k in range(1, K)])
     X, effects = np.hstack([Z, treated]), slice(Z.shape[1], None)
 
     # Newton's method on D'(y - m) = 0. G is the derivative of m, and M minus that of the equations.
     theta = np.zeros(X.shape[1])
-    theta[0] = (np.log(y.mean()) if method == "emee" else y.mean()) / Z[0, 0]
+    start = {"linear": np.asarray, "logistic": special.logit}.get(family, np.log)
+    theta[0] = start(y.mean()) / Z[0, 0]
     for _ in range(100):
         if method == "emee":
             m = np.exp(X @ theta)
             D, G = (weight * np.exp(-treated @ theta[effects]))[:, None] * X, m[:, None] * X
             M = D.T @ np.hstack([m[:, None] * Z, y[:, None] * treated])
         else:
-            m, D, G = X @ theta, weight[:, None] * X, X
+            m, slope = mean_and_slope(X @ theta, family)
+            D, G = weight[:, None] * X, slope[:, None] * X
             M = D.T @ G
         step = np.linalg.solve(M, D.T @ (y - m))
-        size = np.abs(X @ step).max() / (1 if method == "emee" else y.std())
+        size = np.abs(X @ step).max() / (y.std() if family == "linear" else 1)
         if size < 1e-9:
             break
-        theta += step / max(1, size) if method == "emee" else step
+        theta += step if family == "linear" else step / max(1, size)
     else:
         sys.exit("The fit did not converge.")
 
@@ -88,7 +98,10 @@ def proximal(rows: Any, action: Array, columns: Any, q: int, method: str, cluste
         U[i] += scores @ np.linalg.solve(H, derivative.T @ D[i])
 
     # Each cluster's influence on theta, with Mancl and DeRouen's correction (by row, that is HC3).
-    if cluster == "row":
+    if method == "unweighted":  # The textbook covariance has no clusters; a root of it stands in.
+        variance = np.sum((y - m) ** 2) / (len(y) - len(theta)) if family == "linear" else 1
+        influence, df = np.linalg.cholesky(variance * np.linalg.inv(M)).T, np.inf
+    elif cluster == "row":
         direction, plain = np.linalg.solve(M, D.T).T, np.linalg.solve(M, U.T).T
         spare = 1 - (direction * G).sum(axis=1)
         own = (plain * G).sum(axis=1) / np.where(np.abs(spare) < 1e-9, np.inf, spare)
@@ -104,7 +117,7 @@ def proximal(rows: Any, action: Array, columns: Any, q: int, method: str, cluste
         df = max(n - len(theta), min(3, n - treated.shape[1]))
 
     back = np.kron(np.eye(K - 1), np.linalg.inv(triangle)[:q, :q])
-    labels = rows.index if cluster == "row" else np.unique(rows["id"])
+    labels = rows.index[: len(influence)] if cluster == "row" else np.unique(rows["id"])
     return back @ theta[effects], pd.DataFrame(influence[:, effects] @ back.T, labels), df
 
 
@@ -119,12 +132,24 @@ def distal(rows: Any, columns: Any, q: int) -> Any:
     return back @ S.T @ psi, scores.groupby(rows["id"]).sum(), rows["id"].nunique() - q
 
 
-def intervals(estimate: Array, error: Array, df: Array, level: float) -> pd.DataFrame:
+def anytime_multiplier(level: float, df: Array, progress: Array) -> Array:
+    """The confidence sequence of Waudby-Smith and others (2024), carried over to Student's t."""
+    a = -2 * np.log(1 - level)
+    v = progress * (np.log(1 + a) + a)
+    normal = np.sqrt((v + 1) / v * (np.log(1 + v) + a))
+    return np.maximum(normal, stats.t.isf(stats.norm.sf(np.minimum(normal, 37)), df))
+
+
+def intervals(estimate: Array, error: Array, df: Array, level: float, asked: Any) -> pd.DataFrame:
+    anytime = "progress" in asked
     margin = stats.t.ppf((1 + level) / 2, df) * error
+    if anytime:
+        margin = anytime_multiplier(level, df, asked["progress"].to_numpy()) * error
     numbers = dict(
         zip(NUMBERS, (estimate, error, estimate - margin, estimate + margin), strict=True)
     )
-    return pd.DataFrame(numbers).assign(p_value=2 * stats.t.sf(np.abs(estimate / error), df))
+    p = np.nan if anytime else 2 * stats.t.sf(np.abs(estimate / error), df)
+    return pd.DataFrame(numbers).assign(p_value=p)
 
 
 def agrees(found: pd.DataFrame, reported: pd.DataFrame, labels: list[str], path: Path) -> bool:
@@ -144,9 +169,9 @@ def recompute(folder: Path, alternative: str) -> tuple[float, bool]:
     rows = pd.read_csv(folder / "rows.csv")
     terms = pd.read_csv(folder / "terms.csv", keep_default_na=False)
     reported = pd.read_csv(folder / "reported.csv", dtype={"action": str}, keep_default_na=False)
-    method, level, cluster = (reported[name].iloc[0] for name in ("method", "level", "cluster"))
+    method, level = reported["estimator"].iloc[0], reported["level"].iloc[0]
     q, action = int((terms["role"] == "moderator").sum()), rows["action"].to_numpy()
-    model, K = (terms["column"], q, method, cluster), action.max() + 1
+    model, K = (terms["column"], q, reported.iloc[0]), action.max() + 1
     if method == "dcee":
         fits = [distal(rows, terms["column"], q)]
     elif "open_1" in rows:  # Each action is compared with the reference where it was open.
@@ -157,7 +182,7 @@ def recompute(folder: Path, alternative: str) -> tuple[float, bool]:
     beta = np.concatenate([fit[0] for fit in fits])
     influence = pd.concat([fit[1] for fit in fits], axis=1).fillna(0).to_numpy()
     df = np.concatenate([np.full(len(fit[0]), fit[2]) for fit in fits])
-    found = intervals(beta, np.linalg.norm(influence, axis=0), df, level)
+    found = intervals(beta, np.linalg.norm(influence, axis=0), df, level, reported)
     same = agrees(found, reported, ["action", "term"], folder / "recomputed.csv")
 
     if (folder / "contrasts.csv").exists():
@@ -166,7 +191,7 @@ def recompute(folder: Path, alternative: str) -> tuple[float, bool]:
         at = asked[terms["column"][:q]].to_numpy(dtype=float)
         C = (signs[:, :, None] * at[:, None, :]).reshape(len(asked), -1)
         least = np.where(signs != 0, df[::q], np.inf).min(axis=1)
-        found = intervals(C @ beta, np.linalg.norm(influence @ C.T, axis=0), least, level)
+        found = intervals(C @ beta, np.linalg.norm(influence @ C.T, axis=0), least, level, asked)
         same &= agrees(
             found, asked, ["action", "versus", "at"], folder / "recomputed_contrasts.csv"
         )
@@ -174,7 +199,7 @@ def recompute(folder: Path, alternative: str) -> tuple[float, bool]:
     # The Wald test of the moderators' terms, or else of the effects: Hotelling's T², or χ² by row.
     tested = np.arange(len(beta)) % q > 0 if q > 1 else np.full(len(beta), True)
     k, nu = tested.sum(), df.min()
-    if nu < k:
+    if nu < k or "progress" in reported:
         return np.nan, same
     root = np.asarray(np.linalg.qr(influence[:, tested], mode="r"))
     wald = np.sum(np.linalg.solve(root.T, beta[tested]) ** 2)
