@@ -2,6 +2,7 @@
 
 import json
 import re
+from datetime import date
 
 import pandas as pd
 import pytest
@@ -223,6 +224,16 @@ def test_the_column_that_dates_a_change_is_set_without_typing(store):
     control(app, "Last updated").select(False)
     press(run(app), "Apply")
     assert store.spec("trial").to_toml() == Spec.read(SPEC).to_toml()
+
+
+def test_the_target_of_enrolment_is_set_and_cleared_without_typing(store):
+    for planned, ends in ((60, date(2027, 6, 30)), (None, None)):
+        app = open_page(store, "data", tab="study_file")
+        control(app, "Participants planned").set_value(planned)
+        control(app, "Enrolment ends").set_value(ends)
+        press(run(app), "Apply")
+        design = store.spec("trial").design
+        assert (design.planned_participants, design.enrolment_ends) == (planned, ends)
 
 
 def test_the_feeds_posts_do_not_bury_a_load(store):

@@ -64,6 +64,11 @@ class Loading:
             raise value.with_traceback(None)
         return value
 
+    @property
+    def is_new(self) -> bool:
+        """Whether nothing has been read since the uploader was last empty."""
+        return not self._kept
+
     def forget(self) -> None:
         self._kept.clear()
 

@@ -28,7 +28,7 @@ def show(ask: Questions, proposal: Proposal) -> None:
         _primary_analysis(ask, known)
     with st.expander("The policy to fit"):
         _learner(ask, known)
-    with st.expander("The design: schedule, limits, time zone and missing values"):
+    with st.expander("The design: size, schedule, limits, time zone and missing values"):
         _design(ask)
 
 
@@ -96,6 +96,7 @@ def _learner(ask: Questions, context: list[str]) -> None:
 
 def _design(ask: Questions) -> None:
     design, usual = ask.answers["design"], ask.stated.design
+    settings.target(ask)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         design["decisions_per_day"] = ask.number("Decisions a day", 1)
         design["days_per_participant"] = ask.number("Days a participant", 1)

@@ -75,8 +75,10 @@ class Questions:
         key = self.key(label, (proposed, len(options)))
         return self.needed(label, st.radio(label, options, index, options.get, key, about or None))
 
-    def number(self, label: str, low: Any, high: Any = None, **more: Any) -> Any:
-        return st.number_input(escape(label), low, high, None, key=self.key(label), **more)
+    def number(self, label: str, low: Any, high: Any = None, first: Any = None, **more: Any) -> Any:
+        key = self.key(label, first)
+        st.session_state.setdefault(key, first)  # Given as its value, it could not be cleared.
+        return st.number_input(escape(label), low, high, None, key=key, **more)
 
     def spec(self) -> Spec:
         """The study file, with each answer that differs from it. None takes a key out."""

@@ -1,5 +1,7 @@
 """The questions that are asked both of a new study and of one that has rows."""
 
+from datetime import date
+
 import streamlit as st
 
 from jitai_dash.core.spec import Columns, File, Reading
@@ -69,6 +71,21 @@ def missing(ask: Questions) -> None:
     more = {"accept_new_options": True, "placeholder": "Such as -999"}
     label = "Codes for a missing value"
     ask.answers["design"]["missing"] = ask.several(label, about, codes, codes, **more)
+
+
+def target(ask: Questions) -> None:
+    """What the board's report holds enrolment against."""
+    design, stated, label = ask.answers["design"], ask.stated.design, "Enrolment ends"
+    about = "Reports compare enrolment with this, and project when it will be reached."
+    st.session_state.setdefault(key := ask.key(label, stated.enrolment_ends), stated.enrolment_ends)
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        planned = ask.number(
+            "Participants planned", 1, None, stated.planned_participants, help=about
+        )
+        ends = st.date_input(
+            label, None, date(2000, 1, 1), date(2100, 1, 1), key, format="YYYY-MM-DD"
+        )
+    design["planned_participants"], design["enrolment_ends"] = planned, ends and str(ends)
 
 
 def reading(ask: Questions, proposed: Reading, actions: int) -> None:

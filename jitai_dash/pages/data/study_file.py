@@ -36,6 +36,7 @@ def _amend(visit: Visit, stated: Spec) -> None:
     ask = Questions(visit.form("amend"), stated, tuple(visit.study.log.columns))
     with st.expander("Change a setting without typing", icon=":material/tune:"):
         settings.amend(ask, visit.study.spec.columns)
+        settings.target(ask)
         ask.form.button("Apply", lambda: _save(visit, ask.spec()))
 
 

@@ -62,6 +62,8 @@ def show(visit: Visit) -> bool:
     logs = [each for each in uploads if not each.name.lower().endswith(".toml")]
     study_files = [each for each in uploads if each.name.lower().endswith(".toml")]
     loading, purpose = Loading(visit, form, logs, tuple(file.file_id for file in chosen)), "new"
+    if logs and loading.is_new:
+        form.browser.confirm("")  # That of the last load would seem to be about these files.
     if own:
         guess = _likely_purpose(loading) if logs else "add"
         with above:

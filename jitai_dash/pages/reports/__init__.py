@@ -2,15 +2,19 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from datetime import UTC, datetime, timedelta
 from functools import partial
 from itertools import count
+from threading import Thread
 from typing import Literal
+from weakref import WeakSet
 
 import streamlit as st
 
 from jitai_dash.api.store import Document
 from jitai_dash.core.analysis import Analysis
 from jitai_dash.core.errors import JitaiError
+from jitai_dash.core.log import Log
 from jitai_dash.core.section import Names, Section
 from jitai_dash.pages import widgets
 from jitai_dash.pages.controls import Controls
@@ -38,6 +42,8 @@ _SESSIONS = {
     "their anytime intervals. It unblinds its reader.",
 }
 _POLL_SECONDS = 3
+_LONG_LOG = 100_000
+_prepared: WeakSet[Log] = WeakSet()
 
 
 class ReportsState(Section):
@@ -86,6 +92,7 @@ def _for_the_board(visit: Visit, past: Past | None, issued: list[Document]) -> N
         return interval_report(past.request(request) if past else request)
 
     study = visit.study
+    _prepare(visit, closed)
     st.subheader("The board's report", anchor=False)
     for place, (label, about), make in zip(
         st.columns(2, border=True), _SESSIONS.items(), (blinded, closed), strict=True
@@ -95,6 +102,19 @@ def _for_the_board(visit: Visit, past: Past | None, issued: list[Document]) -> N
             look = "primary" if make is blinded else "secondary"
             widgets.download(label, files.issuing(visit, make, "pdf"), f"{stem}.pdf", type=look)
             st.caption(about)
+
+
+def _prepare(visit: Visit, report: Callable[[], Report]) -> None:
+    """Works out a long log's sections while the reader looks, unless a feed will outdate them."""
+
+    def work() -> None:
+        with suppress(JitaiError):
+            report()
+
+    log, quiet = visit.study.log, datetime.now(UTC) - visit.info.changed > timedelta(minutes=1)
+    if len(log) > _LONG_LOG and quiet and log not in _prepared:
+        _prepared.add(log)
+        Thread(target=work, daemon=True).start()
 
 
 def _watch(visit: Visit, listed: int) -> None:
