@@ -35,7 +35,8 @@ def plain(value: object) -> Any:
     if type(value) is float:
         return value if isfinite(value) else None
     if is_dataclass(value):
-        return {name: plain(getattr(value, name)) for name in _shown(type(value))}
+        kind: type = type(value)
+        return {name: plain(getattr(value, name)) for name in _shown(kind)}
     if isinstance(value, BaseModel):
         return plain(value.model_dump())
     if isinstance(value, np.ndarray | np.generic):

@@ -60,7 +60,8 @@ def test_an_analysis_keeps_only_what_was_chosen_and_says_it_as_flags():
 
 def test_a_logarithm_with_no_name_is_not_said_to_be_what_it_is_the_logarithm_of():
     frame = pd.DataFrame({"action": [0, 1] * 100, "log_steps": np.arange(200) % 7 + [0, 1] * 100})
-    spec = {"columns": {"outcome": "log_steps", "available": False}, "design": {"probability": 0.5}}
+    roles = {"outcome": "log_steps", "participant": False, "available": False}
+    spec = {"columns": roles, "design": {"probability": 0.5}}
 
     def said(**label):
         return lead(Study.from_frame(frame, spec | {"labels": {"log_steps": label}}).effects())
