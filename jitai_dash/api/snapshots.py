@@ -12,7 +12,7 @@ from jitai_dash.store import catalog
 from jitai_dash.store.catalog import StudyInfo
 from jitai_dash.store.database import Database
 from jitai_dash.store.revisions import History
-from jitai_dash.store.snapshots import Opened, Record
+from jitai_dash.store.snapshots import Built, Record
 
 if TYPE_CHECKING:
     from jitai_dash.study import Study
@@ -25,7 +25,7 @@ ROWS_HELD = 5_000_000
 class Snapshots:
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._held: OrderedDict[tuple[str, int | None], tuple[Study, Opened]] = OrderedDict()
+        self._held: OrderedDict[tuple[str, int | None], tuple[Study, Built]] = OrderedDict()
         """By the study's id and the revision, which is None for its latest."""
         self._listed: dict[str, StudyInfo] = {}
         self._listed_at = float("-inf")
@@ -89,16 +89,16 @@ class Snapshots:
                 own = [held for key, held in self._held.items() if key[0] == history.study.id]
             _, earlier = max(own, key=lambda held: held[0].revision, default=(None, None))
             record = Record(history, earlier)
-        opened = record.opened()
-        opened.logged.base.read_ahead()
-        study = Study(opened.snapshot)
+        built = record.built()
+        built.logged.base.read_ahead()
+        study = Study(built.snapshot)
         key = history.study.id, None if study.revision == history.study.revision else revision
         self._uncollected += len(study.log)
         if self._uncollected > ROWS_HELD:  # a snapshot is a few large arrays in a cycle
             self._uncollected = len(study.log)
             gc.collect()
         with self._holding:
-            self._held[key] = study, opened
+            self._held[key] = study, built
             self._held.move_to_end(key)
             while len(self._held) > 1 and (
                 len(self._held) > STUDIES_HELD

@@ -37,7 +37,7 @@ class Logged:
 
 
 @dataclass(frozen=True, eq=False)
-class Opened:
+class Built:
     """A snapshot, with what the next one need not read or work out again."""
 
     snapshot: Snapshot
@@ -46,9 +46,9 @@ class Opened:
 
 
 class Record:
-    """Everything that a snapshot needs from the store. It is `opened` without the lock."""
+    """Everything that a snapshot needs from the store. It is `built` without the lock."""
 
-    def __init__(self, history: History, earlier: Opened | None = None) -> None:
+    def __init__(self, history: History, earlier: Built | None = None) -> None:
         study, log, self.earlier = history.study, Ledger(history), earlier
         self.exclusions, self.state = (
             history.exclusions,
@@ -83,7 +83,7 @@ class Record:
             pseudonym_key=catalog.key(history.connection, study, "pseudonyms"),
         )
 
-    def opened(self) -> Opened:
+    def built(self) -> Built:
         """It shares the log of the earlier one, if nothing that has happened since bears on it."""
         earlier, logged = self.earlier, self._logged()
         if earlier and (earlier.logged, earlier.tables) == (logged, self.tables):
@@ -92,7 +92,7 @@ class Record:
             log = join(logged.log, {name: each.table for name, each in self.tables.items()})
         updates = (self.updates and self.updates.parameters()) or parameters.from_log(log)
         snapshot = self.snapshot(log, parameters=updates, waiting_outcomes=logged.waiting)
-        return Opened(snapshot, logged, self.tables)
+        return Built(snapshot, logged, self.tables)
 
     def _logged(self) -> Logged:
         known, later, exclusions = self.known, self.content, self.exclusions
