@@ -170,7 +170,15 @@ class Log:
         """All rows by time where the log has one, then decision, then participant."""
         if self.time is None:
             return np.argsort(self.decision, kind="stable")
-        return np.lexsort((self.decision, self.ordering_time(self.time)))
+        time, size = self.ordering_time(self.time), len(self)
+        if size and (time == np.floor(time)).all():
+            # Whole seconds, the decision and the row fit in one integer, which sorts far faster.
+            width = int(self.decision.max()) - int(self.decision.min()) + 1
+            if (int(np.ptp(time)) + 1) * width * size < 2**63:
+                key = (time - time.min()).astype(np.int64) * width
+                key += self.decision - self.decision.min()
+                return np.sort(key * size + np.arange(size)) % size
+        return np.lexsort((self.decision, time))
 
     def study_places(self, rows: Ints) -> Ints:
         """The permutation that puts some rows in study order."""
