@@ -26,7 +26,7 @@ from jitai_dash.core.keywords import (
     spelled_out,
 )
 from jitai_dash.core.learner import LearnerSettings, Limits
-from jitai_dash.core.log import Log
+from jitai_dash.core.log import Log, per_log
 from jitai_dash.core.moments import read_moment
 from jitai_dash.core.procedure import Procedure
 from jitai_dash.core.registry import ANALYSES
@@ -106,17 +106,29 @@ def _chosen(analysis: Analysis | str | None) -> Analysis:
     return analysis if isinstance(analysis, Analysis) else Analysis.of(based_on=analysis)
 
 
-class _Once:
-    """A result that threads wait for, while one computes it. If that fails, the next tries."""
+class _Memory:
+    """The latest results. Threads that want one wait for the first; if it fails, the next tries."""
 
     def __init__(self) -> None:
+        self._kept: OrderedDict[Hashable, tuple[Lock, list[Any]]] = OrderedDict()
         self._lock = Lock()
 
-    def get(self, compute: Callable[[], T]) -> T:
+    def get(self, key: Hashable, compute: Callable[[], T]) -> T:
         with self._lock:
-            if "_result" not in vars(self):
-                self._result: Any = compute()
-            return cast(T, self._result)
+            computing, found = self._kept.setdefault(key, (Lock(), []))
+            self._kept.move_to_end(key)
+            if len(self._kept) > RESULTS_KEPT:
+                self._kept.popitem(last=False)
+        with computing:
+            if not found:
+                found.append(compute())
+        return cast(T, found[0])
+
+
+@per_log
+def _memory_of(log: Log) -> _Memory:
+    """For results of the log alone, which a revision that only adds a note then shares."""
+    return _Memory()
 
 
 class Study:
@@ -131,8 +143,7 @@ class Study:
 
     def __init__(self, snapshot: Snapshot) -> None:
         self.snapshot = snapshot
-        self._results: OrderedDict[Hashable, _Once] = OrderedDict()
-        self._lock = Lock()
+        self._memory, self._log_memory = _Memory(), _memory_of(snapshot.log)
         self._now: Now = None
 
     @classmethod
@@ -930,24 +941,20 @@ class Study:
     ) -> T:
         """Computes a result once for its settings, which identify it since the data never change.
 
-        Every analysis passes through here, so a new one is closed on a blinded study by default.
+        A new analysis passes through here, and so is closed on a blinded study by default.
         """
         if not blind_safe:
             self.require_unblinded()
-        with self._lock:
-            once = self._results.setdefault(settings, _Once())
-            self._results.move_to_end(settings)
-            if len(self._results) > RESULTS_KEPT:
-                self._results.popitem(last=False)
-        return once.get(compute)
+        return self._memory.get(settings, compute)
 
     def _of_log(self, run: Callable[..., T], *args: Hashable) -> T:
         return self._cached((run, *args), lambda: run(self.log, *args))
 
     def _result(self, run: Callable[..., Found], asked: Analysis, *args: Any, **how: Any) -> Found:
         """A remembered result, with the findings as they stand. `how` does not change it."""
+        self.require_unblinded()
         log = self._log_for(asked)
-        found = self._cached((run, asked, args), lambda: run(log, asked, *args, **how))
+        found = self._log_memory.get((run, asked, args), lambda: run(log, asked, *args, **how))
         return replace(found, find_urgent=self.urgent_findings)
 
     def _log_for(self, *analyses: AnalysisKeys) -> Log:

@@ -1,11 +1,14 @@
 import time
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+from jitai_dash import Study
+from jitai_dash.core.access import AccessError
 from jitai_dash.core.arrays import Categories
 from jitai_dash.inference import sensitivity, stacks, variation
 from jitai_dash.views import effects, explorations, view
@@ -224,3 +227,12 @@ def test_stacked_participants_equal_those_fitted_alone(monkeypatch, kind, action
 def _noting(seen, function, argument):
     seen.append(argument)
     return function(argument)
+
+
+def test_studies_of_one_log_share_its_fits_but_not_their_standing():
+    study = study_of(DATA)
+    running, finished = study.effects(), Study(replace(study.snapshot, finished=True)).effects()
+    assert finished.fit is running.fit
+    assert (running.finished, finished.finished) == (False, True)
+    with pytest.raises(AccessError):
+        Study(replace(study.snapshot, blinded=True)).effects()
