@@ -6,14 +6,14 @@ from datetime import date, datetime
 from functools import partial
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, get_args
+from typing import TYPE_CHECKING, Any, get_args
 
 from jitai_dash.api.snapshots import Snapshots
 from jitai_dash.core.days import decisions_between, read_date
 from jitai_dash.core.definitions import LOG
 from jitai_dash.core.errors import SpecError, suggest
 from jitai_dash.core.private import write_private
-from jitai_dash.core.snapshot import Change, Exclusion, ParticipantStatus, StatusSpan
+from jitai_dash.core.snapshot import Change, Exclusion, NoteStatus, ParticipantStatus, StatusSpan
 from jitai_dash.core.spec import Spec, SpecSource
 from jitai_dash.ingest import files, limits
 from jitai_dash.ingest.files import Sources, Upload
@@ -335,7 +335,7 @@ class Store:
         name: str,
         code: str,
         participant: str | None,
-        status: Literal["acknowledged", "resolved"],
+        status: NoteStatus,
         text: str,
         evidence: Mapping[str, Any],
         *,

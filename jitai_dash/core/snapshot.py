@@ -21,6 +21,7 @@ from jitai_dash.core.text import fold
 UNDOABLE = ("load", "feed", "parameters", "spec", "exclusion", "note", "status", "undo")
 """The other kinds of change are finish, reopen, blind, unblind and withdrawal."""
 
+NoteStatus: TypeAlias = Literal["acknowledged", "resolved"]
 ParticipantStatus: TypeAlias = Literal["active", "paused", "left", "completed"]
 ENDED = ("left", "completed")
 
@@ -47,7 +48,7 @@ class Note:
 
     code: str
     participant: str | None
-    status: Literal["acknowledged", "resolved"]
+    status: NoteStatus
     text: str
     written: datetime
     evidence: Mapping[str, Any]

@@ -109,6 +109,7 @@ def add_note(
     text = _checked_text(history, text, "note") if text.strip() else ""
     detail = catalog.to_json({"code": code, "status": status, "text": text, "evidence": evidence})
     summary = f"{status.capitalize()} the finding {code}"
+    summary = "Wrote a note on a participant" if code == "contact" else summary
     return history.record(Revision("note", summary, participant=participant, detail=detail))
 
 

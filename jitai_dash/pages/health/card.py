@@ -1,19 +1,18 @@
 """One finding: what was seen, its evidence, its notes, and what can be done about it."""
 
 from collections.abc import Sequence
-from functools import partial
-from typing import Literal
 
 import streamlit as st
 
-from jitai_dash.core.errors import SpecError
 from jitai_dash.core.finding_text import calendar_day
 from jitai_dash.core.findings import Finding
+from jitai_dash.core.snapshot import NoteStatus
 from jitai_dash.core.text import counted
 from jitai_dash.pages import widgets
 from jitai_dash.pages.exclusions import offer_exclusion
 from jitai_dash.pages.health.badges import ICONS, badges
 from jitai_dash.pages.health.evidence import show_evidence
+from jitai_dash.pages.health.notes import note_form
 from jitai_dash.pages.session import Visit
 from jitai_dash.pages.status import offer_status
 from jitai_dash.pages.widgets import escape
@@ -42,27 +41,18 @@ def show_finding(visit: Visit, finding: Finding, group: Sequence[Finding]) -> No
         if (who := finding.participant) is not None:
             offer_status(visit, visit.study.participation(), who)
             offer_exclusion(visit, who, finding)
-            visit.link(
-                "participants",
-                "Open participant",
-                ":material/person:",
-                view="person",
-                participant=who,
-            )
+            state = {"view": "person", "participant": who}
+            visit.link("participants", "Open participant", ":material/person:", **state)
 
 
 def _offer_note(visit: Visit, finding: Finding, group: Sequence[Finding]) -> None:
     form = visit.form("note", finding.key)
     alike = [each for each in group if each.is_open or each is finding]
-    with (
-        st.popover("Add a note", icon=":material/edit_note:", key=form.key("open")),
-        form.fields(width=380),
-    ):
-        text = st.text_area(
-            "What was found or done?",
-            key=form.key("text"),
-            help="An acknowledged finding has been seen, and still stands beside the results. A "
-            "resolved one has been dealt with. Either reopens only on new evidence.",
+    buttons: dict[str, NoteStatus] = {"Acknowledge": "acknowledged", "Resolve": "resolved"}
+    with note_form(visit, form, "Add a note", whose([finding]), buttons) as draft:
+        st.caption(
+            "An acknowledged finding has been seen, and still stands beside the results. A "
+            "resolved one has been dealt with. Either reopens only on new evidence."
         )
         chosen = [finding]
         if 1 < len(alike := form.hold("alike", alike)) <= _MOST_AT_ONCE:
@@ -70,15 +60,5 @@ def _offer_note(visit: Visit, finding: Finding, group: Sequence[Finding]) -> Non
             if st.checkbox(label, key=form.key("all")):
                 offered = {each.key for each in alike}
                 chosen = [each for each in group if each.key in offered]
-
-        def note(status: Literal["acknowledged", "resolved"]) -> str:
-            if not text.strip():
-                raise SpecError("Write what was found or done.")
-            for each in chosen:
-                about = (visit.study.name, each.code, each.participant)
-                visit.store.add_note(*about, status, text, each.evidence, by=visit.access.holder)
-            return f"{counted(len(chosen), 'finding')} {status}, for {whose(chosen)}."
-
-        with st.container(horizontal=True):
-            form.submit("Acknowledge", partial(note, "acknowledged"), icon=ICONS["acknowledged"])
-            form.submit("Resolve", partial(note, "resolved"), icon=ICONS["resolved"])
+        draft.subjects = [(each.code, each.participant, each.evidence) for each in chosen]
+        draft.about, draft.done = whose(chosen), counted(len(chosen), "finding") + " {status},"

@@ -1,16 +1,14 @@
 """The work list: who needs a call today, with a note and a status one click away."""
 
-from functools import partial
-from typing import Literal
-
 import streamlit as st
 
-from jitai_dash.core.errors import SpecError
 from jitai_dash.core.finding_text import calendar_day
 from jitai_dash.core.section import Section
+from jitai_dash.core.snapshot import NoteStatus
 from jitai_dash.core.tables import to_csv
 from jitai_dash.monitoring.work_list import BLIND, Call, WorkList
 from jitai_dash.pages import widgets
+from jitai_dash.pages.health.notes import note_form
 from jitai_dash.pages.session import Visit
 from jitai_dash.pages.status import offer_status
 from jitai_dash.pages.widgets import escape
@@ -101,31 +99,15 @@ def _faint(markdown: str) -> str:
 
 
 def _offer_note(visit: Visit, work: WorkList, who: str, call: Call | None) -> None:
-    form, name = visit.form("call", who), visit.info.name
+    form, causes = visit.form("call", who), call.causes if call else ()
     # A cause that comes while the note is being typed has not been seen, and so is not noted.
-    seen = form.hold(
-        "causes", {(c.code, c.evidence["part"]): c for c in call.causes} if call else {}
-    )
-    causes = [c for c in (call.causes if call else ()) if (c.code, c.evidence["part"]) in seen]
-    with (
-        st.popover("Note", icon=":material/edit_note:", key=form.key("open")),
-        form.fields(width=400),
-    ):
-        st.markdown(f"**Note on participant {escape(who)}**")
-        text = st.text_area("What was said or done?", key=form.key("text"))
+    seen = form.hold("causes", {(each.code, each.evidence["part"]) for each in causes})
+    noted = [(c.code, c.evidence) for c in causes if (c.code, c.evidence["part"]) in seen]
+    buttons: dict[str, NoteStatus] = {"Try again": "acknowledged", "Dealt with": "resolved"}
+    with note_form(visit, form, "Note", f"participant {who}", buttons) as draft:
         st.caption(
             "Try again keeps them on the list for tomorrow. Dealt with takes them off it, until "
-            "there is new evidence."
+            "there is new evidence. The full report prints notes on findings."
         )
-
-        def note(status: Literal["acknowledged", "resolved"]) -> str:
-            if not text.strip():
-                raise SpecError("Write what was said or done.")
-            for code, evidence in [(c.code, c.evidence) for c in causes] or [("contact", {})]:
-                marked = {**evidence, BLIND: True} if work.blinded else evidence
-                visit.store.add_note(name, code, who, status, text, marked, by=visit.access.holder)
-            return f"Noted for participant {who}."
-
-        with st.container(horizontal=True):
-            form.submit("Try again", partial(note, "acknowledged"), icon=":material/call_missed:")
-            form.submit("Dealt with", partial(note, "resolved"), icon=":material/check_circle:")
+        blind = {BLIND: True} if work.blinded else {}
+        draft.subjects = [(code, who, {**on, **blind}) for code, on in noted or [("contact", {})]]

@@ -4,7 +4,6 @@ from functools import partial
 
 import streamlit as st
 
-from jitai_dash.core.errors import SpecError
 from jitai_dash.core.labels import column_title
 from jitai_dash.core.snapshot import StatusEntry
 from jitai_dash.core.tables import to_csv
@@ -17,7 +16,7 @@ from jitai_dash.pages import widgets
 from jitai_dash.pages.controls import Controls
 from jitai_dash.pages.exclusions import offer_exclusion, show_exclusions
 from jitai_dash.pages.health.badges import address_of, badges
-from jitai_dash.pages.health.notes import show_notes
+from jitai_dash.pages.health.notes import note_form, show_notes
 from jitai_dash.pages.participants.state import ParticipantsState
 from jitai_dash.pages.policy import show_policy_of
 from jitai_dash.pages.session import Visit
@@ -46,7 +45,10 @@ def show_person(visit: Visit, page: Controls[ParticipantsState], roster: Roster)
         if who is None:
             return
         person = everyone[who]
-        _offer_note(visit, who)
+        if visit.can_edit:
+            form, about = visit.form("contact", who), f"participant {who}"
+            with note_form(visit, form, "Note", about, {"Save the note": "acknowledged"}) as draft:
+                draft.subjects = [("contact", who, {})]
         offer_status(visit, everyone, who)
         if person.decisions:
             offer_exclusion(visit, who)
@@ -151,23 +153,3 @@ def _status_history(visit: Visit, person: Person) -> None:
             if visit.can_edit:
                 visit.form("take back", entry.revision).button("Take back", partial(undo, entry))
     st.markdown("##### Notes", anchors=False)
-
-
-def _offer_note(visit: Visit, who: str) -> None:
-    if not visit.can_edit:
-        return
-    form = visit.form("contact", who)
-    with (
-        st.popover("Note", icon=":material/edit_note:", key=form.key("open")),
-        form.fields(width=380),
-    ):
-        text = st.text_area(f"Note on participant {escape(who)}", key=form.key("text"))
-
-        def note() -> str:
-            if not text.strip():
-                raise SpecError("Write what was said or done.")
-            about = (visit.study.name, "contact", who)
-            visit.store.add_note(*about, "acknowledged", text, {}, by=visit.access.holder)
-            return f"Noted for participant {who}."
-
-        form.submit("Save the note", note, type="primary")
