@@ -113,7 +113,12 @@ def timeline_chart(
             axis["values"] = list(dates)
             axis["labelExpr"] = f"[datum.label, {json.dumps(dates)}[datum.value]]"
         x = alt.X("decision:Q", title="Decision" if last else None, scale=scale, axis=axis)
-        layers, height = _PANELS[panel](result, frame, x)
+        if panel in ("context", "outcome"):
+            layers, height = _values(
+                frame, panel, x, column_title(result.spec, getattr(result, panel))
+            )
+        else:
+            layers, height = _PANELS[panel](result, frame, x)
         if span:
             shaded = pd.DataFrame({"decision": [span[0] - 0.5], "end": [span[1] + 0.5]})
             shade = alt.Chart(shaded).mark_rect(color=SECOND, opacity=0.15, clip=True)
@@ -170,14 +175,6 @@ def _values(frame: pd.DataFrame, column: str, x: alt.X, title: str) -> _Drawn:
 
 def _where(frame: pd.DataFrame) -> list[str]:
     return ["decision:Q", *["when:N"] * bool(frame["when"].notna().any())]
-
-
-def _context(result: Timeline, frame: pd.DataFrame, x: alt.X) -> _Drawn:
-    return _values(frame, "context", x, column_title(result.spec, result.context or ""))
-
-
-def _outcome(result: Timeline, frame: pd.DataFrame, x: alt.X) -> _Drawn:
-    return _values(frame, "outcome", x, column_title(result.spec, result.outcome))
 
 
 def _time(result: Timeline, frame: pd.DataFrame, x: alt.X) -> _Drawn:
@@ -244,10 +241,4 @@ def _actions(result: Timeline, frame: pd.DataFrame, x: alt.X) -> _Drawn:
     return [ticks], _LANE * len(lanes)
 
 
-_PANELS = {
-    "context": _context,
-    "probability": _probability,
-    "action": _actions,
-    "outcome": _outcome,
-    "time": _time,
-}
+_PANELS = {"probability": _probability, "action": _actions, "time": _time}

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from jitai_dash.cli.options import DEFAULT_STORE, AsJson, StorePath, StudyName
+from jitai_dash.cli.options import DEFAULT_STORE, AsJson, Command, StorePath, StudyName, grouped
 from jitai_dash.cli.output import answer, done, notice
 from jitai_dash.core.errors import SpecError
 from jitai_dash.core.text import counted
@@ -14,6 +14,28 @@ commands = typer.Typer()
 
 Participant = Annotated[str, typer.Argument(metavar="ID", help="The participant's id.")]
 By = Annotated[str, typer.Option(help="Who is recorded; by default, your account's name.")]
+
+
+class Edit:
+    """The flags of each command that changes a study."""
+
+    def __init__(
+        self,
+        study: StudyName,
+        by: By = "",
+        store: StorePath = DEFAULT_STORE,
+        as_json: AsJson = False,
+    ) -> None:
+        from jitai_dash.api.store import Store
+
+        self.name, self.by, self.store, self.as_json = study, by, Store(store), as_json
+
+    def done(self, revision: int, sentence: str) -> None:
+        done(self.name, revision, sentence, self.as_json)
+
+
+def changing(command: Command) -> Command:
+    return commands.command()(grouped(edit=Edit)(command))
 
 
 @commands.command()
@@ -34,55 +56,45 @@ def history(study: StudyName, store: StorePath = DEFAULT_STORE, as_json: AsJson 
     answer(as_json, {"study": study, "changes": changes}, "", rows)
 
 
-@commands.command()
+@changing
 def undo(
-    study: StudyName,
+    edit: Edit,
     revision: Annotated[
         int | None, typer.Argument(help="By default, the latest but for posts.")
     ] = None,
-    by: By = "",
-    store: StorePath = DEFAULT_STORE,
-    as_json: AsJson = False,
 ) -> None:
     """Take back a load, an exclusion, a note, a status, an edit of the study file, or an undo."""
-    from jitai_dash.api.store import Store
-
-    opened = Store(store)
-    made = opened.undo(study, revision, by=by)
-    done(study, made, f"{opened.history(study)[made - 1].summary}.", as_json)
+    made = edit.store.undo(edit.name, revision, by=edit.by)
+    edit.done(made, f"{edit.store.history(edit.name)[made - 1].summary}.")
 
 
-@commands.command()
+@changing
 def exclude(
-    study: StudyName,
+    edit: Edit,
     participant: Participant,
     reason: Annotated[str, typer.Option(help="Why. It is kept with the study.")],
     first: Annotated[str | None, typer.Option("--from", help="The first decision or date.")] = None,
     last: Annotated[str | None, typer.Option("--to", help="The last decision or date.")] = None,
-    by: By = "",
-    store: StorePath = DEFAULT_STORE,
-    as_json: AsJson = False,
 ) -> None:
     """Leave a participant, or a span of their decisions, out of every analysis."""
-    from jitai_dash.api.store import Store
     from jitai_dash.core.snapshot import Exclusion
 
     numbered = {re.fullmatch(r"[-+]?\d+", end.strip()) is not None for end in (first, last) if end}
     if len(numbered) > 1:
         raise SpecError("Give --from and --to both as decisions, or both as dates.")
     if False in numbered:
-        revision = Store(store).exclude_dates(
-            study, participant, reason, start=first, end=last, by=by
+        revision = edit.store.exclude_dates(
+            edit.name, participant, reason, start=first, end=last, by=edit.by
         )
     else:
         ends = (int(first) if first else None, int(last) if last else None)
-        revision = Store(store).exclude(study, Exclusion(participant, reason, *ends), by=by)
-    done(study, revision, "Excluded; undo this revision to lift it.", as_json)
+        revision = edit.store.exclude(edit.name, Exclusion(participant, reason, *ends), by=edit.by)
+    edit.done(revision, "Excluded; undo this revision to lift it.")
 
 
-@commands.command()
+@changing
 def status(
-    study: StudyName,
+    edit: Edit,
     participant: Participant,
     status: Annotated[
         Literal["paused", "left", "completed", "active"], typer.Argument(help="Their new status.")
@@ -94,71 +106,47 @@ def status(
         str | None, typer.Option("--to", metavar="DATE", help="The last day of a pause.")
     ] = None,
     reason: Annotated[str, typer.Option(help="A short label. Reports count these.")] = "",
-    by: By = "",
-    store: StorePath = DEFAULT_STORE,
-    as_json: AsJson = False,
 ) -> None:
     """Record that someone is paused, has left, has completed, or is back. Their rows stay."""
-    from jitai_dash.api.store import Store
     from jitai_dash.views.status import recorded
 
-    opened = Store(store)
-    made = opened.set_status(study, participant, status, start=start, end=end, reason=reason, by=by)
-    now = opened.study(study).participation()
-    done(study, made, recorded(now[participant], now.today), as_json)
+    made = edit.store.set_status(
+        edit.name, participant, status, start=start, end=end, reason=reason, by=edit.by
+    )
+    now = edit.store.study(edit.name).participation()
+    edit.done(made, recorded(now[participant], now.today))
 
 
-@commands.command()
+@changing
 def finish(
-    study: StudyName,
+    edit: Edit,
     reopen: Annotated[bool, typer.Option("--reopen", help="Take the mark off again.")] = False,
-    by: By = "",
-    store: StorePath = DEFAULT_STORE,
-    as_json: AsJson = False,
 ) -> None:
     """Mark a study as finished, so that it is no longer expected to get new rows."""
-    from jitai_dash.api.store import Store
-
-    revision = Store(store).set_finished(study, not reopen, by=by)
-    done(study, revision, "Reopened." if reopen else "Marked as finished.", as_json)
+    revision = edit.store.set_finished(edit.name, not reopen, by=edit.by)
+    edit.done(revision, "Reedit.store." if reopen else "Marked as finished.")
 
 
-@commands.command()
-def blind(
-    study: StudyName, by: By = "", store: StorePath = DEFAULT_STORE, as_json: AsJson = False
-) -> None:
+@changing
+def blind(edit: Edit) -> None:
     """Show everyone only the blinded view of a study, until it is unblinded."""
-    from jitai_dash.api.store import Store
-
-    done(study, Store(store).set_blinded(study, True, by), "Blinded.", as_json)
+    edit.done(edit.store.set_blinded(edit.name, True, edit.by), "Blinded.")
 
 
-@commands.command()
-def unblind(
-    study: StudyName, by: By = "", store: StorePath = DEFAULT_STORE, as_json: AsJson = False
-) -> None:
+@changing
+def unblind(edit: Edit) -> None:
     """Show a blinded study's results again. The history records who did, and when."""
-    from jitai_dash.api.store import Store
-
-    done(study, Store(store).set_blinded(study, False, by), "Unblinded.", as_json)
+    edit.done(edit.store.set_blinded(edit.name, False, edit.by), "Unblinded.")
 
 
-@commands.command()
-def withdraw(
-    study: StudyName,
-    participant: Participant,
-    by: By = "",
-    store: StorePath = DEFAULT_STORE,
-    as_json: AsJson = False,
-) -> None:
+@changing
+def withdraw(edit: Edit, participant: Participant) -> None:
     """Remove a participant from the store for good, and keep them out of later loads."""
-    from jitai_dash.api.store import Store
-
-    result = Store(store).withdraw(study, participant, by=by)
+    result = edit.store.withdraw(name := edit.name, participant, by=edit.by)
     for sentence in (*result.notices, "Your own files, exports and backups are not touched."):
         notice(sentence)
-    told = f'Removed {counted(result.rows_removed, "stored row")} from every revision of "{study}".'
-    answer(as_json, result.to_dict(), told, result.rows())
+    told = f'Removed {counted(result.rows_removed, "stored row")} from every revision of "{name}".'
+    answer(edit.as_json, result.to_dict(), told, result.rows())
 
 
 @commands.command()

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from jitai_dash.cli.alerts import send_due
-from jitai_dash.cli.data_changes import By
+from jitai_dash.cli.data_changes import Edit
 from jitai_dash.cli.options import (
     DEFAULT_STORE,
     AsJson,
@@ -69,8 +69,9 @@ def check(
 
 
 @commands.command()
+@grouped(edit=Edit)
 def note(
-    name: StudyName,
+    edit: Edit,
     code: Annotated[str, typer.Argument(help="The finding's code, as `check` prints it.")],
     text: Annotated[str, typer.Argument(help="What was found or done.")],
     participant: Annotated[
@@ -83,12 +84,8 @@ def note(
         bool, typer.Option("--resolve", help="Resolve it, and not only acknowledge it.")
     ] = False,
     now: Now = None,
-    by: By = "",
-    store: StorePath = DEFAULT_STORE,
-    as_json: AsJson = False,
 ) -> None:
     """Acknowledge or resolve a finding with a dated note. Only new evidence reopens it."""
-    from jitai_dash.api.store import Store
     from jitai_dash.core.log import find_id
     from jitai_dash.monitoring.checks import CHECKS
     from jitai_dash.views.blocks import Text
@@ -96,8 +93,7 @@ def note(
 
     if code not in CHECKS:
         raise SpecError(f'There is no check "{code}". {suggest(code, CHECKS)}')
-    kept = Store(store)
-    study = kept.study(name)
+    study = edit.store.study(edit.name)
     found = [f for f in study.check(now).findings if f.code == code]
     participant = participant and find_id(participant, study.log.participants)
     chosen = [f for f in found if everyone or f.participant == participant]
@@ -107,9 +103,10 @@ def note(
         raise SpecError(f"{code} was found for {whose(found)}. Say whose: --participant or --all.")
     status: Literal["acknowledged", "resolved"] = "resolved" if resolve else "acknowledged"
     for finding in chosen:
-        kept.add_note(name, code, finding.participant, status, text, finding.evidence, by=by)
+        about = (edit.name, code, finding.participant)
+        edit.store.add_note(*about, status, text, finding.evidence, by=edit.by)
     said = Text(f"{counted(len(chosen), 'finding')} {status}, for {whose(chosen)}.")
-    show(None, {"code": code, "status": status, "findings": len(chosen)}, [said], as_json)
+    show(None, {"code": code, "status": status, "findings": len(chosen)}, [said], edit.as_json)
 
 
 @commands.command()

@@ -7,14 +7,14 @@ holds a participant's id.
 from collections.abc import Mapping
 from datetime import date, datetime
 from string import Formatter
-from typing import Any, NamedTuple
+from typing import Any
 
 from jitai_dash.core.text import counted
 
 
-class Heading(NamedTuple):
-    title: str
-    advice: str
+class Wording:
+    def __init__(self, title: str, advice: str, *sentences: str) -> None:
+        self.title, self.advice, self.sentences = title, advice, sentences
 
 
 _FEED = "Check the export or the feed."
@@ -23,137 +23,6 @@ COMPONENT_ADVICE = (
     "Compare this component's actions, probability and available in the study file with what the "
     "service does. A single probability column must hold the chance of treatment."
 )
-
-HEADINGS = {
-    "stale_data": Heading(
-        "Stale data", f"{_FEED} If the trial has ended, mark the study as finished."
-    ),
-    "invalid_probability": Heading(
-        "Invalid probability",
-        "These rows are left out of the effects. Recover the probabilities from the service that "
-        "decided, and load them again.",
-    ),
-    "probability_out_of_limits": Heading(
-        "Probability outside the limits",
-        "Check that the service clips the probability before it draws, and logs the clipped value.",
-    ),
-    "miscalibrated": Heading(
-        "Miscalibrated randomisation",
-        "Effects that use these rows are biased. Check which probability the service logs, and "
-        "whether anything overrides its draw.",
-    ),
-    "imbalance": Heading(
-        "Imbalance",
-        "Check that the service logs the probability that it drew with, when the column is "
-        "measured, and which decision each outcome belongs to. Until then, effects may be biased.",
-    ),
-    "treated_while_unavailable": Heading(
-        "Treatment while unavailable",
-        "This may be a safety matter. Check that the service tests availability before it sends.",
-    ),
-    "conflicting_duplicate": Heading(
-        "Conflicting duplicates",
-        "Find which rows are right, and load a corrected export in place of these.",
-    ),
-    "repeated_decision": Heading(
-        "Repeated decisions",
-        "Check whether the service retries its writes. Load an export without the repeats in "
-        "place of this one, or identify decisions by their number and not by their time.",
-    ),
-    "constant_outcome": Heading(
-        "Constant outcome",
-        "Choose as the outcome a column that is measured after each decision.",
-    ),
-    "stuck_policy": Heading(
-        "Stuck policy", "Check that the update job runs, and that outcomes reach it."
-    ),
-    "policy_mismatch": Heading(
-        "Mismatch with the learner",
-        "Compare the service's features, prior or penalty, limits and updates with the study file.",
-    ),
-    "missing_outcomes": Heading(
-        "Missing outcomes", "Check that the device syncs and that the outcome export is complete."
-    ),
-    "low_availability": Heading(
-        "Low availability",
-        "Nobody is randomised while unavailable. Check the rule or the sensor that decides "
-        "availability, and that its column is still filled in.",
-    ),
-    "stopped_together": Heading(
-        "Stopping together", f"{_FEED} An app update or a site's outage can do this."
-    ),
-    "missing_decisions": Heading(
-        "Missing decisions",
-        "Check whether the decisions were never made, or were lost on the way to the log.",
-    ),
-    "unusual_dose": Heading(
-        "Unusual dose", "Check the random draw, and ask whether the burden is acceptable."
-    ),
-    "flat_outcome": Heading(
-        "Flat outcome", "Check whether the tracker was worn. If not, exclude these decisions."
-    ),
-    "outcome_out_of_range": Heading(
-        "Outcome out of range",
-        "Correct the values, or list a code for no reading as missing in the study file.",
-    ),
-    "stuck_context": Heading(
-        "Frozen context",
-        "Check the sensor or the permission that supplies it: the policy decides on a stale value.",
-    ),
-    "missing_context": Heading(
-        "Missing context", "Check the sensor, the permission or the export that supplies it."
-    ),
-    "silent_participant": Heading(
-        "Silent participant",
-        "Contact them. If they are away or have left, record that as their status.",
-    ),
-    "stopped_early": Heading(
-        "Stopped early",
-        "If the export is complete, record as their status that they left or completed.",
-    ),
-    "randomised_while_away": Heading(
-        "Randomised while away",
-        "Stop the service for them, or correct their status. A status changes no effect: to leave "
-        "these decisions out, exclude them.",
-    ),
-    "not_started": Heading("Not started", "Ask whether the app is installed and signed in."),
-    "long_pause": Heading("Long pause", "Ask when they will be back, or whether they have left."),
-    "contact": Heading("Note", ""),
-    "time_order": Heading(
-        "Times out of order",
-        "Check the phone's clock and time zone. Analyses follow the logged times.",
-    ),
-    "future_time": Heading(
-        "Times in the future",
-        "Check the phone's clock. These rows are analysed, but do not count as the newest.",
-    ),
-    "stuck_day": Heading(
-        "Frozen day in study",
-        "Correct the day column. The checks and the dose count their days by date meanwhile, but "
-        "effects by day use the column as logged.",
-    ),
-    "fallback_policy": Heading(
-        "Fallback policy",
-        "Find why the learner did not answer. The sensitivity analysis shows the effect without "
-        "these rows.",
-    ),
-    "delivery_mismatch": Heading(
-        "Delivery mismatch",
-        "Check notification permissions and the push service. Effects are those of the action "
-        "chosen, delivered or not.",
-    ),
-    "invalid_action": Heading(
-        "Invalid action",
-        "These rows are left out of every analysis. Check what the service logs against the "
-        "actions in the study file.",
-    ),
-    "pinned_at_limit": Heading(
-        "Pinned at a limit",
-        "This is normal once the policy is sure. For them the limit, not the learner, sets the "
-        "dose.",
-    ),
-}
-"""By check, and by the kinds of finding and the other subjects of notes that have their own."""
 
 _AVAILABLE = "{rows:#available decision has|available decisions have}"
 _USUAL = "It usually changes within {usual:#decision}."
@@ -179,18 +48,221 @@ _TARGETING = (
     "measured after the decision."
 )
 
-SENTENCES: dict[str, tuple[str, ...]] = {
-    "stale_data": ("No new row for {days:.1f} days. The newest is from {newest}.",),
-    "invalid_probability": (
+HEADINGS = {
+    "stale_data": Wording(
+        "Stale data",
+        f"{_FEED} If the trial has ended, mark the study as finished.",
+        "No new row for {days:.1f} days. The newest is from {newest}.",
+    ),
+    "invalid_probability": Wording(
+        "Invalid probability",
+        "These rows are left out of the effects. Recover the probabilities from the service that "
+        "decided, and load them again.",
         f"{_AVAILABLE} no usable probability.",
         "It is missing at {blank:,}.",
         "It is not strictly between 0 and 1 at {impossible:,}.",
         "The chances are out of range, or do not sum to 1, at {inconsistent:,}.",
     ),
-    "probability_out_of_limits": (
+    "probability_out_of_limits": Wording(
+        "Probability outside the limits",
+        "Check that the service clips the probability before it draws, and logs the clipped value.",
         "{rows:#probability lies|probabilities lie} outside the limits, {low:g} to {high:g}.",
         "The furthest is {furthest:.4g}.",
     ),
+    "miscalibrated": Wording(
+        "Miscalibrated randomisation",
+        "Effects that use these rows are biased. Check which probability the service logs, and "
+        "whether anything overrides its draw.",
+        "The action was {action} at {share:.0%} of {decisions:#decision}, but their probabilities "
+        "promised {promised:.0%}.",
+        "These are the decisions at which it was {where}.",
+    ),
+    "imbalance": Wording(
+        "Imbalance",
+        "Check that the service logs the probability that it drew with, when the column is "
+        "measured, and which decision each outcome belongs to. Until then, effects may be biased.",
+        'Treatment depends on "{column}" more than its probabilities say.',
+        _BALANCE,
+        _TARGETING,
+    ),
+    "treated_while_unavailable": Wording(
+        "Treatment while unavailable",
+        "This may be a safety matter. Check that the service tests availability before it sends.",
+        "{rows:#treatment was|treatments were} logged while the participant was unavailable.",
+    ),
+    "conflicting_duplicate": Wording(
+        "Conflicting duplicates",
+        "Find which rows are right, and load a corrected export in place of these.",
+        "{rows:#row disagrees|rows disagree} with another row for the same decision, and no "
+        "analysis uses such rows.",
+    ),
+    "repeated_decision": Wording(
+        "Repeated decisions",
+        "Check whether the service retries its writes. Load an export without the repeats in "
+        "place of this one, or identify decisions by their number and not by their time.",
+        "{rows:#row follows|rows follow} another within {seconds:g} seconds, and so a decision "
+        "counts twice.",
+    ),
+    "constant_outcome": Wording(
+        "Constant outcome",
+        "Choose as the outcome a column that is measured after each decision.",
+        "Each participant has one value of the outcome throughout, so it cannot show the effect of "
+        "a single decision.",
+    ),
+    "stuck_policy": Wording(
+        "Stuck policy", "Check that the update job runs, and that outcomes reach it.", *_FROZEN
+    ),
+    "policy_mismatch": Wording(
+        "Mismatch with the learner",
+        "Compare the service's features, prior or penalty, limits and updates with the study file.",
+        "The replayed learner first differs from the log at decision {decision}, with "
+        "{replayed:.4f} against the logged {logged:.4f}.",
+        "In all, {rows:#replayed decision differs|replayed decisions differ}.",
+        "This dates from {since}.",
+        "One cause fits the log: {cause}.",
+        "This begins after {excuse}, which can explain it.",
+    ),
+    "missing_outcomes": Wording(
+        "Missing outcomes",
+        "Check that the device syncs and that the outcome export is complete.",
+        "{missing:,} of the {due:#outcome} due ({share:.1%}) {missing:?is|are} missing.",
+        _BEHIND,
+    ),
+    "low_availability": Wording(
+        "Low availability",
+        "Nobody is randomised while unavailable. Check the rule or the sensor that decides "
+        "availability, and that its column is still filled in.",
+        "Available at {available:,} of the latest {rows:#decision}.",
+        "They span {days:#day}.",
+        "Before that it was {before:.0%}.",
+    ),
+    "stopped_together": Wording(
+        "Stopping together",
+        f"{_FEED} An app update or a site's outage can do this.",
+        "{stopped:,} of the {active:,} who were taking part had their last row on one date, while "
+        "the others went on.",
+    ),
+    "missing_decisions": Wording(
+        "Missing decisions",
+        "Check whether the decisions were never made, or were lost on the way to the log.",
+        "{lost:#decision is|decisions are} missing from the numbering: {gaps}.",
+        "There {more:?is|are} {more:#more gap}.",
+    ),
+    "unusual_dose": Wording(
+        "Unusual dose",
+        "Check the random draw, and ask whether the burden is acceptable.",
+        "{dose:#treatment} at the {decisions:,} available decisions of their last week, where the "
+        "probabilities lead one to expect {expected:.1f}.",
+        "{dose:#treatment} in their last week, above the study's limit of {limit:,}.",
+    ),
+    "flat_outcome": Wording(
+        "Flat outcome",
+        "Check whether the tracker was worn. If not, exclude these decisions.",
+        "The outcome was {value:.4g} at {length:,} decisions in a row.",
+        "It had that value at {same:,.0f} of the {earlier:,.0f} before.",
+        "This is the longest of {runs} such runs.",
+    ),
+    "outcome_out_of_range": Wording(
+        "Outcome out of range",
+        "Correct the values, or list a code for no reading as missing in the study file.",
+        "{rows:#outcome lies|outcomes lie} outside the range {low:g} to {high:g}: {values}.",
+    ),
+    "stuck_context": Wording(
+        "Frozen context",
+        "Check the sensor or the permission that supplies it: the policy decides on a stale value.",
+        '"{column}" kept one value for {same:,} decisions in a row.',
+        '"{column}" was missing for {blank:,} decisions in a row.',
+        "Its value: {value:.4g}.",
+        _USUAL,
+    ),
+    "missing_context": Wording(
+        "Missing context",
+        "Check the sensor, the permission or the export that supplies it.",
+        '"{column}" is missing at {rows:,} of {decisions:#available decision}. An analysis that '
+        "uses it leaves those out.",
+    ),
+    "silent_participant": Wording(
+        "Silent participant",
+        "Contact them. If they are away or have left, record that as their status.",
+        "No row for {days:.0f} days.",
+        *_STAY,
+    ),
+    "stopped_early": Wording(
+        "Stopped early",
+        "If the export is complete, record as their status that they left or completed.",
+        *_STAY,
+    ),
+    "randomised_while_away": Wording(
+        "Randomised while away",
+        "Stop the service for them, or correct their status. A status changes no effect: to leave "
+        "these decisions out, exclude them.",
+        "They were available for treatment at {rows:#decision} while paused, or after they had "
+        "left or completed. The analyses use {rows:?it|them}.",
+    ),
+    "not_started": Wording(
+        "Not started",
+        "Ask whether the app is installed and signed in.",
+        "They enrolled {days:#day} ago, and have no row yet.",
+    ),
+    "long_pause": Wording(
+        "Long pause",
+        "Ask when they will be back, or whether they have left.",
+        "They have been paused for {days:#day}, with no end date.",
+    ),
+    "contact": Wording("Note", ""),
+    "time_order": Wording(
+        "Times out of order",
+        "Check the phone's clock and time zone. Analyses follow the logged times.",
+        "The row with {counter} {early:.0f} is timed {hours:,.1f} hours before the one with "
+        "{counter} {late:.0f}.",
+        "Time runs backwards in {places:,} places.",
+    ),
+    "future_time": Wording(
+        "Times in the future",
+        "Check the phone's clock. These rows are analysed, but do not count as the newest.",
+        "{rows:#row is|rows are} dated in the future, as late as {latest}.",
+    ),
+    "stuck_day": Wording(
+        "Frozen day in study",
+        "Correct the day column. The checks and the dose count their days by date meanwhile, but "
+        "effects by day use the column as logged.",
+        "The day in study did not advance for {rows:#decision}, over {days:#day}.",
+    ),
+    "fallback_policy": Wording(
+        "Fallback policy",
+        "Find why the learner did not answer. The sensitivity analysis shows the effect without "
+        "these rows.",
+        "{rows:#decision} came from a fallback policy.",
+    ),
+    "delivery_mismatch": Wording(
+        "Delivery mismatch",
+        "Check notification permissions and the push service. Effects are those of the action "
+        "chosen, delivered or not.",
+        "Delivery disagrees with the action at {rows:#decision}.",
+        "Chosen but not delivered: {lost:,}.",
+        "Delivered but not chosen: {extra:,}.",
+    ),
+    "invalid_action": Wording(
+        "Invalid action",
+        "These rows are left out of every analysis. Check what the service logs against the "
+        "actions in the study file.",
+        f"{_AVAILABLE} no action, or one that is not in the design.",
+    ),
+    "pinned_at_limit": Wording(
+        "Pinned at a limit",
+        "This is normal once the policy is sure. For them the limit, not the learner, sets the "
+        "dose.",
+        "{pinned:#participant has|participants have} had at least {share:.0%} of their last "
+        "{window:,} probabilities on one limit: {upper:,} on the upper and {lower:,} on the lower.",
+    ),
+}
+"""By check, and by the kinds of finding and the other subjects of notes that have their own title.
+
+A sentence is left out where a fact that it needs is absent. `{n:#row}` and `{n:#row is|rows are}`
+give a count with its noun, and `{n:?is|are}` the word alone.
+"""
+
+SENTENCES: dict[str, tuple[str, ...]] = {
     "misread_as_treatment": (
         "The probability column is read as the chance of treatment, but the actions fit the chance "
         'of the action taken. Change its reading: probability_of = "action_taken".',
@@ -199,53 +271,15 @@ SENTENCES: dict[str, tuple[str, ...]] = {
         "The probability column is read as the chance of the action taken, but the actions fit the "
         'chance of treatment. Change its reading: probability_of = "treatment".',
     ),
-    "miscalibrated": (
-        "The action was {action} at {share:.0%} of {decisions:#decision}, but their probabilities "
-        "promised {promised:.0%}.",
-        "These are the decisions at which it was {where}.",
-    ),
     "miscalibrated_weights": (
         "Over {rows:#decision}, {action} was chosen {ratio:.2f} times as often as its logged "
         "probabilities imply.",
-    ),
-    "imbalance": (
-        'Treatment depends on "{column}" more than its probabilities say.',
-        _BALANCE,
-        _TARGETING,
     ),
     "outcome_imbalance": (
         "Treatment depends on the previous outcome more than its probabilities say.",
         _BALANCE,
         "Either outcomes overlap the next decision or are shifted by a row, or the service targets "
         "treatment and logs another probability.",
-    ),
-    "treated_while_unavailable": (
-        "{rows:#treatment was|treatments were} logged while the participant was unavailable.",
-    ),
-    "conflicting_duplicate": (
-        "{rows:#row disagrees|rows disagree} with another row for the same decision, and no "
-        "analysis uses such rows.",
-    ),
-    "repeated_decision": (
-        "{rows:#row follows|rows follow} another within {seconds:g} seconds, and so a decision "
-        "counts twice.",
-    ),
-    "constant_outcome": (
-        "Each participant has one value of the outcome throughout, so it cannot show the effect of "
-        "a single decision.",
-    ),
-    "stuck_policy": _FROZEN,
-    "policy_mismatch": (
-        "The replayed learner first differs from the log at decision {decision}, with "
-        "{replayed:.4f} against the logged {logged:.4f}.",
-        "In all, {rows:#replayed decision differs|replayed decisions differ}.",
-        "This dates from {since}.",
-        "One cause fits the log: {cause}.",
-        "This begins after {excuse}, which can explain it.",
-    ),
-    "missing_outcomes": (
-        "{missing:,} of the {due:#outcome} due ({share:.1%}) {missing:?is|are} missing.",
-        _BEHIND,
     ),
     "outage": (
         "Outcomes are not arriving: {missing:,} of the latest {due:,} due ({share:.0%}) are "
@@ -260,81 +294,16 @@ SENTENCES: dict[str, tuple[str, ...]] = {
         "Outcomes go missing unequally, which can bias the effect: {most:.1%} after {most_after}, "
         "and {least:.1%} after {least_after}.",
     ),
-    "low_availability": (
-        "Available at {available:,} of the latest {rows:#decision}.",
-        "They span {days:#day}.",
-        "Before that it was {before:.0%}.",
-    ),
-    "stopped_together": (
-        "{stopped:,} of the {active:,} who were taking part had their last row on one date, while "
-        "the others went on.",
-    ),
-    "missing_decisions": (
-        "{lost:#decision is|decisions are} missing from the numbering: {gaps}.",
-        "There {more:?is|are} {more:#more gap}.",
-    ),
     "short_days": (
         "{lost:#decision is|decisions are} missing: {days:#day has|days have} fewer than the "
         "planned {planned}.",
-    ),
-    "unusual_dose": (
-        "{dose:#treatment} at the {decisions:,} available decisions of their last week, where the "
-        "probabilities lead one to expect {expected:.1f}.",
-        "{dose:#treatment} in their last week, above the study's limit of {limit:,}.",
-    ),
-    "flat_outcome": (
-        "The outcome was {value:.4g} at {length:,} decisions in a row.",
-        "It had that value at {same:,.0f} of the {earlier:,.0f} before.",
-        "This is the longest of {runs} such runs.",
-    ),
-    "outcome_out_of_range": (
-        "{rows:#outcome lies|outcomes lie} outside the range {low:g} to {high:g}: {values}.",
     ),
     "missing_code": (
         "{rows:#outcome looks|outcomes look} like a code for missing, but would be analysed as "
         "measured: {values}.",
     ),
-    "stuck_context": (
-        '"{column}" kept one value for {same:,} decisions in a row.',
-        '"{column}" was missing for {blank:,} decisions in a row.',
-        "Its value: {value:.4g}.",
-        _USUAL,
-    ),
-    "missing_context": (
-        '"{column}" is missing at {rows:,} of {decisions:#available decision}. An analysis that '
-        "uses it leaves those out.",
-    ),
-    "silent_participant": ("No row for {days:.0f} days.", *_STAY),
-    "stopped_early": _STAY,
-    "not_started": ("They enrolled {days:#day} ago, and have no row yet.",),
-    "long_pause": ("They have been paused for {days:#day}, with no end date.",),
-    "randomised_while_away": (
-        "They were available for treatment at {rows:#decision} while paused, or after they had "
-        "left or completed. The analyses use {rows:?it|them}.",
-    ),
-    "time_order": (
-        "The row with {counter} {early:.0f} is timed {hours:,.1f} hours before the one with "
-        "{counter} {late:.0f}.",
-        "Time runs backwards in {places:,} places.",
-    ),
-    "future_time": ("{rows:#row is|rows are} dated in the future, as late as {latest}.",),
-    "stuck_day": ("The day in study did not advance for {rows:#decision}, over {days:#day}.",),
-    "fallback_policy": ("{rows:#decision} came from a fallback policy.",),
-    "delivery_mismatch": (
-        "Delivery disagrees with the action at {rows:#decision}.",
-        "Chosen but not delivered: {lost:,}.",
-        "Delivered but not chosen: {extra:,}.",
-    ),
-    "invalid_action": (f"{_AVAILABLE} no action, or one that is not in the design.",),
-    "pinned_at_limit": (
-        "{pinned:#participant has|participants have} had at least {share:.0%} of their last "
-        "{window:,} probabilities on one limit: {upper:,} on the upper and {lower:,} on the lower.",
-    ),
 }
-"""By kind of finding. A sentence is left out where a fact that it needs is absent.
-
-`{n:#row}` and `{n:#row is|rows are}` give a count with its noun, and `{n:?is|are}` the word alone.
-"""
+"""Of the kinds of finding that stand under their check's title."""
 
 CAUSES = {
     "skipped_update": "an update was skipped",
@@ -416,7 +385,7 @@ def describe(kind: str, facts: Mapping[str, Any]) -> str:
     }
     worded["side"] = f'"{facts["level"]}"' if "level" in facts else "above average"
     said = []
-    for sentence in SENTENCES[kind]:
+    for sentence in SENTENCES.get(kind) or HEADINGS[kind].sentences:
         try:
             said.append(_Sentence().vformat(sentence, (), worded))
         except KeyError:

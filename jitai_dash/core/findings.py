@@ -59,9 +59,9 @@ class Finding:
         heading = HEADINGS.get(self.kind, HEADINGS[self.code])
         if self.component:
             sentence = f'In the component "{self.labels["component"]}": {sentence}'
-            heading = heading._replace(advice=COMPONENT_ADVICE)
         vars(self).update(
-            heading._asdict(),
+            title=heading.title,
+            advice=COMPONENT_ADVICE if self.component else heading.advice,
             sentence=sentence,
             message=f"{sentence} Who: {listed}." if listed else sentence,
         )

@@ -59,10 +59,8 @@ def drawn_chance(log: Log, chances: Floats, rows: Ints) -> Floats:
 def flags_of(trial: Trial, rows: Ints) -> list[tuple[str, ...]]:
     """For each of one person's rows, what else is worth knowing about it."""
     log = trial.log
-    available, step = (
-        log.available[rows],
-        np.diff(log.decision[rows], prepend=log.decision[rows[0]]),
-    )
+    available = log.available[rows]
+    step = np.diff(log.decision[rows], prepend=log.decision[rows[0]])
     policy = np.zeros(len(rows)) if log.policy is None else log.policy.codes[rows]
     named = np.flatnonzero(policy >= 0)
     updated = np.zeros(len(rows), dtype=bool)

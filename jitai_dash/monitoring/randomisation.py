@@ -6,10 +6,7 @@ import numpy as np
 from scipy.special import bdtr, bdtrc
 
 from jitai_dash.core.arrays import Bools, Floats, Ints
-from jitai_dash.core.calibration import (
-    has_every_chance,
-    only_taken,
-)
+from jitai_dash.core.calibration import has_every_chance, only_taken
 from jitai_dash.core.log import Log
 from jitai_dash.monitoring.trial import CannotCheck, Signal, Trial
 

@@ -231,9 +231,8 @@ class History:
     def revision_at(self, as_of: datetime | str) -> int:
         """The last revision made by then."""
         then = read_moment(as_of, self.spec.design.time_zone, clock.max)
-        if revision := self.select("max(revision)", f"made <= {then.timestamp()!r}::DOUBLE", "")[0][
-            0
-        ]:
+        [(revision,)] = self.select("max(revision)", f"made <= {then.timestamp()!r}::DOUBLE", "")
+        if revision:
             return int(revision)
         first = self.changes()[0].made.astimezone(then.tzinfo)
         raise StoreError(

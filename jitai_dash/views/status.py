@@ -91,12 +91,12 @@ def note_rows(notes: Sequence[Note], health: Health, zone: str) -> list[Row]:
     for note in reversed(notes):
         finding = now.get((note.code, note.participant, note.evidence.get("part", "")))
         gone = "cleared" if note.code in CHECKS and note.code != "stopped_together" else None
-        about = finding.title if finding else HEADINGS.get(note.code, (note.code,))[0]
+        titled = finding or HEADINGS.get(note.code)
         rows.append(
             {
                 "Written": calendar_day(local_time(note.written.timestamp(), zone)),
                 "Who": note.participant or "Whole study",
-                "About": about,
+                "About": titled.title if titled else note.code,
                 "Note": note.text,
                 "By": note.by,
                 "Marked as": None if note.code == "contact" else note.status,
