@@ -4,10 +4,12 @@ A learner walks through `Schedule.rows`, calls `decide` with each row's probabil
 from `Environment.reward`. It draws no random numbers, so threads cannot change a trial.
 """
 
-from typing import NamedTuple
+from typing import Annotated, Any, NamedTuple
+
+import numpy as np
 
 from jitai_dash.core.arrays import Bools, Floats, Ints
-from jitai_dash.learner.kernels.compiler import compiled
+from jitai_dash.learner.kernels.compiler import Flags, Integers, Matrix, Stack, Vector, compiled
 from jitai_dash.learner.kernels.decisions import draw_action
 
 RECENT = 5
@@ -17,55 +19,79 @@ RECENT = 5
 class Schedule(NamedTuple):
     """Which learner decides each row, and which rewards it knows by then."""
 
-    rows: Ints
+    rows: Integers
     """Every row, grouped by learner, in the order in which it is decided."""
-    bounds: Ints
+    bounds: Integers
     """Learner l has rows[bounds[l]:bounds[l + 1]]."""
-    arrivals: Ints
+    arrivals: Integers
     """The rows that may yield a reward, grouped by learner, in the order in which they arrive.
     Skip those whose reward turns out to be NaN."""
-    known: Ints
+    known: Integers
     """rows[i] is decided knowing its learner's part of arrivals[:known[i]].
     It is one longer than `rows`."""
+
+    def batches(self, rows: int) -> list[tuple[int, int]]:
+        """The learners, cut into runs that have about so many rows."""
+        learners = len(self.bounds) - 1
+        step = max(1, rows * learners // len(self.rows))
+        return [(first, min(first + step, learners)) for first in range(0, learners, step)]
 
 
 class Environment(NamedTuple):
     """Rows are grouped by participant, in order of decision."""
 
-    x: Floats
-    """Terms by rows: what the learner sees, the intercept first."""
+    x: Matrix
+    """Terms by rows: what the learner sees of the reward, the intercept first."""
+    g: Matrix
+    """Likewise, for its policy."""
     sign: float
     """1 where a higher reward is better, and -1 where it is a cost."""
     lowest: float
     highest: float
     """The limits within which the learner must keep its probabilities."""
 
-    decision: Ints
-    coin: Floats
-    outcomes: Floats
+    decision: Integers
+    coin: Vector
+    outcomes: Stack
     """Previous actions by actions by rows. Without carry-over, one previous action serves both."""
-    answered: Bools
+    answered: Annotated[Bools, np.bool_, 2]
     """Actions by rows: whether the outcome is ever observed."""
-    tolerance: Floats
+    tolerance: Vector
     """The dose above which a treatment is ignored."""
-    pause: Ints
+    pause: Integers
     """How many of the next decisions a treatment makes unavailable."""
     centre: float
     sd: float
 
-    available: Bools
+    available: Flags
     """Written by `decide`, as are the rest."""
-    probability: Floats
+    probability: Matrix
     """Rows by actions."""
-    action: Ints
-    dose: Floats
-    outcome: Floats
-    reward: Floats
+    action: Annotated[Ints, np.int8, 1]
+    dose: Vector
+    outcome: Vector
+    reward: Vector
     """(outcome - centre) / sd, without the sign. NaN if unavailable or never observed."""
 
 
+def new_environment(outcomes: Floats, **given: Any) -> Environment:
+    """An environment with nothing decided yet. By default no decision bears on a later one."""
+    actions, size = outcomes.shape[1:]
+    plain = {
+        "decision": np.ones(size, np.int64),
+        "answered": np.ones((actions, size), dtype=bool),
+        "tolerance": np.ones(size),
+        "pause": np.zeros(size, np.int64),
+        "available": np.ones(size, dtype=bool),
+        "action": np.zeros(size, np.int8),
+        "probability": np.full((size, actions), np.nan),
+        **{name: np.full(size, np.nan) for name in ("dose", "outcome", "reward")},
+    }
+    return Environment(outcomes=outcomes, **plain | given)
+
+
 @compiled(inner=True)
-def decide(trial: Environment, row: int, chances: Floats) -> None:
+def decide(trial: Environment, row: int, chances: Vector) -> None:
     """Draw a row's action, and work out what follows from it. Take each person's rows in order."""
     action = 0
     if trial.available[row]:
@@ -88,7 +114,7 @@ def decide(trial: Environment, row: int, chances: Floats) -> None:
 
 
 @compiled()
-def decide_all(trial: Environment, chances: Floats) -> None:
+def decide_all(trial: Environment, chances: Vector) -> None:
     """Decide every row with the same chance of each action."""
     for row in range(len(trial.coin)):
         decide(trial, row, chances)

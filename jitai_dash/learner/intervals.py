@@ -19,6 +19,7 @@ from jitai_dash.inference.intervals import summarise
 from jitai_dash.inference.sample import Sample
 from jitai_dash.inference.sandwich import clustering
 from jitai_dash.learner.actor_critic.intervals import theta_influence, widened
+from jitai_dash.learner.actor_critic.kernels.actor import Actor
 from jitai_dash.learner.model import parameter_names
 from jitai_dash.learner.policies import Policies, Policy, final_policies
 from jitai_dash.learner.refit import Refit
@@ -88,7 +89,7 @@ def _one(
     if not policy.mu:
         found = estimates(beta, clustered(on_beta), model.theta_terms)
         return replace(policy, advantage_intervals=tuple(found)), True
-    problem = x, g, training.sign, settings.penalty
+    problem = Actor(x, g, training.sign, settings.penalty)
     theta, proven, on_theta = theta_influence(problem, beta, on_beta)
     on_beta, on_theta = clustered(on_beta), clustered(on_theta)
     intervals = estimates(theta.ravel(), on_theta, model.theta_terms)

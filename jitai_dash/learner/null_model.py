@@ -10,7 +10,8 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from jitai_dash.core.arrays import Floats, Ints
-from jitai_dash.learner.protocol import Fit, Learner
+from jitai_dash.learner.environment import Schedule, new_environment
+from jitai_dash.learner.protocol import Fit, Learner, Pace
 from jitai_dash.learner.refit import Refit
 from jitai_dash.learner.settings import current_on_same_rows
 from jitai_dash.learner.solving import ridge
@@ -24,9 +25,9 @@ RerunMethod: TypeAlias = Literal["learner", "fixed probabilities", "weighted res
 class Deployment:
     """The learner that the trial ran, on the rows of a refit whose settings may be others."""
 
-    learner: Learner
+    refit: Refit
     training: Training
-    known: Ints
+    schedule: Schedule
     places: Ints
     """Where each of its rows stands among the refit's."""
 
@@ -43,13 +44,25 @@ class Deployment:
                 return None
         training = ran.training.in_study_order()
         known = known_spans(training, ran.settings, training.rows)[1]
-        return cls(ran.learner, training, known, np.searchsorted(rows, training.rows))
+        order = np.arange(len(rows))
+        schedule = Schedule(order, training.bounds, order, np.append(known, len(rows)))
+        return cls(ran, training, schedule, np.searchsorted(rows, training.rows))
 
     def redraw(self, outcomes: Floats, uniforms: Floats) -> tuple[Ints, Floats]:
         """Each row's action and chance, given each action's outcome in the logged units."""
-        own = self.training.model.scaled(outcomes.take(self.places, axis=1))
-        action, chance = self.learner.redraw(self.training, self.known, own, uniforms)
-        action[self.places], chance[self.places] = action.copy(), chance.copy()
+        training, (lowest, highest) = self.training, self.refit.settings.limits
+        own = training.model.scaled(outcomes.take(self.places, axis=1))
+        rule = {
+            "sign": training.sign,
+            "lowest": lowest,
+            "highest": highest,
+            "centre": 0.0,
+            "sd": 1.0,
+        }
+        trial = new_environment(own[None], x=training.x, g=training.g, coin=uniforms, **rule)
+        self.refit.learner.simulate(trial, self.schedule, Pace(threads=1, linear=True))
+        action, chance = np.empty_like(self.places), np.empty_like(uniforms)
+        action[self.places], chance[self.places] = trial.action, trial.probability[:, 1]
         return action, chance
 
 

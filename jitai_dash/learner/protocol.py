@@ -5,15 +5,13 @@ the rows that one of them has learned from. Feature matrices are terms by rows.
 """
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Literal, Protocol, TypeAlias
+from typing import Literal, NamedTuple, Protocol, TypeAlias
 
 from jitai_dash.core.arrays import Bools, Floats, Ints
 from jitai_dash.core.learner import Limits
 from jitai_dash.core.work import Progress
+from jitai_dash.learner.environment import Environment, Schedule
 from jitai_dash.learner.training import Spans, Training
-
-if TYPE_CHECKING:
-    from jitai_dash.learner.environment import Environment, Schedule
 
 Lean: TypeAlias = Literal["probability", "advantage"]
 Parameters: TypeAlias = dict[str, Floats]
@@ -47,26 +45,18 @@ class Fit(Protocol):
         """
 
 
-class Sampler(Protocol):
-    """The part of a learner that the simulator needs."""
+class Pace(NamedTuple):
+    """How a simulation is run."""
 
-    def simulate(
-        self,
-        environment: "Environment",
-        schedule: "Schedule",
-        *,
-        marks: Sequence[int] = (),
-        progress: Progress | None = None,
-        threads: int | None = None,
-    ) -> Parameters:
-        """Makes every decision of a simulated trial.
-
-        Returns each learner's parameters after each of `marks`, which are rising numbers of
-        decisions, with the marks as the second axis.
-        """
+    marks: Sequence[int] = ()
+    """Rising numbers of decisions, after which to note the parameters."""
+    progress: Progress | None = None
+    threads: int | None = None
+    linear: bool = False
+    """Its time must be linear in the rows, as in `follow`: a noise test makes hundreds."""
 
 
-class Learner(Sampler, Protocol):
+class Learner(Protocol):
     """A contextual bandit with given settings. It holds no state of its own."""
 
     @property
@@ -93,13 +83,10 @@ class Learner(Sampler, Protocol):
     def follow(self, training: Training, spans: Spans, g: Floats) -> Floats:
         """As `replay`, for every row and in linear time. To do so it may lag a little behind."""
 
-    def redraw(
-        self, training: Training, known: Ints, outcomes: Floats, uniforms: Floats
-    ) -> tuple[Ints, Floats]:
-        """A rerun in the logged contexts: each row's action, and its first treatment's chance.
+    def simulate(self, environment: Environment, schedule: Schedule, pace: Pace) -> Parameters:
+        """Makes every decision of a simulated trial, or of a rerun in the logged contexts.
 
-        It is given each action's outcome in each row, and row i knows its learner's rows before
-        known[i]. A noise test makes hundreds, so its time must be linear in the rows.
+        Returns each learner's parameters, with the marks as the second axis.
         """
 
     def without_prior(self) -> Sequence["Learner"]:

@@ -1,4 +1,4 @@
-"""Runs a compiled loop over many spans of rows, on all cores. Loads numba late."""
+"""Runs a compiled loop over many spans of rows, on all cores."""
 
 from collections.abc import Callable
 from itertools import pairwise
@@ -7,6 +7,10 @@ import numpy as np
 
 from jitai_dash.core.arrays import Floats, Ints
 from jitai_dash.core.work import run_all
+from jitai_dash.learner.kernels.compiler import (
+    native,
+)
+from jitai_dash.learner.kernels.ridge import fit_ridges
 
 _ROWS_WORTH_A_THREAD = 400_000
 
@@ -15,13 +19,11 @@ def ridge(
     x: Floats, action: Ints, outcome: Floats, actions: int, starts: Ints, stops: Ints
 ) -> Floats:
     """The ridge regression of each span: spans by actions by terms."""
-    from jitai_dash.learner.kernels.ridge import fit_ridges
-
     mu = np.empty((len(starts), actions, len(x)))
     # A span that goes on from the one before costs only its new rows.
     fresh = np.append(True, starts[1:] != starts[:-1])
     work = np.where(fresh, stops - starts, 0)
-    share(lambda at: fit_ridges(x, action, outcome, starts[at], stops[at], mu[at]), work)
+    share(lambda at: native(fit_ridges)(x, action, outcome, starts[at], stops[at], mu[at]), work)
     return mu
 
 

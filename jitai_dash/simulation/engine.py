@@ -3,20 +3,23 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from jitai_dash.core.arrays import Categories, Floats, run_bounds, sum_before
 from jitai_dash.core.work import Progress
+from jitai_dash.learner.environment import Environment, Schedule, decide_all
+from jitai_dash.learner.kernels.compiler import (
+    native,
+)
+from jitai_dash.learner.kinds import LEARNERS
+from jitai_dash.learner.protocol import Pace
 from jitai_dash.simulation.limits import check_seed, check_size
 from jitai_dash.simulation.potential import Potential, Seed, draw_potential
 from jitai_dash.simulation.presets import make_scenario
 from jitai_dash.simulation.scenario import Scenario
+from jitai_dash.simulation.schedule import make_schedule, versions
 from jitai_dash.simulation.simulated import Simulated
-
-if TYPE_CHECKING:
-    from jitai_dash.learner.environment import Environment, Schedule
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,8 +32,8 @@ class Realisation:
     scenario: Scenario
     seed: Seed
     potential: Potential
-    schedule: "Schedule"
-    decided: "Environment"
+    schedule: Schedule
+    decided: Environment
     parameters: dict[str, Floats]
     """The learners' parameters at the marks."""
 
@@ -88,8 +91,6 @@ class Realisation:
         return trial.take(sum_before(left, run_bounds(potential.participant)) == 0)
 
     def _policy_ids(self) -> Categories:
-        from jitai_dash.simulation.schedule import versions
-
         version = versions(self.schedule) * (self.scenario.sampler != "fixed")
         return Categories(version, tuple(f"v{n}" for n in range(1, version.max() + 2)))
 
@@ -113,19 +114,13 @@ def run_trial(
     marks: Sequence[int] = (),
 ) -> Realisation:
     """Runs one trial, and notes the learners' parameters after each of `marks` decisions."""
-    from jitai_dash.learner.environment import decide_all
-    from jitai_dash.learner.kinds import LEARNERS
-    from jitai_dash.simulation.schedule import make_schedule
-
     check_size(scenario)
     check_seed(seed)
     potential, trial = draw_potential(scenario, seed)
     schedule, parameters = make_schedule(scenario, potential, trial), {}
     if scenario.sampler == "fixed":
-        decide_all(trial, np.array(scenario.fixed_probabilities))
+        native(decide_all)(trial, np.array(scenario.fixed_probabilities))
     else:
         sampler = LEARNERS[scenario.sampler](scenario.spec.learner)
-        parameters = sampler.simulate(
-            trial, schedule, marks=marks, progress=progress, threads=threads
-        )
+        parameters = sampler.simulate(trial, schedule, Pace(marks, progress, threads))
     return Realisation(scenario, seed, potential, schedule, trial, parameters)

@@ -9,6 +9,7 @@ from jitai_dash.core.arrays import Floats
 from jitai_dash.core.results import Result, Row, plain
 from jitai_dash.core.section import Names
 from jitai_dash.core.work import Progress
+from jitai_dash.learner.actor_critic.kernels.actor import best_policy
 from jitai_dash.simulation.engine import Realisation, run_trial
 from jitai_dash.simulation.limits import check_runs
 from jitai_dash.simulation.population import population
@@ -56,8 +57,6 @@ def learning_curves(
     scenario: Scenario, runs: int, seed: int, progress: Progress | None
 ) -> Learning:
     """Follows `runs` participants, each with their own actor-critic, whatever the sampler."""
-    from jitai_dash.learner.actor_critic.kernels.actor import best_policy
-
     check_runs(runs)
     scenario = scenario.changed(
         participants=runs, actions=2, sampler="actor-critic", pooling="participant", dropout=0

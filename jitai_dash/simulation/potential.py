@@ -5,7 +5,7 @@ given one seed meet the same participants.
 """
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.random import Generator
@@ -15,10 +15,8 @@ from scipy.special import expit, ndtr, ndtri
 from jitai_dash.core.arrays import Bools, Column, Floats, Ints
 from jitai_dash.core.days import DAY
 from jitai_dash.core.errors import SpecError
+from jitai_dash.learner.environment import Environment, new_environment
 from jitai_dash.simulation.scenario import Scenario
-
-if TYPE_CHECKING:
-    from jitai_dash.learner.environment import Environment
 
 Seed: TypeAlias = int | tuple[int, int]
 """An experiment pairs its own seed with the number of a repetition."""
@@ -47,10 +45,8 @@ class Potential:
     """Whether a treatment here would make the participant drop out."""
 
 
-def draw_potential(scenario: Scenario, seed: Seed) -> tuple[Potential, "Environment"]:
+def draw_potential(scenario: Scenario, seed: Seed) -> tuple[Potential, Environment]:
     """What only the simulator knows, and the environment in which a sampler will decide."""
-    from jitai_dash.learner.environment import Environment
-
     people, clock, contexts, noise, coins, habits = np.random.default_rng(seed).spawn(6)
     shape = (scenario.participants, scenario.decisions)
     stays = _stays(scenario, people)
@@ -59,7 +55,7 @@ def draw_potential(scenario: Scenario, seed: Seed) -> tuple[Potential, "Environm
         whole = np.broadcast_to(values, shape)
         return whole[stays] if scenario.dropout else whole.reshape(-1)
 
-    decision = logged(np.arange(1, shape[1] + 1))
+    decision = logged(np.arange(1, shape[1] + 1)).copy()
     size = len(decision)
     level, response = people.standard_normal((2, shape[0], 1))
     level = scenario.baseline_sd * level
@@ -88,25 +84,21 @@ def draw_potential(scenario: Scenario, seed: Seed) -> tuple[Potential, "Environm
     leaves = _happens(habits, scenario.treatment_dropout, size)
     remaining = stays.sum(axis=1)[participant] - decision
     lowest, highest = scenario.limits or _NEVER_CERTAIN
-    dose, outcome, reward = (np.full(size, np.nan) for _ in range(3))
-    return Potential(participant, moments, context, x, arrival, means, leaves), Environment(
-        x=x.T[: None if scenario.use_context else 1],
+    seen = x.T[: None if scenario.use_context else 1]
+    return Potential(participant, moments, context, x, arrival, means, leaves), new_environment(
+        outcomes,
+        x=seen,
+        g=seen,
         sign=float(scenario.spec.design.sign),
         lowest=lowest,
         highest=highest,
         decision=decision,
         coin=coins.random(size),
-        outcomes=outcomes,
         answered=answered,
         tolerance=tolerance,
         pause=np.where(leaves, remaining, np.minimum(remaining, scenario.rest)),
         **dict(scenario.outcome_scale),
         available=~_happens(coins, 1 - scenario.availability, size),
-        action=np.zeros(size, np.int8),
-        probability=np.full((size, scenario.actions), np.nan),
-        dose=dose,
-        outcome=outcome,
-        reward=reward,
     )
 
 

@@ -14,6 +14,7 @@ from benchmarks.policy_checks import hard_objective, loss, optimum, shortfalls
 from jitai_dash.learner import solving
 from jitai_dash.learner.actor_critic.kernels import actor
 from jitai_dash.learner.actor_critic.kernels.objective import objective
+from jitai_dash.learner.kernels.compiler import native
 from jitai_dash.learner.kernels.decisions import clip_to_limits, draw_action
 from tests.support import ROOT
 
@@ -131,7 +132,7 @@ def test_a_term_in_huge_units_is_all_but_unpenalised(unit):
 )
 def test_clipping_by_hand(chances, limits, expected):
     chances = np.array(chances)
-    clip_to_limits(chances, *limits)
+    native(clip_to_limits)(chances, *limits)
     assert chances == pytest.approx(expected)
 
 
@@ -141,7 +142,7 @@ def test_clipping_rescales_the_actions_that_are_free(seed, actions, low, high):
     limits = 0.99 * low / actions, (1.01 + high * (actions - 1.01)) / actions
     shift = optimize.brentq(lambda s: np.clip(raw * np.exp(s), *limits).sum() - 1, -99, 99)
     clipped = raw.copy()
-    clip_to_limits(clipped, *limits)
+    native(clip_to_limits)(clipped, *limits)
     assert clipped == pytest.approx(np.clip(raw * np.exp(shift), *limits), abs=1e-9)
 
 
@@ -155,7 +156,8 @@ def test_kernels_compile_where_nothing_can_be_written(tmp_path):
     # Files where the folders should be stop even root from writing.
     blocked = tmp_path / "jitai_dash/learner/kernels/__pycache__"
     blocked.touch()
-    code = "from jitai_dash.learner.kernels.ridge import *; print(new_ridge(1).trace())"
+    code = "from jitai_dash.learner.kernels.ridge import *\n"
+    code += "from jitai_dash.learner.kernels.compiler import *; print(native(new_ridge)(1).trace())"
     environment = {**os.environ, "XDG_CACHE_HOME": str(blocked), "NUMBA_CACHE_DIR": ""}
     printed = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, env=environment)
     assert float(printed) == 2
@@ -167,6 +169,7 @@ def test_a_kernel_is_compiled_again_when_one_that_it_calls_has_changed(tmp_path)
     kernel = "from .compiler import compiled\n{}\n@compiled()\ndef {}():\n    return {}\n"
     (folder / "outer.py").write_text(kernel.format("from .inner import inner", "outer", "inner()"))
     code = "from jitai_dash.learner.kernels.outer import outer\n"
+    code += "from jitai_dash.learner.kernels.compiler import native; outer = native(outer)\n"
     code += "print(outer(), len(outer.stats.cache_hits))"
     for value in (1, 1, 22):
         (folder / "inner.py").write_text(kernel.format("", "inner", value))

@@ -49,10 +49,10 @@ class Probit:
 
     follow = replay
 
-    def redraw(self, training, known, outcomes, uniforms):
-        spans = (slice(*ends) for ends in pairwise(training.bounds))
-        runs = [live(training.x[:, at], outcomes[:, at], uniforms[at]) for at in spans]
-        return tuple(np.concatenate([run[part] for run in runs]) for part in (1, 0))
+    def simulate(self, trial, schedule, pace):
+        for at in (slice(*ends) for ends in pairwise(schedule.bounds)):
+            run = live(trial.x[:, at], trial.outcomes[0, :, at], trial.coin[at])
+            trial.probability[at, 1], trial.action[at] = run[:2]
 
 
 def live(x, outcomes, uniforms):

@@ -1,34 +1,42 @@
 """The actor-critic contextual bandit of Lei, Tewari and Murphy, as a `Learner`."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from jitai_dash.core.arrays import Bools, Floats, Ints, run_bounds
 from jitai_dash.core.learner import NO_LIMITS, LearnerSettings, Limits
 from jitai_dash.core.work import Progress, run_all
-from jitai_dash.learner.protocol import Lean, Parameters
+from jitai_dash.learner.actor_critic.kernels.actor import Actor, fit_actors
+from jitai_dash.learner.actor_critic.kernels.policy import fill_chances
+from jitai_dash.learner.actor_critic.kernels.simulate import run_learners
+from jitai_dash.learner.environment import Environment, Schedule
+from jitai_dash.learner.kernels.compiler import Flags as Flags
+from jitai_dash.learner.kernels.compiler import Integers as Integers
+from jitai_dash.learner.kernels.compiler import Matrix as Matrix
+from jitai_dash.learner.kernels.compiler import Stack as Stack
+from jitai_dash.learner.kernels.compiler import Stacks as Stacks
+from jitai_dash.learner.kernels.compiler import Vector as Vector
+from jitai_dash.learner.kernels.compiler import compiled as compiled
+from jitai_dash.learner.kernels.compiler import native
+from jitai_dash.learner.protocol import Lean, Pace, Parameters
 from jitai_dash.learner.solving import share
 from jitai_dash.learner.training import Spans, Training
 
-if TYPE_CHECKING:
-    from jitai_dash.learner.environment import Environment, Schedule
-
 _FIRST_STAGE = 500
+_ROWS_A_JOB = 2000
 _GROWTH = 1.05
 
 
 def softmax(g: Floats, theta: Floats, bounds: Ints, limits: Limits) -> Floats:
     """Rows by actions: the policy theta[i], in the contexts from bounds[i] up to the next."""
-    from jitai_dash.learner.actor_critic.kernels.policy import fill_chances
-
     found = np.empty((g.shape[1], theta.shape[1] + 1))
     share(
-        lambda at: fill_chances(g, theta[at], bounds[at.start : at.stop + 1], *limits, found),
+        lambda at: native(fill_chances)(
+            g, theta[at], bounds[at.start : at.stop + 1], *limits, found
+        ),
         np.diff(bounds),
     )
     return found
@@ -63,20 +71,19 @@ class ActorCriticLearner:
     def fit(
         self, training: Training, spans: Spans | None = None, advantage: Floats | None = None
     ) -> SoftmaxFit:
-        from jitai_dash.learner.actor_critic.kernels.actor import fit_actors
-
         mu = training.mu if spans is None else training.ridge(spans)
         if advantage is not None:
             mu = np.concatenate([mu[:, :1], advantage], axis=1)
         starts, stops = spans or training.spans
         initial = training.model.initial(self.settings.initial_policy)
         theta, proven = np.empty((len(mu), *initial.shape)), np.empty(len(mu), dtype=bool)
-        x, g, sign, penalty = training.x, training.g, training.sign, self.settings.penalty
-
-        def solve(at: slice) -> None:
-            fit_actors(x, g, starts[at], stops[at], mu[at], sign, penalty, theta[at], proven[at])
-
-        share(solve, stops - starts + 300)
+        actor = Actor(training.x, training.g, training.sign, self.settings.penalty)
+        share(
+            lambda at: native(fit_actors)(
+                actor, starts[at], stops[at], mu[at], theta[at], proven[at]
+            ),
+            stops - starts + 300,
+        )
         theta[starts == stops] = initial
         return SoftmaxFit({"theta": theta, "mu": mu}, proven)
 
@@ -104,47 +111,29 @@ class ActorCriticLearner:
         fresh = (np.diff(starts, prepend=-1) != 0) | (np.diff(stage, prepend=-1) != 0)
         return self.replay(training, (starts, stops[fresh][np.cumsum(fresh) - 1]), g, None)
 
-    def redraw(
-        self, training: Training, known: Ints, outcomes: Floats, uniforms: Floats
-    ) -> tuple[Ints, Floats]:
-        from jitai_dash.learner.actor_critic.kernels.relearn import relearn
-
-        settings = self.settings
-        drawn = np.empty(len(uniforms), dtype=np.int64), np.empty(len(uniforms))
-        logged = training.x, training.g, training.bounds, known, outcomes, uniforms
-        initial = training.model.initial(settings.initial_policy)
-        relearn(*logged, initial, training.sign, settings.penalty, settings.limits, *drawn)
-        return drawn
-
     def without_prior(self) -> list["ActorCriticLearner"]:
         informed = any(self.settings.initial_policy or ())
         return [ActorCriticLearner(self.settings.without("initial_policy"))] * informed
 
-    def simulate(
-        self,
-        environment: "Environment",
-        schedule: "Schedule",
-        *,
-        marks: Sequence[int] = (),
-        progress: Progress | None = None,
-        threads: int | None = None,
-    ) -> Parameters:
+    def simulate(self, environment: Environment, schedule: Schedule, pace: Pace) -> Parameters:
         """Runs the learners in stages, so that even a single long one can be cancelled."""
-        from jitai_dash.learner.actor_critic.kernels.simulate import run_learner
-
-        sizes, terms = np.diff(schedule.bounds), len(environment.x)
-        shape, actions = (len(sizes), len(marks) + 1), len(environment.answered)
-        mu, theta = np.zeros((*shape, actions, terms)), np.zeros((*shape, actions - 1, terms))
-        seen, noted = np.empty((terms, len(schedule.arrivals))), np.array(marks, dtype=np.int64)
-        run = partial(
-            run_learner, environment, schedule, self.settings.penalty, seen, noted, mu, theta
+        sizes, actions = np.diff(schedule.bounds), len(environment.answered)
+        x, g = (
+            np.empty((len(own), len(schedule.arrivals))) for own in (environment.x, environment.g)
         )
+        shape, marks = (len(sizes), len(pace.marks) + 1), np.array(pace.marks, dtype=np.int64)
+        mu, theta = np.zeros((*shape, actions, len(x))), np.zeros((*shape, actions - 1, len(g)))
+        theta.reshape(*shape, -1)[:] = self.settings.initial_policy or 0
+        seen, growth = Actor(x, g, environment.sign, self.settings.penalty), _GROWTH * pace.linear
+        run = partial(native(run_learners), environment, schedule, seen, growth, marks, mu, theta)
         # Each decision revisits all the earlier ones, so stages of equal work shorten like 1 / √k.
-        stages = int(np.ceil((sizes.max() / _FIRST_STAGE) ** 2))
-        edges = (_FIRST_STAGE * np.sqrt(np.arange(stages + 1))).round().astype(int).tolist()
+        step = sizes.max() if pace.linear else _FIRST_STAGE
+        stages = int(np.ceil((sizes.max() / step) ** 2))
+        edges = (step * np.sqrt(np.arange(stages + 1))).round().astype(int).tolist()
         for stage, ends in enumerate(pairwise(edges)):
-            told = progress and partial(_in_stage, progress, stage, stages)
-            run_all(run, [(learner, *ends) for learner in range(len(sizes))], told, threads)
+            told = pace.progress and partial(_in_stage, pace.progress, stage, stages)
+            jobs = [np.array([*learners, *ends]) for learners in schedule.batches(_ROWS_A_JOB)]
+            run_all(run, jobs, told, pace.threads)
         return {"theta": theta[:, :-1], "mu": mu[:, :-1]}
 
 

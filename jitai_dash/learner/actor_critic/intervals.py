@@ -1,7 +1,6 @@
 """Carries the uncertainty of an advantage through the actor's first-order condition, to θ."""
 
 from dataclasses import replace
-from typing import TypeAlias
 
 import numpy as np
 
@@ -9,9 +8,8 @@ from jitai_dash.core.arrays import Floats
 from jitai_dash.core.learner import NO_LIMITS
 from jitai_dash.core.results import Estimate
 from jitai_dash.learner.actor_critic import softmax
-
-ActorProblem: TypeAlias = tuple[Floats, Floats, float, float]
-"""x, g, the outcome's sign and the penalty."""
+from jitai_dash.learner.actor_critic.kernels.actor import Actor, best_policy
+from jitai_dash.learner.actor_critic.kernels.objective import objective
 
 _NONLINEAR = 0.08
 """With three or more actions and the intercept's standard error above this, the linear intervals
@@ -19,7 +17,7 @@ cover as little as 88%. They are then widened to take in the actor's own answer 
 
 
 def widened(
-    problem: ActorProblem, beta: Floats, linear: list[Estimate], on_beta: Floats, on_theta: Floats
+    problem: Actor, beta: Floats, linear: list[Estimate], on_beta: Floats, on_theta: Floats
 ) -> list[Estimate]:
     """The intervals of θ, widened where the actor is too far from linear."""
     if len(beta) == len(problem[0]) or (linear[0].std_error or 0) <= _NONLINEAR:
@@ -34,24 +32,18 @@ def widened(
     return intervals
 
 
-def _actor(problem: ActorProblem, beta: Floats) -> tuple[Floats, Floats, bool]:
+def _actor(problem: Actor, beta: Floats) -> tuple[Floats, Floats, bool]:
     """The advantage that `beta` gives, its θ, and whether that is certified."""
-    from jitai_dash.learner.actor_critic.kernels.actor import best_policy
-
     x, g, sign, penalty = problem
     advantage = sign * beta.reshape(-1, len(x)) @ x
     return advantage, *best_policy(advantage, g, penalty)
 
 
-def theta_influence(
-    problem: ActorProblem, beta: Floats, on_beta: Floats
-) -> tuple[Floats, bool, Floats]:
+def theta_influence(problem: Actor, beta: Floats, on_beta: Floats) -> tuple[Floats, bool, Floats]:
     """θ for the advantage that `beta` gives, whether it is certified, and each row's influence.
 
     A row's gradient in the logits is π_k (Δ_k - Σ π Δ), and its derivative in Δ is diag(π) - π πᵀ.
     """
-    from jitai_dash.learner.actor_critic.kernels.objective import objective
-
     x, g, sign, penalty = problem
     size = x.shape[1]
     advantage, theta, proven = _actor(problem, beta)

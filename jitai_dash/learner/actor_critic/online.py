@@ -7,9 +7,12 @@ import numpy as np
 
 from jitai_dash.core.arrays import Floats
 from jitai_dash.core.errors import SpecError
-from jitai_dash.learner.actor_critic.kernels.actor import solve_actor
+from jitai_dash.learner.actor_critic.kernels.actor import Actor, solve_actor
 from jitai_dash.learner.actor_critic.kernels.policy import policy_chances
 from jitai_dash.learner.exported import JsonSource, PolicyFile, read_json
+from jitai_dash.learner.kernels.compiler import (
+    native,
+)
 from jitai_dash.learner.kernels.ridge import new_ridge, solve_ridge, update_ridge
 from jitai_dash.learner.live import Decision, LiveLearner, LiveState, Observation, observation
 
@@ -78,7 +81,7 @@ class ActorCritic(LiveLearner[_State]):
         self._x, self._g = np.empty((self._mu.shape[1], 64)), np.empty((self._theta.shape[1], 64))
         self._learned: list[tuple[int, float]] = []
         self.mu_terms, self.theta_terms = model.mu_terms, model.theta_terms
-        self.certified = True
+        self.certified, self._solve = True, native(solve_actor)
 
     @classmethod
     def from_policy(cls, source: JsonSource, seed: int | None = None) -> "ActorCritic":
@@ -108,11 +111,9 @@ class ActorCritic(LiveLearner[_State]):
 
     def _update(self, made: Decision, x: Floats, g: Floats, reward: float) -> None:
         self._learn(x, g, made.action, reward)
-        solve_ridge(self._critic, self._mu)
-        penalty = self._settings.penalty
-        self.certified = solve_actor(
-            self._x, self._g, 0, self.updates, self._mu, self._sign, penalty, self._theta
-        )
+        native(solve_ridge)(self._critic, self._mu)
+        actor = Actor(self._x, self._g, self._sign, self._settings.penalty)
+        self.certified = self._solve(actor, 0, self.updates, self._mu, self._theta)
 
     def _stored(self) -> dict[str, Any]:
         learned = [
@@ -125,12 +126,12 @@ class ActorCritic(LiveLearner[_State]):
     def _resume(self, state: _State) -> None:
         for seen, reward in state.learned:
             self._learn(*self._arrays(seen), seen.action, reward)
-        solve_ridge(self._critic, self._mu)
+        native(solve_ridge)(self._critic, self._mu)
         self._theta, self.certified = self._model.initial(state.theta), state.certified
 
     def _chances(self, g: Floats) -> Floats:
         chances = np.empty(len(self._mu))
-        policy_chances(g, 0, self._theta, *self._settings.limits, chances)
+        native(policy_chances)(g, 0, self._theta, *self._settings.limits, chances)
         return chances
 
     def _learn(self, x: Floats, g: Floats, action: int, reward: float) -> None:
@@ -138,5 +139,5 @@ class ActorCritic(LiveLearner[_State]):
         if row == self._x.shape[1]:
             self._x, self._g = (np.hstack([part, part]) for part in (self._x, self._g))
         self._x[:, row : row + 1], self._g[:, row : row + 1] = x, g
-        update_ridge(self._critic, self._x, row, action, reward)
+        native(update_ridge)(self._critic, self._x, row, action, reward)
         self._learned.append((action, reward))

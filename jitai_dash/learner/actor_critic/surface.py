@@ -9,6 +9,7 @@ from jitai_dash.core.errors import NotEstimable, SpecError, suggest
 from jitai_dash.core.learner import LearnerSettings
 from jitai_dash.core.results import INTERNAL, Result, Row
 from jitai_dash.core.section import Names
+from jitai_dash.learner.actor_critic.kernels.objective import objective
 from jitai_dash.learner.curves import sample_places
 from jitai_dash.learner.model import parameter_label, parameter_names, parameter_title
 from jitai_dash.learner.refit import Refit
@@ -44,8 +45,6 @@ class Surface(Result):
 
 
 def objective_surface(refit: Refit, across: str | None = None, up: str | None = None) -> Surface:
-    from jitai_dash.learner.actor_critic.kernels.objective import objective
-
     refit.require_kind("actor-critic", "an objective")
     training, learner = refit.training, refit.only_learner()
     actions = training.model.actions

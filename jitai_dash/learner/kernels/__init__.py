@@ -1,4 +1,4 @@
-"""The compiled loops that all learners share. Importing any of them loads numba.
+"""The loops that all learners share, and what compiles them.
 
 Feature matrices are terms by rows and C-contiguous, so that loops over rows vectorise.
 """

@@ -1,11 +1,10 @@
 """Holds the actions' probabilities within limits, and draws an action from them."""
 
-from jitai_dash.core.arrays import Floats
-from jitai_dash.learner.kernels.compiler import VECTOR, compiled
+from jitai_dash.learner.kernels.compiler import Vector, compiled
 
 
-@compiled(f"void({VECTOR}, float64, float64)")
-def clip_to_limits(chances: Floats, lower: float, upper: float) -> None:
+@compiled()
+def clip_to_limits(chances: Vector, lower: float, upper: float) -> None:
     """With two actions the limits bound the chance of treatment; with more, that of every action.
 
     Actions that stay inside the limits keep their ratios (Bitran and Hax, 1981). The limits must
@@ -36,8 +35,8 @@ def clip_to_limits(chances: Floats, lower: float, upper: float) -> None:
                 chances[k], held = lower if short >= over else upper, held | 1 << k
 
 
-@compiled(f"int64({VECTOR}, float64)")
-def draw_action(chances: Floats, uniform: float) -> int:
+@compiled()
+def draw_action(chances: Vector, uniform: float) -> int:
     """The action on which a uniform number falls. With two, treatment if it is below p."""
     for action in range(len(chances) - 1, 0, -1):
         uniform -= chances[action]

@@ -6,11 +6,17 @@ B = I + Σ f fᵀ is held as Uᵀ D U and updated by Givens rotations without sq
 
 import numpy as np
 
-from jitai_dash.core.arrays import Floats, Ints
-from jitai_dash.learner.kernels.compiler import INTEGERS, MATRIX, STACK, VECTOR, compiled
+from jitai_dash.core.arrays import Floats
+from jitai_dash.learner.kernels.compiler import (
+    Integers,
+    Matrix,
+    Stack,
+    Vector,
+    compiled,
+)
 
 
-@compiled(f"{MATRIX}(int64)")
+@compiled()
 def new_ridge(size: int) -> Floats:
     """The state before any data, for `size` = actions × reward terms coefficients.
 
@@ -23,8 +29,8 @@ def new_ridge(size: int) -> Floats:
     return state
 
 
-@compiled(f"void({MATRIX}, float64)")
-def absorb(state: Floats, weight: float) -> None:
+@compiled()
+def absorb(state: Matrix, weight: float) -> None:
     """Take in the terms and the outcome that stand in the last row."""
     size = len(state) - 1
     for i in range(size):
@@ -41,8 +47,8 @@ def absorb(state: Floats, weight: float) -> None:
             state[i, j] = keep * state[i, j] + take * value
 
 
-@compiled(f"void({MATRIX}, {MATRIX}, int64, int64, float64)")
-def update_ridge(state: Floats, x: Floats, row: int, action: int, outcome: float) -> None:
+@compiled()
+def update_ridge(state: Matrix, x: Matrix, row: int, action: int, outcome: float) -> None:
     size, terms = len(state) - 1, len(x)
     for j in range(terms, size):
         state[size, j] = 0.0
@@ -52,8 +58,8 @@ def update_ridge(state: Floats, x: Floats, row: int, action: int, outcome: float
     absorb(state, 1.0)
 
 
-@compiled(f"void({MATRIX}, {MATRIX})")
-def solve_ridge(state: Floats, mu: Floats) -> None:
+@compiled()
+def solve_ridge(state: Matrix, mu: Matrix) -> None:
     """Write μ = B⁻¹ b into `mu`."""
     size, terms = len(state) - 1, mu.shape[1]
     for i in range(size - 1, -1, -1):
@@ -63,9 +69,9 @@ def solve_ridge(state: Floats, mu: Floats) -> None:
         state[size, i] = mu[i // terms, i % terms] = value
 
 
-@compiled(f"void({MATRIX}, {INTEGERS}, {VECTOR}, {INTEGERS}, {INTEGERS}, {STACK})")
+@compiled()
 def fit_ridges(
-    x: Floats, action: Ints, outcome: Floats, starts: Ints, stops: Ints, mu: Floats
+    x: Matrix, action: Integers, outcome: Vector, starts: Integers, stops: Integers, mu: Stack
 ) -> None:
     """Write each span's μ. Spans with one start are one learner at growing sizes."""
     size = mu.shape[1] * mu.shape[2]

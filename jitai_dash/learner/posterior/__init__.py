@@ -1,34 +1,37 @@
 """Bayesian linear posterior (Thompson) sampling, as a `Learner`."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from jitai_dash.core.arrays import Bools, Floats, Ints
 from jitai_dash.core.features import FeatureMap
 from jitai_dash.core.learner import UNIT_PRIOR, LearnerSettings, Limits
-from jitai_dash.core.work import Progress, run_all
+from jitai_dash.core.work import Progress as Progress
+from jitai_dash.core.work import run_all
+from jitai_dash.learner.environment import Environment, Schedule
+from jitai_dash.learner.kernels.compiler import Flags as Flags
+from jitai_dash.learner.kernels.compiler import Integers as Integers
+from jitai_dash.learner.kernels.compiler import Matrix as Matrix
+from jitai_dash.learner.kernels.compiler import Stack as Stack
+from jitai_dash.learner.kernels.compiler import Stacks as Stacks
+from jitai_dash.learner.kernels.compiler import Vector as Vector
+from jitai_dash.learner.kernels.compiler import compiled as compiled
+from jitai_dash.learner.kernels.compiler import native
 from jitai_dash.learner.model import Model
+from jitai_dash.learner.posterior.kernels import Rows, Rule, fill_chances, run_learners, walk
 from jitai_dash.learner.posterior.prior import prior_state
-from jitai_dash.learner.protocol import Lean, Parameters
+from jitai_dash.learner.protocol import Lean, Pace, Parameters
 from jitai_dash.learner.solving import share
 from jitai_dash.learner.training import Spans, Training
-
-if TYPE_CHECKING:
-    from jitai_dash.learner.environment import Environment, Schedule
-    from jitai_dash.learner.posterior.kernels import Rule
 
 _ROWS_A_JOB = 200_000
 _FLAT = 1e4
 
 
-def rule_of(settings: LearnerSettings, sign: float) -> "Rule":
-    from jitai_dash.learner.posterior.kernels import Rule
-
+def rule_of(settings: LearnerSettings, sign: float) -> Rule:
     smooth = settings.smoothing
     shape = (smooth.steepness, math.log(smooth.offset)) if smooth else (0.0, 0.0)
     lowest, highest = map(float, settings.limits)
@@ -70,7 +73,7 @@ class PosteriorFit:
     """For each span, the posterior of the terms that decide."""
 
     tails: Floats
-    rule: "Rule"
+    rule: Rule
     measure: Lean = "advantage"
 
     @cached_property
@@ -85,12 +88,12 @@ class PosteriorFit:
         return np.ones(len(self.tails), dtype=bool)
 
     def probabilities(self, g: Floats, bounds: Ints, limits: Limits) -> Floats:
-        from jitai_dash.learner.posterior.kernels import fill_chances
-
         rule = self.rule._replace(lowest=float(limits[0]), highest=float(limits[1]))
         found, g = np.empty((g.shape[1], max(self.tails.shape[1], 2))), np.ascontiguousarray(g)
         share(
-            lambda at: fill_chances(self.tails[at], rule, g, bounds[at.start : at.stop + 1], found),
+            lambda at: native(fill_chances)(
+                self.tails[at], rule, g, bounds[at.start : at.stop + 1], found
+            ),
             np.diff(bounds),
         )
         return found
@@ -141,32 +144,21 @@ class PosteriorLearner:
     def _walk(
         self, training: Training, spans: Spans, tails: Floats, g: Floats, chances: Floats
     ) -> None:
-        from jitai_dash.learner.posterior.kernels import walk
-
         prior, (starts, stops) = prior_state(self.settings, training.model), spans
         rule, dense = rule_of(self.settings, training.sign), np.ascontiguousarray
         x, own = dense(training.x), dense(training.g)
-        rows = x, own, training.action, training.chance, training.outcome
+        rows = Rows(x, own, training.action, training.chance, training.outcome)
 
         def job(at: slice) -> None:
-            walk(prior, rule, rows, starts[at], stops[at], tails[at], dense(g[:, at]), chances[at])
+            native(walk)(
+                prior, rule, rows, starts[at], stops[at], tails[at], dense(g[:, at]), chances[at]
+            )
 
         # Only a learner's first span counts as work, so that no learner is cut in two.
         last = np.append(starts[1:] != starts[:-1], True)[: len(starts)]
         work = np.zeros(len(starts), dtype=np.int64)
         work[np.roll(last, 1)] = (stops - starts)[last]
         share(job, work)
-
-    def redraw(
-        self, training: Training, known: Ints, outcomes: Floats, uniforms: Floats
-    ) -> tuple[Ints, Floats]:
-        from jitai_dash.learner.posterior.kernels import relearn
-
-        drawn = np.empty(len(uniforms), dtype=np.int64), np.empty(len(uniforms))
-        prior = prior_state(self.settings, training.model)
-        logged = training.x, training.g, training.bounds, known, outcomes, uniforms
-        relearn(prior, rule_of(self.settings, training.sign), *logged, *drawn)
-        return drawn
 
     def without_prior(self) -> list["PosteriorLearner"]:
         """With the default prior, with that and the default noise, with zero means, and flat."""
@@ -176,27 +168,16 @@ class PosteriorLearner:
         others = dict.fromkeys(settings.model_copy(update=loss) for loss in losses)
         return [PosteriorLearner(other) for other in others if other != settings]
 
-    def simulate(
-        self,
-        environment: "Environment",
-        schedule: "Schedule",
-        *,
-        marks: Sequence[int] = (),
-        progress: Progress | None = None,
-        threads: int | None = None,
-    ) -> Parameters:
-        """All of the environment's terms are both the reward's and the policy's."""
-        from jitai_dash.learner.posterior.simulate import run_learners
-
+    def simulate(self, environment: Environment, schedule: Schedule, pace: Pace) -> Parameters:
         unset = {key: value for key, value in UNIT_PRIOR.items() if not getattr(self.settings, key)}
         limits = {"limits": (environment.lowest, environment.highest)}
         settings = self.settings.model_copy(update=unset | limits)
-        terms = FeatureMap(tuple((f"term {n}",) for n in range(1, len(environment.x))))
+        x, g = (
+            FeatureMap(tuple((f"term {n}",) for n in range(1, len(own)))) for own in environment[:2]
+        )
         actions = tuple(map(str, range(len(environment.answered))))
-        prior = prior_state(settings, Model(terms, terms, actions, centred=settings.centred))
+        prior = prior_state(settings, Model(x, g, actions, centred=settings.centred))
         given = environment, schedule, prior, rule_of(settings, environment.sign)
-        learners = len(schedule.bounds) - 1
-        step = max(1, _ROWS_A_JOB * learners // len(schedule.rows))
-        jobs = [(first, min(first + step, learners)) for first in range(0, learners, step)]
-        run_all(lambda job: run_learners(*given, *job), jobs, progress, threads)
+        jobs = schedule.batches(_ROWS_A_JOB)
+        run_all(lambda job: native(run_learners)(*given, *job), jobs, pace.progress, pace.threads)
         return {}

@@ -10,9 +10,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jitai_dash.core.arrays import Floats, Ints
-from jitai_dash.learner.kernels.compiler import compiled
-from jitai_dash.learner.kernels.decisions import clip_to_limits, draw_action
+from jitai_dash.core.arrays import Floats
+from jitai_dash.learner.environment import Environment, Schedule, decide
+from jitai_dash.learner.kernels.compiler import (
+    Integers,
+    Matrix,
+    Stack,
+    Stacks,
+    Vector,
+    compiled,
+)
+from jitai_dash.learner.kernels.decisions import clip_to_limits
 from jitai_dash.learner.kernels.ridge import absorb
 
 # The logistic function is within 3e-9 of Σ weight · Φ(slope · x) (Monahan and Stefanski, 1992).
@@ -42,12 +50,22 @@ class Rule(NamedTuple):
     highest: float
 
 
+class Rows(NamedTuple):
+    """What a sampler learns from."""
+
+    x: Matrix
+    g: Matrix
+    action: Integers
+    chance: Vector
+    reward: Vector
+
+
 @compiled()
 def learn(
-    state: Floats,
+    state: Stack,
     rule: Rule,
-    x: Floats,
-    g: Floats,
+    x: Matrix,
+    g: Matrix,
     row: int,
     action: int,
     chance: float,
@@ -67,7 +85,7 @@ def learn(
 
 @compiled()
 def chances_at(
-    state: Floats, rule: Rule, g: Floats, row: int, work: Floats, chances: Floats
+    state: Stack, rule: Rule, g: Matrix, row: int, work: Matrix, chances: Vector
 ) -> None:
     """Write each action's probability in one context, from a state or its tail."""
     size, terms = state.shape[1] - 1, len(g)
@@ -94,7 +112,7 @@ def chances_at(
 
 
 @compiled(inner=True)
-def workspace(g: Floats, actions: int) -> Floats:
+def workspace(g: Matrix, actions: int) -> Floats:
     """What `chances_at` works in: the means, the variances, and one more row."""
     return np.empty((3, max(len(g), actions)))
 
@@ -112,7 +130,7 @@ def _chance_of_treatment(rule: Rule, mean: float, variance: float) -> float:
 
 
 @compiled(inner=True)
-def _chances_best(work: Floats, chances: Floats) -> None:
+def _chances_best(work: Matrix, chances: Vector) -> None:
     """The chance that each of some independent normals is the largest: ∫ φₖ Πⱼ Φⱼ.
 
     Gauss-Legendre panels are as narrow as the narrowest normal that is still changing.
@@ -147,7 +165,7 @@ def _chances_best(work: Floats, chances: Floats) -> None:
 
 
 @compiled(inner=True)
-def _copy(source: Floats, target: Floats) -> None:
+def _copy(source: Stack, target: Stack) -> None:
     """Copy a state, or as much of its tail as the target holds."""
     first = source.shape[1] - target.shape[1]
     for k in range(len(target)):
@@ -158,14 +176,14 @@ def _copy(source: Floats, target: Floats) -> None:
 
 @compiled()
 def walk(
-    prior: Floats,
+    prior: Stack,
     rule: Rule,
-    rows: tuple[Floats, Floats, Ints, Floats, Floats],
-    starts: Ints,
-    stops: Ints,
-    tails: Floats,
-    contexts: Floats,
-    chances: Floats,
+    rows: Rows,
+    starts: Integers,
+    stops: Integers,
+    tails: Stacks,
+    contexts: Matrix,
+    chances: Matrix,
 ) -> None:
     """Learn from each span, and write its tail or its probabilities: whichever has room.
 
@@ -187,7 +205,7 @@ def walk(
 
 
 @compiled()
-def fill_chances(tails: Floats, rule: Rule, g: Floats, bounds: Ints, chances: Floats) -> None:
+def fill_chances(tails: Stacks, rule: Rule, g: Matrix, bounds: Integers, chances: Matrix) -> None:
     """Rows by actions, with tails[i] on the rows from bounds[i] up to bounds[i + 1]."""
     work = workspace(g, chances.shape[1])
     for i in range(len(tails)):
@@ -197,26 +215,21 @@ def fill_chances(tails: Floats, rule: Rule, g: Floats, bounds: Ints, chances: Fl
 
 
 @compiled()
-def relearn(
-    prior: Floats,
-    rule: Rule,
-    x: Floats,
-    g: Floats,
-    bounds: Ints,
-    known: Ints,
-    outcomes: Floats,
-    uniforms: Floats,
-    action: Ints,
-    chance: Floats,
+def run_learners(
+    trial: Environment, schedule: Schedule, prior: Stack, rule: Rule, first: int, last: int
 ) -> None:
-    """Write the actions that each learner draws, and their chances of treatment."""
-    state, work, chances = prior.copy(), workspace(g, len(outcomes)), np.empty(len(outcomes))
-    for learner in range(len(bounds) - 1):
-        _copy(prior, state)
-        seen = bounds[learner]
-        for row in range(bounds[learner], bounds[learner + 1]):
-            for old in range(seen, known[row]):
-                learn(state, rule, x, g, old, action[old], chance[old], outcomes[action[old], old])
-            seen = known[row]
+    """Make the decisions of the learners from `first` up to `last`, in a simulated trial."""
+    x, g, chances = trial.x, trial.g, np.empty(len(trial.answered))
+    work = workspace(g, len(chances))
+    for learner in range(first, last):
+        state, taught = prior.copy(), schedule.known[schedule.bounds[learner]]
+        for place in range(schedule.bounds[learner], schedule.bounds[learner + 1]):
+            while taught < schedule.known[place]:
+                seen = schedule.arrivals[taught]
+                action, reward = int(trial.action[seen]), trial.reward[seen]
+                if not np.isnan(reward):
+                    learn(state, rule, x, g, seen, action, trial.probability[seen, 1], reward)
+                taught += 1
+            row = schedule.rows[place]
             chances_at(state, rule, g, row, work, chances)
-            action[row], chance[row] = draw_action(chances, uniforms[row]), chances[1]
+            decide(trial, row, chances)

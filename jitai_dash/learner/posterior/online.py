@@ -9,11 +9,14 @@ from jitai_dash.core.arrays import Floats
 from jitai_dash.core.errors import SpecError
 from jitai_dash.core.learner import RewardModel
 from jitai_dash.learner.exported import JsonSource, PosteriorFile, read_json
+from jitai_dash.learner.kernels.compiler import (
+    native,
+)
 from jitai_dash.learner.live import Decision, LiveLearner, LiveState
 from jitai_dash.learner.model import parameter_names
 from jitai_dash.learner.policies import Belief, beliefs
 from jitai_dash.learner.posterior import PosteriorFit, rule_of, state_from
-from jitai_dash.learner.posterior.kernels import chances_at, learn
+from jitai_dash.learner.posterior.kernels import chances_at, learn, workspace
 from jitai_dash.learner.posterior.prior import prior_state, regression_terms
 
 
@@ -118,12 +121,14 @@ class PosteriorSampler(LiveLearner[_SamplerState]):
 
     def _chances(self, g: Floats) -> Floats:
         chances = np.empty(len(self._model.actions))
-        work = np.empty((3, max(len(g), len(chances))))
-        chances_at(self._posterior, self._rule, g, 0, work, chances)
+        work = workspace(g, len(chances))
+        native(chances_at)(self._posterior, self._rule, g, 0, work, chances)
         return chances
 
     def _update(self, made: Decision, x: Floats, g: Floats, reward: float) -> None:
-        learn(self._posterior, self._rule, x, g, 0, made.action, made.probabilities[1], reward)
+        native(learn)(
+            self._posterior, self._rule, x, g, 0, made.action, made.probabilities[1], reward
+        )
         self.updates += 1
 
     def _stored(self) -> dict[str, Any]:

@@ -1,13 +1,22 @@
 """Finds the actor's θ: the global maximum of an objective that need not be concave."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
-from jitai_dash.core.arrays import Bools, Floats, Ints
+from jitai_dash.core.arrays import Floats
 from jitai_dash.learner.actor_critic.kernels.climb import climb, newton_step
-from jitai_dash.learner.actor_critic.kernels.objective import combine, sum_of_products
-from jitai_dash.learner.kernels.compiler import INTEGERS, MATRIX, STACK, VECTOR, compiled
+from jitai_dash.learner.actor_critic.kernels.objective import Objective, combine, sum_of_products
+from jitai_dash.learner.kernels.compiler import (
+    Flags,
+    Integers,
+    Matrix,
+    Stack,
+    Vector,
+    compiled,
+    native,
+)
 
 BEND_OF_TWO = 0.0963
 """Bounds |σ''|."""
@@ -24,15 +33,23 @@ MAX_EFFORT = 1e9
 """Caps starts × rows × parameters², which binds only for policies of many parameters."""
 
 
-@compiled(f"boolean({MATRIX}, {MATRIX}, int64, float64, {VECTOR}, {VECTOR})", inner=True)
-def _is_highest(
-    advantage: Floats, g: Floats, start: int, penalty: float, span: Floats, theta: Floats
-) -> bool:
+class Actor(NamedTuple):
+    """The contexts that an actor learns from, and what it is after."""
+
+    x: Matrix
+    g: Matrix
+    sign: float
+    penalty: float
+
+
+@compiled(inner=True)
+def _is_highest(of: Objective, span: Vector, theta: Vector) -> bool:
     """Whether a concave parabola that touches the objective at the peak `theta` lies above it.
 
     That holds wherever the objective is certainly concave, and with two actions also where the
     policy leans far enough towards the better action.
     """
+    advantage, g, start, penalty, _, _ = of
     terms, rows = len(g), len(span)
     bend = np.empty((1, rows))[0]
     combine(theta[:terms], g, start, bend)
@@ -53,15 +70,15 @@ def _is_highest(
     return newton_step(margin, 0.0, margin[terms], margin)
 
 
-@compiled(f"float64({VECTOR})", inner=True)
-def _uniform(state: Floats) -> float:
+@compiled(inner=True)
+def _uniform(state: Vector) -> float:
     """Park and Miller's generator: the same starts every time, and no state outside the call."""
     state[0] = np.int64(state[0]) * 48271 % 2147483647
     return float(state[0] / 2147483647)
 
 
-@compiled(f"boolean({MATRIX}, {VECTOR}, float64, {VECTOR})", inner=True)
-def _keep_peak(peaks: Floats, theta: Floats, height: float, spread: Floats) -> bool:
+@compiled(inner=True)
+def _keep_peak(peaks: Matrix, theta: Vector, height: float, spread: Vector) -> bool:
     """Put a peak among the highest, which are in order, each with its height last.
 
     False if it is there already.
@@ -81,24 +98,14 @@ def _keep_peak(peaks: Floats, theta: Floats, height: float, spread: Floats) -> b
     return True
 
 
-@compiled(
-    f"void({MATRIX}, {MATRIX}, int64, float64, float64, {VECTOR}, float64, {VECTOR})", inner=True
-)
-def _search(
-    advantage: Floats,
-    g: Floats,
-    start: int,
-    penalty: float,
-    stake: float,
-    spread: Floats,
-    height: float,
-    theta: Floats,
-) -> None:
+@compiled(inner=True)
+def _search(of: Objective, height: float, theta: Vector) -> None:
     """Replace the peak `theta` by the highest that a fixed spread of starts leads to.
 
     Starts lie in the ball that must hold the maximum: every other one anywhere, the rest around a
     high peak. Each new peak earns more starts, so effort follows how rugged the objective is.
     """
+    advantage, g, start, penalty, stake, spread = of
     size, rows = len(theta), advantage.shape[1]
     state, trial = np.empty((1, 1))[0], np.empty((1, size))[0]
     state[0] = 20170628.0
@@ -128,37 +135,26 @@ def _search(
             # In logits, so that a term in large units does not drown the others.
             trial[a] = reach * noise / math.sqrt(spread[a] if spread[a] > 1.0 else 1.0)
             trial[a] = (0.5 * trial[a] + peaks[near, a] * 0.7 if hop else trial[a]) * (tried > 0)
-        reached = climb(few_advantages, few_g, 0, penalty, stake, spread, trial)
+        reached = climb(Objective(few_advantages, few_g, 0, penalty, stake, spread), trial)
         tried += 1
         if reached > -math.inf and _keep_peak(peaks, trial, reached, spread):
             starts += 4.0 * size * (found > 0)
             found += 1
     for peak in range(min(found, PEAKS_KEPT)):
-        reached = climb(advantage, g, start, penalty, stake, spread, peaks[peak, :size])
+        reached = climb(of, peaks[peak, :size])
         if reached > height:
             height = reached
             for a in range(size):
                 theta[a] = peaks[peak, a]
 
 
-@compiled(
-    f"boolean({MATRIX}, {MATRIX}, int64, int64, {MATRIX}, float64, float64, {MATRIX})",
-    vectorise=True,
-)
-def solve_actor(
-    x: Floats,
-    g: Floats,
-    start: int,
-    stop: int,
-    mu: Floats,
-    sign: float,
-    penalty: float,
-    theta: Floats,
-) -> bool:
+@compiled(vectorise=True)
+def solve_actor(actor: Actor, start: int, stop: int, mu: Matrix, theta: Matrix) -> bool:
     """Move `theta` to the maximum over the rows from `start` up to `stop`; true if that is proven.
 
     Action k has the advantage sign · xᵀ mu[k]. The `theta` that comes in is only a warm start.
     """
+    x, g, sign, penalty = actor
     treatments, terms, rows = len(theta), len(g), stop - start
     advantage, work = np.empty((treatments, rows)), np.empty((2, rows))
     span, low = work[0], work[1]
@@ -184,34 +180,21 @@ def solve_actor(
             theta[k, j] = 0.0
     if not stake > 0.0:
         return True
-    stake /= rows
-    height = climb(advantage, g, start, penalty, stake, spread, flat)
+    of = Objective(advantage, g, start, penalty, stake / rows, spread)
+    height = climb(of, flat)
     concave = (BEND_OF_TWO if treatments == 1 else BEND_OF_MANY) * trace < 2.0 * penalty
-    proven = height > -math.inf and (
-        concave or _is_highest(advantage, g, start, penalty, span, flat)
-    )
+    proven = height > -math.inf and (concave or _is_highest(of, span, flat))
     if not proven:
-        _search(advantage, g, start, penalty, stake, spread, height, flat)
+        _search(of, height, flat)
     for k in range(treatments):
         for j in range(terms):
             theta[k, j] = flat[k * terms + j]
     return proven
 
 
-@compiled(
-    f"void({MATRIX}, {MATRIX}, {INTEGERS}, {INTEGERS}, {STACK}, float64, float64, {STACK}, "
-    "boolean[::1])"
-)
+@compiled()
 def fit_actors(
-    x: Floats,
-    g: Floats,
-    starts: Ints,
-    stops: Ints,
-    mu: Floats,
-    sign: float,
-    penalty: float,
-    theta: Floats,
-    proven: Bools,
+    actor: Actor, starts: Integers, stops: Integers, mu: Stack, theta: Stack, proven: Flags
 ) -> None:
     """Write each span's θ. Spans with one start are one learner, so each warms up the next."""
     for i in range(len(starts)):
@@ -219,7 +202,7 @@ def fit_actors(
         for k in range(theta.shape[1]):
             for j in range(theta.shape[2]):
                 theta[i, k, j] = theta[i - 1, k, j] if warm else 0.0
-        proven[i] = solve_actor(x, g, starts[i], stops[i], mu[i], sign, penalty, theta[i])
+        proven[i] = solve_actor(actor, starts[i], stops[i], mu[i], theta[i])
 
 
 def best_policy(advantage: Floats, g: Floats, penalty: float) -> tuple[Floats, bool]:
@@ -231,4 +214,4 @@ def best_policy(advantage: Floats, g: Floats, penalty: float) -> tuple[Floats, b
     theta = np.zeros((treatments, len(g)))
     advantage, g = (np.require(part, np.float64, ["C", "W"]) for part in (advantage, g))
     picks = np.eye(treatments + 1, treatments, -1)
-    return theta, solve_actor(advantage, g, 0, rows, picks, 1.0, penalty, theta)
+    return theta, native(solve_actor)(Actor(advantage, g, 1.0, penalty), 0, rows, picks, theta)

@@ -4,9 +4,12 @@ import math
 
 import numpy as np
 
-from jitai_dash.core.arrays import Floats
-from jitai_dash.learner.actor_critic.kernels.objective import BLOCK, evaluate
-from jitai_dash.learner.kernels.compiler import MATRIX, VECTOR, compiled
+from jitai_dash.learner.actor_critic.kernels.objective import BLOCK, Objective, evaluate
+from jitai_dash.learner.kernels.compiler import (
+    Matrix,
+    Vector,
+    compiled,
+)
 
 MAX_STEPS = 300
 LAST_STEP = 1e-4
@@ -15,8 +18,8 @@ ONLY_STEP = 1e-3
 """The same for a warm start, which then takes a single pass over the rows."""
 
 
-@compiled(f"boolean({MATRIX}, float64, {VECTOR}, {MATRIX})", inner=True)
-def newton_step(slopes: Floats, damping: float, spread: Floats, factor: Floats) -> bool:
+@compiled(inner=True)
+def newton_step(slopes: Matrix, damping: float, spread: Vector, factor: Matrix) -> bool:
     """Solve by Cholesky, with damping · spread added to the diagonal, into factor's last row.
 
     False if the matrix is not positive definite.
@@ -37,31 +40,19 @@ def newton_step(slopes: Floats, damping: float, spread: Floats, factor: Floats) 
     return True
 
 
-@compiled(f"float64({MATRIX}, {MATRIX}, int64, float64, float64, {VECTOR}, {VECTOR})", inner=True)
-def climb(
-    advantage: Floats,
-    g: Floats,
-    start: int,
-    penalty: float,
-    stake: float,
-    spread: Floats,
-    theta: Floats,
-) -> float:
-    """Move `theta` to a peak, and return its height; minus infinity if it reached none.
-
-    `stake` is the mean range of the advantages, and `spread` the mean square of each parameter's
-    term. They make the steps and the tolerance free of units.
-    """
-    size = len(theta)
+@compiled(inner=True)
+def climb(of: Objective, theta: Vector) -> float:
+    """Move `theta` to a peak, and return its height; minus infinity if it reached none."""
+    size, stake, spread = len(theta), of.stake, of.spread
     slopes, tried = np.empty((size + 1, size)), np.empty((size + 1, size))
-    factor, space = np.empty((size + 1, size)), np.empty((len(advantage) + 3, BLOCK))
+    factor, space = np.empty((size + 1, size)), np.empty((len(of.advantage) + 3, BLOCK))
     trial = np.empty((1, size))[0]
     for a in range(size):
         trial[a] = theta[a]
     value, damping, reach = -math.inf, 0.0, 4.0
     length = promised = 0.0
     for step in range(MAX_STEPS):
-        reached = evaluate(advantage, g, start, penalty, trial, tried, space)
+        reached = evaluate(of, trial, tried, space)
         if reached >= value - 1e-14 * stake:
             if reached - value > 0.5 * promised and 2.5 * length > reach:
                 reach = 2.5 * length

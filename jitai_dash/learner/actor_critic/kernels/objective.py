@@ -4,18 +4,40 @@ Rows go through in blocks that fit the processor's cache, in loops simple enough
 Parameters are one vector here, ordered by action and then term.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from jitai_dash.core.arrays import Floats
-from jitai_dash.learner.kernels.compiler import MATRIX, VECTOR, compiled
+from jitai_dash.learner.kernels.compiler import (
+    Matrix,
+    Vector,
+    compiled,
+    native,
+)
 
 BLOCK = 512
 _LOG2_E = 1.4426950408889634
 _LN_2 = 0.6931471805599453
 
 
-@compiled(f"void({VECTOR})", vectorise=True, inner=True)
-def _exp(values: Floats) -> None:
+class Objective(NamedTuple):
+    """One learner's objective."""
+
+    advantage: Matrix
+    """Treatments by rows, with higher better."""
+    g: Matrix
+    start: int
+    """Where the advantage's rows begin in `g`."""
+    penalty: float
+    stake: float
+    """The mean range of the advantages."""
+    spread: Vector
+    """The mean square of each parameter's term. With the stake, it frees a climb of units."""
+
+
+@compiled(vectorise=True, inner=True)
+def _exp(values: Vector) -> None:
     """In place, to 1e-12, for values up to 300. The C library's exp would not vectorise."""
     for i in range(len(values)):
         power = values[i] if values[i] > -300.0 else -300.0
@@ -26,8 +48,8 @@ def _exp(values: Floats) -> None:
         values[i] = series * np.int64((twos + 1023) << 52).view(np.float64)
 
 
-@compiled(f"void({VECTOR}, {MATRIX}, int64, {VECTOR})", vectorise=True, inner=True)
-def combine(weights: Floats, terms: Floats, start: int, total: Floats) -> None:
+@compiled(vectorise=True, inner=True)
+def combine(weights: Vector, terms: Matrix, start: int, total: Vector) -> None:
     """total = weightsᵀ terms, on the rows from `start`. Four terms a pass spare the memory."""
     last = len(weights) - 1
     for j in range(0, last + 1, 4):
@@ -38,8 +60,8 @@ def combine(weights: Floats, terms: Floats, start: int, total: Floats) -> None:
             total[i] = (total[i] if j else 0.0) + u * a[i] + v * b[i] + w * c[i] + z * d[i]
 
 
-@compiled(f"float64({VECTOR}, {VECTOR}, {VECTOR})", vectorise=True, inner=True)
-def sum_of_products(first: Floats, second: Floats, third: Floats) -> float:
+@compiled(vectorise=True, inner=True)
+def sum_of_products(first: Vector, second: Vector, third: Vector) -> float:
     """Over the length of `first`."""
     total = 0.0
     for i in range(len(first)):
@@ -47,23 +69,14 @@ def sum_of_products(first: Floats, second: Floats, third: Floats) -> float:
     return total
 
 
-@compiled(
-    f"float64({MATRIX}, {MATRIX}, int64, float64, {VECTOR}, {MATRIX}, {MATRIX})", vectorise=True
-)
-def evaluate(
-    advantage: Floats,
-    g: Floats,
-    start: int,
-    penalty: float,
-    theta: Floats,
-    slopes: Floats,
-    space: Floats,
-) -> float:
-    """The objective over the advantage's rows, which in `g` begin at `start`.
+@compiled(vectorise=True)
+def evaluate(of: Objective, theta: Vector, slopes: Matrix, space: Matrix) -> float:
+    """The objective at `theta`.
 
     `slopes` gets minus the Hessian in its lower triangle and the gradient in its last row.
     `space` is working space, K + 2 by BLOCK.
     """
+    advantage, g, start, penalty, _, _ = of
     treatments, rows = advantage.shape
     terms, size = len(g), len(theta)
     for a in range(size + 1):
@@ -130,5 +143,7 @@ def evaluate(
 def objective(advantage: Floats, g: Floats, penalty: float, theta: Floats) -> tuple[float, Floats]:
     """The objective at `theta`, and minus its Hessian."""
     slopes, space = np.empty((theta.size + 1, theta.size)), np.empty((len(advantage) + 3, BLOCK))
-    value = evaluate(advantage, g, 0, penalty, theta.ravel(), slopes, space)
+    value = native(evaluate)(
+        Objective(advantage, g, 0, penalty, 0.0, g[0]), theta.ravel(), slopes, space
+    )
     return value, slopes[:-1] + np.tril(slopes[:-1], -1).T

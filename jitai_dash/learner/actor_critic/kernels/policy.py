@@ -2,14 +2,19 @@
 
 import math
 
-from jitai_dash.core.arrays import Floats, Ints
-from jitai_dash.learner.kernels.compiler import INTEGERS, MATRIX, STACK, VECTOR, compiled
+from jitai_dash.learner.kernels.compiler import (
+    Integers,
+    Matrix,
+    Stack,
+    Vector,
+    compiled,
+)
 from jitai_dash.learner.kernels.decisions import clip_to_limits
 
 
-@compiled(f"void({MATRIX}, int64, {MATRIX}, float64, float64, {VECTOR})")
+@compiled()
 def policy_chances(
-    g: Floats, row: int, theta: Floats, lower: float, upper: float, chances: Floats
+    g: Matrix, row: int, theta: Matrix, lower: float, upper: float, chances: Vector
 ) -> None:
     """Write each action's probability at one row into `chances`. Limits of 0 and 1 do nothing."""
     chances[0] = top = total = 0.0
@@ -27,9 +32,9 @@ def policy_chances(
     clip_to_limits(chances, lower, upper)
 
 
-@compiled(f"void({MATRIX}, {STACK}, {INTEGERS}, float64, float64, {MATRIX})")
+@compiled()
 def fill_chances(
-    g: Floats, theta: Floats, bounds: Ints, lower: float, upper: float, chances: Floats
+    g: Matrix, theta: Stack, bounds: Integers, lower: float, upper: float, chances: Matrix
 ) -> None:
     """Rows by actions, with theta[i] on the rows from bounds[i] up to bounds[i + 1]."""
     for i in range(len(theta)):
