@@ -1,4 +1,4 @@
-"""Measures the error rates in docs/policy.md.
+"""Measures the error rates in docs/validation.md.
 
 python benchmarks/policy_checks.py [maximum|coverage|tests]... [--repetitions R] [--seed S]
 """

@@ -1,4 +1,4 @@
-"""Measures the posterior sampler's figures in docs/policy.md.
+"""Measures the posterior sampler's figures in docs/validation.md.
 
 python -m benchmarks.posterior_checks [audit|tests|gain|speed]... [--repetitions R] [--seed S]
 """

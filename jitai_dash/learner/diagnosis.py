@@ -15,6 +15,7 @@ FEWEST_MISSES = 3
 """Among the many faults that are tried, one would fit fewer by chance."""
 _PROBES = 6
 _MOST_UPDATES = 100
+"""Tried before the first difference, since a fault can hide while the probability is clipped."""
 _PATIENCE = 50
 """How many more faults are tried after one fits, in case another fits better."""
 _ROWS_TO_SPEND = 20_000_000

@@ -77,7 +77,7 @@ class Environment(NamedTuple):
 def new_environment(outcomes: Floats, **given: Any) -> Environment:
     """An environment with nothing decided yet. By default no decision bears on a later one."""
     actions, size = outcomes.shape[1:]
-    plain = {
+    plain: dict[str, Any] = {
         "decision": np.ones(size, np.int64),
         "answered": np.ones((actions, size), dtype=bool),
         "tolerance": np.ones(size),

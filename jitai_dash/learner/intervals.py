@@ -1,7 +1,14 @@
 """Confidence intervals for a learner's advantage, and for the actor's θ.
 
 A learner's own estimate is shrunk by its ridge or its prior. So the advantage is estimated again by
-WCLS, which assumes neither.
+WCLS, which assumes neither. With φ a row's influence on that estimate, and H minus the Hessian of
+the actor's objective, θ has the covariance Σ ψ ψᵀ, where
+
+    u = [π_k (Δ_k - Σ π Δ)]_k ⊗ g      C = mean((diag π - π πᵀ) ⊗ g xᵀ), negated for a cost
+    ψ = H⁻¹ ((u - ū) / T + C φ)
+
+A pooled learner's ψ and φ are summed within participant, unless there are no more participants than
+the advantage has terms. The scale is taken as given.
 """
 
 from dataclasses import replace

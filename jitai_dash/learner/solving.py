@@ -7,10 +7,8 @@ import numpy as np
 
 from jitai_dash.core.arrays import Floats, Ints
 from jitai_dash.core.work import run_all
-from jitai_dash.learner.kernels.compiler import (
-    native,
-)
 from jitai_dash.learner.kernels.ridge import fit_ridges
+from jitai_dash.learner.kernels.running import quickest
 
 _ROWS_WORTH_A_THREAD = 400_000
 
@@ -20,11 +18,19 @@ def ridge(
 ) -> Floats:
     """The ridge regression of each span: spans by actions by terms."""
     mu = np.empty((len(starts), actions, len(x)))
-    # A span that goes on from the one before costs only its new rows.
-    fresh = np.append(True, starts[1:] != starts[:-1])
-    work = np.where(fresh, stops - starts, 0)
-    share(lambda at: native(fit_ridges)(x, action, outcome, starts[at], stops[at], mu[at]), work)
+    work = growing_work(starts, stops)
+    seconds = 2.5e-7 * mu[:1].size ** 2 * (work.sum() + len(mu))
+    fit = quickest(fit_ridges, seconds)
+    share(lambda at: fit(x, action, outcome, starts[at], stops[at], mu[at]), work)
     return mu
+
+
+def growing_work(starts: Ints, stops: Ints) -> Ints:
+    """Each learner's rows, counted at its first span, so that no learner is cut in two."""
+    last = np.append(starts[1:] != starts[:-1], True)[: len(starts)]
+    work = np.zeros(len(starts), dtype=np.int64)
+    work[np.roll(last, 1)] = (stops - starts)[last]
+    return work
 
 
 def share(job: Callable[[slice], None], work: Ints) -> None:

@@ -9,9 +9,7 @@ import numpy as np
 from jitai_dash.core.arrays import Categories, Floats, run_bounds, sum_before
 from jitai_dash.core.work import Progress
 from jitai_dash.learner.environment import Environment, Schedule, decide_all
-from jitai_dash.learner.kernels.compiler import (
-    native,
-)
+from jitai_dash.learner.kernels.running import quickest
 from jitai_dash.learner.kinds import LEARNERS
 from jitai_dash.learner.protocol import Pace
 from jitai_dash.simulation.limits import check_seed, check_size
@@ -119,7 +117,7 @@ def run_trial(
     potential, trial = draw_potential(scenario, seed)
     schedule, parameters = make_schedule(scenario, potential, trial), {}
     if scenario.sampler == "fixed":
-        native(decide_all)(trial, np.array(scenario.fixed_probabilities))
+        quickest(decide_all, 4e-6 * len(trial.coin))(trial, np.array(scenario.fixed_probabilities))
     else:
         sampler = LEARNERS[scenario.sampler](scenario.spec.learner)
         parameters = sampler.simulate(trial, schedule, Pace(marks, progress, threads))

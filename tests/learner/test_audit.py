@@ -9,7 +9,11 @@ from scipy.special import expit
 
 from jitai_dash import ActorCritic, NotEstimable, Study
 from jitai_dash.core.snapshot import Snapshot
-from jitai_dash.learner.replay import deployed_course, replay
+from jitai_dash.learner.null_model import Deployment
+from jitai_dash.learner.refit import Refit
+from jitai_dash.learner.replay import replay
+from jitai_dash.learner.settings import settings_for
+from jitai_dash.learner.training import select
 from tests.learner.service import FAULTS, Service
 from tests.learner.studies import frame, study
 
@@ -83,12 +87,13 @@ def test_an_actor_critic_that_updates_nightly_and_later_catches_up(nights, cause
 
 def test_a_rerun_keeps_to_the_schedule():
     made, _ = Service("weekly", 12).run(3)
-    course = deployed_course(made.log)
-    training = course.training
-    outcomes, uniforms = np.tile(training.outcome, (2, 1)), 1.0 - training.action
-    action, chance = course.learner.redraw(training, course.stops, outcomes, uniforms)
-    assert (action == training.action).all()
-    assert chance == pytest.approx(replay(made.log)[training.rows, 1])
+    ran = Deployment.of(
+        Refit.of(select(made.log, settings := settings_for(made.spec)), settings, made.log)
+    )
+    log, rows = made.log, np.sort(ran.training.rows)
+    action, chance = ran.redraw(np.tile(log.outcome[rows], (2, 1)), 1.0 - ran.training.action)
+    assert action.tolist() == log.action[rows].tolist()
+    assert chance == pytest.approx(replay(log)[rows, 1])
 
 
 def test_only_a_deployed_learner_is_audited():

@@ -1,3 +1,4 @@
+import json
 import os
 import shutil
 import subprocess
@@ -12,8 +13,10 @@ from scipy import optimize, special
 
 from benchmarks.policy_checks import hard_objective, loss, optimum, shortfalls
 from jitai_dash.learner import solving
-from jitai_dash.learner.actor_critic.kernels import actor
+from jitai_dash.learner.actor_critic.kernels import actor, expansion
 from jitai_dash.learner.actor_critic.kernels.objective import objective
+from jitai_dash.learner.actor_critic.solving import solve_actors
+from jitai_dash.learner.kernels import running
 from jitai_dash.learner.kernels.compiler import native
 from jitai_dash.learner.kernels.decisions import clip_to_limits, draw_action
 from tests.support import ROOT
@@ -175,3 +178,78 @@ def test_a_kernel_is_compiled_again_when_one_that_it_calls_has_changed(tmp_path)
         (folder / "inner.py").write_text(kernel.format("", "inner", value))
         printed.append(subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path).split())
     assert printed == [[b"1", b"0"], [b"1", b"1"], [b"22", b"0"]]
+
+
+def test_the_remainder_of_the_expansion_is_bounded():
+    p = special.expit(np.linspace(-20, 20, 4001))
+    fourth = p * (1 - p) * (1 - 2 * p) * (1 - 12 * p * (1 - p))
+    assert 0.99 * 6 * expansion.REMAINDER < np.abs(fourth).max() < 6 * expansion.REMAINDER
+
+
+@pytest.mark.parametrize(
+    ("penalty", "sign", "followed"), [(0.1, 1.0, 1), (0.3, -1.0, 1), (0.015, 1.0, 0)]
+)
+def test_a_long_learner_is_followed_only_where_that_is_proven(penalty, sign, followed):
+    random = np.random.default_rng(5)
+    x = np.vstack([np.ones(3000), random.normal(size=(2, 3000))])
+    action, stops = random.integers(2, size=3000), np.arange(2000, 3001)
+    outcome = action * (0.2 + 0.2 * x[1] - 0.1 * x[2]) + random.normal(size=3000)
+    starts, g = 0 * stops, x[:2].copy()
+    mu = solving.ridge(x, action, outcome, 2, starts, stops)
+    learner = actor.Actor(x, g, sign, penalty)
+    theta, _ = solve_actors(learner, (starts, stops), mu)
+    for span in range(0, len(stops), 50):
+        problem = sign * mu[span, 1:] @ x[:, : stops[span]], g[:, : stops[span]], penalty
+        root = optimize.root(lambda at, on=problem: loss(at, *on)[1], theta[span, 0], tol=1e-13).x
+        assert theta[span, 0] == pytest.approx(root, abs=1e-6)
+    served = native(expansion.follow_peak)(learner, starts, stops, mu, theta)
+    assert (served > 3) == followed
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_actor_is_the_same_uncompiled(seed):
+    advantage, g, _ = hard_objective(np.random.default_rng(seed))
+    given = actor.Actor(advantage, g, 1.0, 0.03), 0, g.shape[1]
+    picks, (plain, quick) = (
+        np.eye(len(advantage) + 1, len(advantage), -1),
+        np.zeros((2, len(advantage), len(g))),
+    )
+    with np.errstate(all="ignore"):
+        proven = actor.solve_actor(*given, picks, plain)
+    assert proven == native(actor.solve_actor)(*given, picks, quick)
+    assert plain.tolist() == quick.tolist()
+
+
+def test_a_job_that_overruns_is_started_over_compiled(monkeypatch):
+    advantage, g, penalty = hard_objective(np.random.default_rng(2))
+    expected, asked = actor.best_policy(advantage, g, penalty)[0], []
+    monkeypatch.setattr(running, "LOADED", {})
+    monkeypatch.setattr(running, "LOADING", 0.02)
+    monkeypatch.setattr(running, "_spent", 0.0)
+    monkeypatch.setattr(running, "native", lambda kernel: asked.append(kernel) or native(kernel))
+    assert actor.best_policy(advantage, g, penalty)[0] == pytest.approx(expected, abs=1e-6)
+    assert asked == [actor.solve_actor]
+    assert running._spent > 0.02
+
+
+_SMALL_JOBS = """
+import json, sys
+from jitai_dash import simulate
+from jitai_dash.learner.kernels import running
+running.LOADING = 60
+found = []
+for actions, sampler in (2, "posterior"), (3, "posterior"), (2, "fixed"):
+    study = simulate("burden", participants=2, decisions=90, actions=actions, sampler=sampler)
+    for kind in "posterior", "actor-critic":
+        found += study.policy(kind=kind).policies[0].theta
+        found.append(study.policy_gain(kind=kind, updates="weekly").estimate)
+"""
+
+
+def test_small_jobs_load_no_compiler_and_give_the_same_answers():
+    code = _SMALL_JOBS + "print(json.dumps([found, 'numba' in sys.modules]))"
+    plain, loaded = json.loads(subprocess.check_output([sys.executable, "-c", code], cwd=ROOT))
+    native(clip_to_limits)
+    exec(_SMALL_JOBS.replace("running.LOADING = 60", ""), names := {})
+    assert not loaded
+    assert plain == names["found"]

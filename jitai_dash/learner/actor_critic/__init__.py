@@ -9,18 +9,13 @@ import numpy as np
 from jitai_dash.core.arrays import Bools, Floats, Ints, run_bounds
 from jitai_dash.core.learner import NO_LIMITS, LearnerSettings, Limits
 from jitai_dash.core.work import Progress, run_all
-from jitai_dash.learner.actor_critic.kernels.actor import Actor, fit_actors
+from jitai_dash.learner.actor_critic.kernels.actor import Actor
 from jitai_dash.learner.actor_critic.kernels.policy import fill_chances
 from jitai_dash.learner.actor_critic.kernels.simulate import run_learners
+from jitai_dash.learner.actor_critic.solving import solve_actors
 from jitai_dash.learner.environment import Environment, Schedule
-from jitai_dash.learner.kernels.compiler import Flags as Flags
-from jitai_dash.learner.kernels.compiler import Integers as Integers
-from jitai_dash.learner.kernels.compiler import Matrix as Matrix
-from jitai_dash.learner.kernels.compiler import Stack as Stack
-from jitai_dash.learner.kernels.compiler import Stacks as Stacks
-from jitai_dash.learner.kernels.compiler import Vector as Vector
-from jitai_dash.learner.kernels.compiler import compiled as compiled
 from jitai_dash.learner.kernels.compiler import native
+from jitai_dash.learner.kernels.running import quickest
 from jitai_dash.learner.protocol import Lean, Pace, Parameters
 from jitai_dash.learner.solving import share
 from jitai_dash.learner.training import Spans, Training
@@ -28,15 +23,15 @@ from jitai_dash.learner.training import Spans, Training
 _FIRST_STAGE = 500
 _ROWS_A_JOB = 2000
 _GROWTH = 1.05
+"""Where exactness is not needed, an actor is solved again once its rows have grown this much."""
 
 
 def softmax(g: Floats, theta: Floats, bounds: Ints, limits: Limits) -> Floats:
     """Rows by actions: the policy theta[i], in the contexts from bounds[i] up to the next."""
     found = np.empty((g.shape[1], theta.shape[1] + 1))
+    fill = quickest(fill_chances, 1e-6 * found.size)
     share(
-        lambda at: native(fill_chances)(
-            g, theta[at], bounds[at.start : at.stop + 1], *limits, found
-        ),
+        lambda at: fill(g, theta[at], bounds[at.start : at.stop + 1], *limits, found),
         np.diff(bounds),
     )
     return found
@@ -74,16 +69,10 @@ class ActorCriticLearner:
         mu = training.mu if spans is None else training.ridge(spans)
         if advantage is not None:
             mu = np.concatenate([mu[:, :1], advantage], axis=1)
-        starts, stops = spans or training.spans
+        starts, stops = spans = spans or training.spans
         initial = training.model.initial(self.settings.initial_policy)
-        theta, proven = np.empty((len(mu), *initial.shape)), np.empty(len(mu), dtype=bool)
         actor = Actor(training.x, training.g, training.sign, self.settings.penalty)
-        share(
-            lambda at: native(fit_actors)(
-                actor, starts[at], stops[at], mu[at], theta[at], proven[at]
-            ),
-            stops - starts + 300,
-        )
+        theta, proven = solve_actors(actor, spans, mu)
         theta[starts == stops] = initial
         return SoftmaxFit({"theta": theta, "mu": mu}, proven)
 

@@ -9,22 +9,14 @@ import numpy as np
 from jitai_dash.core.arrays import Bools, Floats, Ints
 from jitai_dash.core.features import FeatureMap
 from jitai_dash.core.learner import UNIT_PRIOR, LearnerSettings, Limits
-from jitai_dash.core.work import Progress as Progress
 from jitai_dash.core.work import run_all
 from jitai_dash.learner.environment import Environment, Schedule
-from jitai_dash.learner.kernels.compiler import Flags as Flags
-from jitai_dash.learner.kernels.compiler import Integers as Integers
-from jitai_dash.learner.kernels.compiler import Matrix as Matrix
-from jitai_dash.learner.kernels.compiler import Stack as Stack
-from jitai_dash.learner.kernels.compiler import Stacks as Stacks
-from jitai_dash.learner.kernels.compiler import Vector as Vector
-from jitai_dash.learner.kernels.compiler import compiled as compiled
-from jitai_dash.learner.kernels.compiler import native
+from jitai_dash.learner.kernels.running import quickest
 from jitai_dash.learner.model import Model
 from jitai_dash.learner.posterior.kernels import Rows, Rule, fill_chances, run_learners, walk
 from jitai_dash.learner.posterior.prior import prior_state
 from jitai_dash.learner.protocol import Lean, Pace, Parameters
-from jitai_dash.learner.solving import share
+from jitai_dash.learner.solving import growing_work, share
 from jitai_dash.learner.training import Spans, Training
 
 _ROWS_A_JOB = 200_000
@@ -36,6 +28,16 @@ def rule_of(settings: LearnerSettings, sign: float) -> Rule:
     shape = (smooth.steepness, math.log(smooth.offset)) if smooth else (0.0, 0.0)
     lowest, highest = map(float, settings.limits)
     return Rule((settings.noise_sd or 1.0) ** -2.0, float(sign), *shape, lowest, highest)
+
+
+def _seconds_to_learn(state: Floats) -> float:
+    """From one row, uncompiled."""
+    return 3e-7 * float(state[0].size)
+
+
+def _seconds_a_row(actions: int) -> float:
+    """For one context's probabilities, uncompiled. Three actions or more take an integral."""
+    return 8e-6 if actions == 2 else 4e-5 * actions
 
 
 def _upper(states: Floats) -> Floats:
@@ -90,10 +92,9 @@ class PosteriorFit:
     def probabilities(self, g: Floats, bounds: Ints, limits: Limits) -> Floats:
         rule = self.rule._replace(lowest=float(limits[0]), highest=float(limits[1]))
         found, g = np.empty((g.shape[1], max(self.tails.shape[1], 2))), np.ascontiguousarray(g)
+        fill = quickest(fill_chances, len(found) * _seconds_a_row(found.shape[1]))
         share(
-            lambda at: native(fill_chances)(
-                self.tails[at], rule, g, bounds[at.start : at.stop + 1], found
-            ),
+            lambda at: fill(self.tails[at], rule, g, bounds[at.start : at.stop + 1], found),
             np.diff(bounds),
         )
         return found
@@ -148,16 +149,13 @@ class PosteriorLearner:
         rule, dense = rule_of(self.settings, training.sign), np.ascontiguousarray
         x, own = dense(training.x), dense(training.g)
         rows = Rows(x, own, training.action, training.chance, training.outcome)
+        work = growing_work(starts, stops)
+        seconds = _seconds_to_learn(prior) * (work.sum() + len(tails))
+        run = quickest(walk, seconds + len(chances) * _seconds_a_row(chances.shape[1]))
 
         def job(at: slice) -> None:
-            native(walk)(
-                prior, rule, rows, starts[at], stops[at], tails[at], dense(g[:, at]), chances[at]
-            )
+            run(prior, rule, rows, starts[at], stops[at], tails[at], dense(g[:, at]), chances[at])
 
-        # Only a learner's first span counts as work, so that no learner is cut in two.
-        last = np.append(starts[1:] != starts[:-1], True)[: len(starts)]
-        work = np.zeros(len(starts), dtype=np.int64)
-        work[np.roll(last, 1)] = (stops - starts)[last]
         share(job, work)
 
     def without_prior(self) -> list["PosteriorLearner"]:
@@ -179,5 +177,7 @@ class PosteriorLearner:
         prior = prior_state(settings, Model(x, g, actions, centred=settings.centred))
         given = environment, schedule, prior, rule_of(settings, environment.sign)
         jobs = schedule.batches(_ROWS_A_JOB)
-        run_all(lambda job: native(run_learners)(*given, *job), jobs, pace.progress, pace.threads)
+        each = _seconds_to_learn(prior) + _seconds_a_row(len(actions))
+        run = quickest(run_learners, each * len(schedule.rows))
+        run_all(lambda job: run(*given, *job), jobs, pace.progress, pace.threads)
         return {}

@@ -7,16 +7,20 @@ import numpy as np
 
 from jitai_dash.core.arrays import Floats
 from jitai_dash.learner.actor_critic.kernels.climb import climb, newton_step
-from jitai_dash.learner.actor_critic.kernels.objective import Objective, combine, sum_of_products
+from jitai_dash.learner.actor_critic.kernels.objective import Objective, combine, logistic, project
 from jitai_dash.learner.kernels.compiler import (
     Flags,
     Integers,
+    Kernel,
     Matrix,
     Stack,
     Vector,
     compiled,
-    native,
+    each,
+    larger,
+    summed,
 )
+from jitai_dash.learner.kernels.running import quickest
 
 BEND_OF_TWO = 0.0963
 """Bounds |σ''|."""
@@ -42,7 +46,7 @@ class Actor(NamedTuple):
     penalty: float
 
 
-@compiled(inner=True)
+@compiled(vectorise=True, inner=True)
 def _is_highest(of: Objective, span: Vector, theta: Vector) -> bool:
     """Whether a concave parabola that touches the objective at the peak `theta` lies above it.
 
@@ -53,20 +57,17 @@ def _is_highest(of: Objective, span: Vector, theta: Vector) -> bool:
     terms, rows = len(g), len(span)
     bend = np.empty((1, rows))[0]
     combine(theta[:terms], g, start, bend)
-    for i in range(rows):
-        if len(advantage) > 1:
-            bend[i] = BEND_OF_MANY * span[i]
-        elif bend[i] * advantage[0, i] < 0.0:
-            bend[i] = BEND_OF_TWO * span[i]
-        else:
-            worse = 1.0 / (1.0 + math.exp(abs(bend[i])))
-            bend[i] = BEND_BEYOND * (1.0 - worse) * worse * worse * span[i]
+    for i in each(rows):
+        worse = logistic(-abs(bend[i]))
+        astray = bend[i] * advantage[0, i] < 0.0
+        most = larger(BEND_OF_TWO * astray, BEND_BEYOND * (1.0 - worse) * worse * worse)
+        bend[i] = (BEND_OF_MANY if len(advantage) > 1 else most) * span[i] / -rows
     margin = np.empty((terms + 1, terms))
     for a in range(terms):
-        margin[terms, a] = 0.0
-        for b in range(a + 1):
-            upward = sum_of_products(bend, g[a, start:], g[b, start:]) / rows
-            margin[a, b] = 2.0 * penalty * (a == b) - upward
+        for b in range(terms + 1):
+            margin[b, a] = 2.0 * penalty * (a == b)
+    for a in range(terms):
+        project(bend, g[a, start:], g, start, margin[a, : a + 1])
     return newton_step(margin, 0.0, margin[terms], margin)
 
 
@@ -142,10 +143,24 @@ def _search(of: Objective, height: float, theta: Vector) -> None:
             found += 1
     for peak in range(min(found, PEAKS_KEPT)):
         reached = climb(of, peaks[peak, :size])
-        if reached > height:
+        if reached > height + 1e-14 * stake:  # Not the same peak again, higher by rounding.
             height = reached
             for a in range(size):
                 theta[a] = peaks[peak, a]
+
+
+@compiled(inner=True)
+def _round(theta: Vector, spread: Vector) -> None:
+    """To 30 bits of the largest term's logit, which is finer than a climb is right to.
+
+    The order of a sum then leaves no trace, so θ is the same whether or not this is compiled.
+    """
+    largest = 1e-200
+    for a in range(len(theta)):
+        largest = larger(largest, theta[a] * theta[a] * larger(1.0, spread[a]))
+    for a in range(len(theta)):
+        unit = math.ldexp(1.0, math.frexp(largest / larger(1.0, spread[a]))[1] // 2 - 30)
+        theta[a] = np.rint(theta[a] / unit) * unit
 
 
 @compiled(vectorise=True)
@@ -157,23 +172,23 @@ def solve_actor(actor: Actor, start: int, stop: int, mu: Matrix, theta: Matrix) 
     x, g, sign, penalty = actor
     treatments, terms, rows = len(theta), len(g), stop - start
     advantage, work = np.empty((treatments, rows)), np.empty((2, rows))
-    span, low = work[0], work[1]
+    span, low, stake, trace = work[0], work[1], 0.0, 0.0
     for k in range(treatments):
         gain = advantage[k]
         combine(mu[k + 1], x, start, gain)
-        for i in range(rows):
+        for i in each(rows):
             gain[i] *= sign
-            most, least = (span[i], low[i]) if k else (0.0, 0.0)
-            span[i] = gain[i] if gain[i] > most else most
-            low[i] = gain[i] if gain[i] < least else least
-    stake = trace = 0.0
-    for i in range(rows):
-        span[i] -= low[i]
-        stake += span[i]
+            span[i] = larger(span[i] if k else 0.0, gain[i])
+            low[i] = larger(low[i] if k else 0.0, -gain[i])
+    for i in each(rows):
+        span[i] += low[i]
+        stake += summed(span[i])
     vectors = np.empty((2, treatments * terms))
     flat, spread = vectors[0], vectors[1]
     for j in range(terms):
-        square = sum_of_products(span, g[j, start:], g[j, start:])
+        square, term = 0.0, g[j, start:]
+        for i in each(rows):
+            square += summed(span[i] * term[i] * term[i])
         trace += square / rows
         for k in range(treatments):
             flat[k * terms + j], spread[k * terms + j] = theta[k, j], square / stake + 1e-12
@@ -186,6 +201,7 @@ def solve_actor(actor: Actor, start: int, stop: int, mu: Matrix, theta: Matrix) 
     proven = height > -math.inf and (concave or _is_highest(of, span, flat))
     if not proven:
         _search(of, height, flat)
+    _round(flat, spread)
     for k in range(treatments):
         for j in range(terms):
             theta[k, j] = flat[k * terms + j]
@@ -194,15 +210,27 @@ def solve_actor(actor: Actor, start: int, stop: int, mu: Matrix, theta: Matrix) 
 
 @compiled()
 def fit_actors(
-    actor: Actor, starts: Integers, stops: Integers, mu: Stack, theta: Stack, proven: Flags
+    actor: Actor,
+    starts: Integers,
+    stops: Integers,
+    mu: Stack,
+    theta: Stack,
+    proven: Flags,
+    first: int,
+    last: int,
 ) -> None:
-    """Write each span's θ. Spans with one start are one learner, so each warms up the next."""
-    for i in range(len(starts)):
+    """Write some spans' θ. Spans with one start are one learner, so each warms up the next."""
+    for i in range(first, last):
         warm = i > 0 and starts[i] == starts[i - 1]
         for k in range(theta.shape[1]):
             for j in range(theta.shape[2]):
                 theta[i, k, j] = theta[i - 1, k, j] if warm else 0.0
         proven[i] = solve_actor(actor, starts[i], stops[i], mu[i], theta[i])
+
+
+def for_job(kernel: Kernel, rows: int, solves: int = 1) -> Kernel:
+    """A kernel that solves the actor, in the form that is quickest for so many rows in all."""
+    return quickest(kernel, 1.2e-4 * solves + 1e-7 * rows, compiling=6)
 
 
 def best_policy(advantage: Floats, g: Floats, penalty: float) -> tuple[Floats, bool]:
@@ -214,4 +242,6 @@ def best_policy(advantage: Floats, g: Floats, penalty: float) -> tuple[Floats, b
     theta = np.zeros((treatments, len(g)))
     advantage, g = (np.require(part, np.float64, ["C", "W"]) for part in (advantage, g))
     picks = np.eye(treatments + 1, treatments, -1)
-    return theta, native(solve_actor)(Actor(advantage, g, 1.0, penalty), 0, rows, picks, theta)
+    return theta, for_job(solve_actor, rows)(
+        Actor(advantage, g, 1.0, float(penalty)), 0, rows, picks, theta
+    )

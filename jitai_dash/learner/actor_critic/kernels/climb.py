@@ -10,6 +10,7 @@ from jitai_dash.learner.kernels.compiler import (
     Vector,
     compiled,
 )
+from jitai_dash.learner.kernels.running import watch_clock
 
 MAX_STEPS = 300
 LAST_STEP = 1e-4
@@ -52,6 +53,7 @@ def climb(of: Objective, theta: Vector) -> float:
     value, damping, reach = -math.inf, 0.0, 4.0
     length = promised = 0.0
     for step in range(MAX_STEPS):
+        watch_clock()
         reached = evaluate(of, trial, tried, space)
         if reached >= value - 1e-14 * stake:
             if reached - value > 0.5 * promised and 2.5 * length > reach:
