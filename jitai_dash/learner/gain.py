@@ -95,8 +95,9 @@ def estimate_gain(refit: Refit, level: float, against: Rival = "log") -> Gain:
         refit.training, folds(refit.training, settings)
     )
     log, scored = made[0].earlier.log, np.concatenate([block.scored for block in made])
-    whole, worth = refit.log, np.hstack([block.worth for block in made]).T
-    current = current_on_same_rows(whole.spec, settings)
+    whole, current = refit.log, current_on_same_rows(refit.log.spec, settings)
+    if against == "current" and current.without("deployed") == settings.without("deployed"):
+        raise _no_difference(against)
     # Blocks cannot tell schedules apart, and both learners must be scored alike to be compared.
     stepwise = against == "current" or any(
         own.scheduled or LEARNERS[own.kind](own).quick for own in (settings, current)
@@ -105,6 +106,7 @@ def estimate_gain(refit: Refit, level: float, against: Rival = "log") -> Gain:
         chances = followed(refit.training, settings, scored)
     else:
         chances = np.vstack(run_all(lambda block: block.chances(settings), made))
+    worth = np.hstack([block.worth for block in made]).T
     rival, shift = log.probabilities[scored], chances
     if against == "current":
         rival = followed(select(whole, current), current, scored)
@@ -118,11 +120,7 @@ def estimate_gain(refit: Refit, level: float, against: Rival = "log") -> Gain:
     same = np.abs(chances - rival).max() <= log.spec.monitoring.probability_tolerance
     error, df = _standard_error(values, log.participant.codes[scored])
     if same or not error > 1e-12 * np.abs(log.outcome[scored]).max():
-        raise NotEstimable(
-            "no_difference",
-            "There is no gain to estimate: this policy would have done just what the "
-            f"{'logged' if against == 'log' else 'current'} one did, or the outcome never varies.",
-        )
+        raise _no_difference(against)
     found = summarise("", "gain", "difference", values.mean(), error, df, level)
     logged: Literal["logged outcomes", "logged probabilities"] = (
         "logged outcomes" if np.isnan(rival[0]).any() else "logged probabilities"
@@ -142,6 +140,14 @@ def estimate_gain(refit: Refit, level: float, against: Rival = "log") -> Gain:
         better=log.spec.design.better,
         label=column_title(whole.spec, log.spec.columns.outcome_name),
         scoring="decisions" if stepwise else "blocks",
+    )
+
+
+def _no_difference(against: Rival) -> NotEstimable:
+    return NotEstimable(
+        "no_difference",
+        "There is no gain to estimate: this policy would have done just what the "
+        f"{'logged' if against == 'log' else 'current'} one did, or the outcome never varies.",
     )
 
 
@@ -199,9 +205,10 @@ def _fold(training: Training, settings: LearnerSettings, before: Bools, now: Boo
     mu[:, 1:] += mu[:, :1]
     for action, row in enumerate(worth):
         np.einsum("ji,ji->i", np.repeat(mu[:, action].T, later.sizes, axis=1), later.x, out=row)
-    worth = worth * model.outcome.sd + model.outcome.centre
+    worth *= model.outcome.sd
+    worth += model.outcome.centre
     outcome, taken = log.outcome[later.rows], (later.action, np.arange(len(later.rows)))
-    worth[taken] += (outcome - worth[taken]) / log.probability[later.rows]
+    worth[taken] += (outcome - worth[taken]) * later.weight
     worth -= (later.logged * worth).sum(axis=0) if later.mostly_known else outcome
     return Fold(earlier, later.rows, later.bounds, later.g, worth)
 

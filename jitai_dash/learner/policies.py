@@ -1,6 +1,7 @@
 """The parameters of each learner at the end of a log."""
 
 from dataclasses import dataclass, field
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -102,8 +103,7 @@ class Policies(WithFindings):
         if not self.names(parameter):
             return ()
         values = [getattr(policy, parameter) for policy in self.learned or self.policies]
-        spread = zip(self.names(parameter), over_learners(values).T.tolist(), strict=True)
-        return tuple(Coefficient(*name, *heights) for name, heights in spread)
+        return coefficients(self.names(parameter), values)
 
     def rows(self) -> list[Row]:
         keys = ("estimate", "std_error", "lower", "upper") if self.level else ()
@@ -126,12 +126,26 @@ class Policies(WithFindings):
         ]
 
 
+def coefficients(names: list[tuple[str, str]], values: ArrayLike) -> tuple[Coefficient, ...]:
+    """From each learner's value of each entry."""
+    spread = zip(names, over_learners(values).T.tolist(), strict=True)
+    return tuple(Coefficient(*name, *heights) for name, heights in spread)
+
+
 def over_learners(values: ArrayLike) -> Floats:
     """The median, and the 10th and 90th percentiles, along the first axis."""
     return np.quantile(np.asarray(values, dtype=np.float64), [0.5, 0.1, 0.9], axis=0)
 
 
+_FINAL: WeakKeyDictionary[Refit, Policies] = WeakKeyDictionary()
+
+
 def final_policies(refit: Refit) -> Policies:
+    """Made once for a refit: there may be thousands, and a what-if run needs them too."""
+    return _FINAL.get(refit) or _FINAL.setdefault(refit, _final_policies(refit))
+
+
+def _final_policies(refit: Refit) -> Policies:
     training, model = refit.training, refit.training.model
     found, count = refit.fit.parameters, len(training.learners)
     mu_terms, theta_terms = model.mu_terms * ("mu" in found), model.theta_terms

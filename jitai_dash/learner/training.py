@@ -55,7 +55,7 @@ class Training:
         bounds = np.array([0, len(rows)])
         if settings.pooling == "participant":
             codes = chosen_codes(log, settings.participants)
-            learners = tuple(log.participants[code] for code in codes.tolist())
+            learners = tuple(map(log.participants.__getitem__, codes.tolist()))
             bounds = np.append(np.searchsorted(rows, log.bounds[codes]), len(rows))
         x, g = model.matrices(feature_values(log, settings.features, rows), len(rows))
         action = log.action[rows].astype(np.int64, copy=False)
@@ -68,7 +68,7 @@ class Training:
         """The terms of the advantage."""
         return self.g if self.model.centred else self.x
 
-    @property
+    @cached_property
     def sizes(self) -> Ints:
         return np.diff(self.bounds)
 
@@ -112,12 +112,12 @@ class Training:
     @cached_property
     def known(self) -> Bools:
         """The rows for which the log gives every action's probability, and can be believed."""
-        log = self.log
-        complete = log.valid_probability & ~np.isnan(
-            log.probabilities[:, 0] + log.probabilities[:, 1]
-        )
-        known: Bools = complete[self.rows] & (fitting_reading(log) is None)
-        return known
+        return _believed(self.log)[self.rows]
+
+    @cached_property
+    def weight(self) -> Floats:
+        """One over the logged chance of the action taken."""
+        return 1 / self.log.probability[self.rows]
 
     @property
     def mostly_known(self) -> bool:
@@ -150,6 +150,12 @@ class Training:
                 "The chosen participants have no decision to learn from yet: none is available "
                 "and has an action, an outcome and every feature.",
             )
+
+
+@per_log
+def _believed(log: Log) -> Bools:
+    complete = ~np.isnan(log.probabilities[:, 0] + log.probabilities[:, 1])
+    return np.asarray(complete & log.valid_probability & (fitting_reading(log) is None))
 
 
 @per_log

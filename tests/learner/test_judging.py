@@ -1,5 +1,7 @@
 """Intervals, the gain, the penalty and the resampling tests; with small, seeded error rates."""
 
+import re
+
 import numpy as np
 import pytest
 import statsmodels.api as sm
@@ -7,7 +9,7 @@ from scipy import special
 
 from benchmarks import policy_checks as checks
 from benchmarks.policy_checks import Trial, loss, optimum
-from jitai_dash import NotEstimable, SpecError, Study
+from jitai_dash import NotEstimable, SpecError, Study, simulate
 from tests.learner.studies import frame, reference, spec, study
 
 
@@ -228,3 +230,29 @@ def test_rows_in_which_an_action_had_no_chance_are_not_weighted():
     assert whole.policy_test("learning", resamples=19) == possible.policy_test(
         "learning", resamples=19
     )
+
+
+@pytest.mark.parametrize(
+    ("actions", "kind"), [(2, "actor-critic"), (3, "actor-critic"), (2, "posterior")]
+)
+def test_stacked_intervals_are_those_of_each_learner_alone(actions, kind):
+    made = simulate("trial", participants=12, decisions=45, dropout=0.7, actions=actions, seed=3)
+    changes = {
+        "kind": kind,
+        "intervals": True,
+        "reward_features": ["stress"],
+        "policy_features": ["stress"],
+    }
+    together = made.policy(**changes).policies
+    assert {one.no_intervals is None for one in together} == {True, False}
+    for one in together:
+        if one.no_intervals:
+            with pytest.raises(NotEstimable, match=re.escape(one.no_intervals)):
+                made.policy(participant=one.participant, **changes)
+            continue
+        (alone,) = made.policy(participant=one.participant, **changes).policies
+        ends = [
+            [(at.lower, at.upper) for at in (*(own.intervals or ()), *own.advantage_intervals)]
+            for own in (one, alone)
+        ]
+        assert np.array(ends[0]) == pytest.approx(np.array(ends[1]), abs=1e-7)

@@ -9,7 +9,8 @@ from jitai_dash.core.section import Names
 from jitai_dash.core.spec import Spec
 from jitai_dash.core.work import Progress
 from jitai_dash.learner.gain import Gain, estimate_gain
-from jitai_dash.learner.policies import Coefficient, final_policies
+from jitai_dash.learner.model import parameter_names
+from jitai_dash.learner.policies import Coefficient, coefficients
 from jitai_dash.learner.refit import Refit, TreatmentChance
 from jitai_dash.learner.rerun import policy_row
 
@@ -49,20 +50,21 @@ class PenaltyPath(Result):
 def penalty_path(refit: Refit, level: float, progress: Progress | None = None) -> PenaltyPath:
     """Refits at penalties from a hundredth of this one to a hundred times it."""
     refit.require_kind("actor-critic", "a penalty")
-    fits, no_gain = [], None
+    model, learned, fits, no_gain = refit.training.model, refit.training.sizes > 0, [], None
+    names = parameter_names("theta", model.actions, model.theta_terms)
+    refit.training.require_rows()
     for multiple in _MULTIPLES:
         at, gain = refit.changed(penalty=refit.settings.penalty * multiple), None
         try:
             gain = estimate_gain(at, level)
         except NotEstimable as error:
             no_gain = str(error)
-        theta, certified = final_policies(at).coefficients(), bool(at.fit.certified.all())
+        theta = coefficients(names, at.fit.parameters["theta"][learned].reshape(-1, len(names)))
+        certified = bool(at.fit.certified.all())
         fits.append(PenaltyFit(at.settings.penalty, theta, at.treatment, certified, gain))
         if progress:
             progress(len(fits), len(_MULTIPLES))
-    return PenaltyPath(
-        refit.settings, refit.training.model.actions, tuple(fits), no_gain, refit.log.spec
-    )
+    return PenaltyPath(refit.settings, model.actions, tuple(fits), no_gain, refit.log.spec)
 
 
 @dataclass(frozen=True)

@@ -27,7 +27,7 @@ _MODELS = {"centred": "Action-centred", "per_action": "One for each action"}
 _UPDATES = {"step": "After each decision", "nightly": "Nightly", "weekly": "Weekly"}
 _TYPED = {"prior_mean": ("means", "Prior means"), "prior_sd": ("sds", "Prior SDs")}
 """The settings that are typed as text, each with its field and its control."""
-_SLOW: dict[str, Any] = {"clears": ("tested_at", "find_penalty")}
+_SLOW: dict[str, Any] = {"clears": ("tested_at", "find_penalty", "path")}
 _MORE = {"pooling", "scale", "limits", "participants", "until", "until_decision"}
 _MORE |= {"updates", "delay_hours", "reward"}
 
@@ -46,6 +46,7 @@ class WhatIfState(LearnerSettings):
     along: str | None = None
     floor: Limits | None = None
     find_penalty: bool = False
+    path: bool = False
     tested: str | None = None
     tested_at: int | None = None
     """The revision on which the noise tests were run."""

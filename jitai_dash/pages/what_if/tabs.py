@@ -16,6 +16,8 @@ from jitai_dash.views import what_if as views
 from jitai_dash.views.policy import curve_figure, parameter_figure
 
 _RIVALS: dict[Rival, str] = {"log": "Against the log", "current": "Against the current settings"}
+_QUICK_PATH = 50_000
+"""With more rows the path over the penalty takes seconds, and waits to be asked for."""
 _PATH = "Rerunning the actor at nine penalties"
 _SEARCH = "Searching for the penalty"
 _TESTS = "Rerunning the trial with nothing to find"
@@ -76,8 +78,11 @@ def penalty(visit: Visit, controls: Controls[WhatIfState], changes: Changes) -> 
                 )
             widgets.draw(views.floor_view(found))
             if st.button("Use it", type="primary"):
-                controls.set(penalty=found.penalty, tested_at=None)
-    if not widgets.cancelled(_PATH):
+                controls.set(penalty=found.penalty, tested_at=None, path=False)
+    if not (controls.state.path or study.policy(**changes).rows_used <= _QUICK_PATH):
+        if st.button("Try nine penalties", icon=":material/play_arrow:"):
+            controls.set(path=True)
+    elif not widgets.cancelled(_PATH):
         with widgets.progress(_PATH) as progress:
             path = study.penalty_path(progress=progress, **changes)
         draw_in_pairs(views.path_view(path))
