@@ -28,7 +28,7 @@ PAGES = (
     "Overview",
 )
 CROWD = 10
-_LONG_WORK = re.compile("play_arrow|Find the penalty")
+_LONG_WORK = re.compile("play_arrow|Find the penalty|Try nine")
 
 # A table draws on a canvas, and only later fills that with unseen cells for screen readers.
 _WATCH = """

@@ -8,7 +8,6 @@ import tomllib
 from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import asynccontextmanager
 from functools import cache
-from importlib import import_module
 from importlib.resources import files
 from pathlib import Path
 from threading import Timer
@@ -23,6 +22,7 @@ from streamlit import config
 from jitai_dash.api.store import Store
 from jitai_dash.core.errors import JitaiError
 from jitai_dash.ingest.limits import FILE_BYTES
+from jitai_dash.learner.kernels.running import prepare
 from jitai_dash.pages import downloads
 from jitai_dash.server.alerting import alerting
 from jitai_dash.server.feed import Feed
@@ -92,7 +92,7 @@ class Dashboard:
 @cache
 def _warm_learner() -> None:
     """Compiling takes seconds, so it is done while the first page is being read."""
-    Timer(1, import_module, ["jitai_dash.learner.actor_critic.online"]).start()
+    Timer(1, prepare).start()
 
 
 def serve(path: Path, host: str, port: int, *, open_browser: bool) -> None:
