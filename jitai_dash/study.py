@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar, Unpack, cast
 
 from jitai_dash.core.access import AccessError
 from jitai_dash.core.account import RowFlow, account
-from jitai_dash.core.analysis import PRIMARY, Analysis, AnalysisKeys
+from jitai_dash.core.analysis import Analysis, AnalysisKeys
 from jitai_dash.core.errors import JitaiError
 from jitai_dash.core.features import DAYS, context
 from jitai_dash.core.findings import Finding
@@ -40,7 +40,7 @@ from jitai_dash.inference.effects import Effects, Estimator, estimate_effects
 from jitai_dash.inference.excursions import analysed_log
 from jitai_dash.inference.lags import Lags, over_lags
 from jitai_dash.inference.plan import Plan, run_plan
-from jitai_dash.inference.resolving import planned_as, resolve
+from jitai_dash.inference.resolving import resolve
 from jitai_dash.inference.result import WithFindings
 from jitai_dash.inference.sensitivity import Sensitivity, sensitivity
 from jitai_dash.inference.variation import Variation, by_participant, curve, subgroups
@@ -248,14 +248,6 @@ class Study:
             >>> study.analysis(Analysis(level=0.9)).controls
         """
         return resolve(self.log, _chosen(chosen))
-
-    def is_primary(self, analysis: Analysis | str | None = None) -> bool:
-        """Whether an analysis amounts to the study file's [effects].
-
-        Example:
-            >>> study.is_primary(Analysis(level=0.9))
-        """
-        return planned_as(self.log, self.analysis(analysis)) == PRIMARY
 
     @spelled_out
     def effects(

@@ -1,8 +1,8 @@
 """Charts of treatment effects. The views give them their words."""
 
 import textwrap
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import Any, TypeAlias
 
 import altair as alt
 import numpy as np
@@ -18,17 +18,18 @@ _MOST_DRAWN = 400
 _UPRIGHT_WIDTH = 34
 
 
-def _frame(estimates: Sequence[Estimate | Look], **columns: object) -> pd.DataFrame:
-    names = ("estimate", "lower", "upper")
-    numbers = {name: [getattr(each, name) for each in estimates] for name in names}
-    return pd.DataFrame(numbers | columns)
+Point: TypeAlias = tuple[Estimate | Look, float | str, str]
+"""An interval, its label or its place along the chart, and its series."""
 
 
-def forest(
-    estimates: Sequence[Estimate], labels: Sequence[str], series: Sequence[str], title: str
-) -> alt.LayerChart:
-    """Intervals on one scale, each with its label and its series."""
-    return intervals.forest(_frame(estimates, label=labels, series=series), title)
+def _frame(points: Iterable[Point], place: str = "x") -> pd.DataFrame:
+    rows = ((each.estimate, each.lower, each.upper, at, series) for each, at, series in points)
+    return pd.DataFrame(rows, columns=["estimate", "lower", "upper", place, "series"])
+
+
+def forest(points: Iterable[Point], title: str) -> alt.LayerChart:
+    """Intervals on one scale."""
+    return intervals.forest(_frame(points, "label"), title)
 
 
 def ranked_forest(estimates: Sequence[Estimate], title: str) -> alt.LayerChart:
@@ -36,7 +37,7 @@ def ranked_forest(estimates: Sequence[Estimate], title: str) -> alt.LayerChart:
 
     One that is many times as wide as the usual is cut short, so that it cannot flatten the rest.
     """
-    frame = _frame(estimates, label=[each.term for each in estimates])
+    frame = _frame(((each, each.term, "") for each in estimates), "label")
     frame = frame.sort_values("estimate", ascending=False)
     frame = frame.iloc[np.unique(np.linspace(0, len(frame) - 1, _MOST_DRAWN).round().astype(int))]
     reach, middle = 2.5 * (frame["upper"] - frame["lower"]).median(), frame["estimate"]
@@ -49,8 +50,8 @@ def ranked_forest(estimates: Sequence[Estimate], title: str) -> alt.LayerChart:
     return drawn
 
 
-def anytime_chart(looks: Sequence[Look], series: Sequence[str], title: str) -> alt.LayerChart:
-    frame = _frame(looks, x=[look.rows_used for look in looks], series=series)
+def anytime_chart(points: Iterable[Point], title: str) -> alt.LayerChart:
+    frame = _frame(points)
     # The first intervals are so wide that they would flatten the rest.
     later = frame[frame["x"] >= min(frame["x"].max() / 5, frame["x"].quantile(0.9))]
     low, high = min(later["lower"].min(), 0), max(later["upper"].max(), 0)
@@ -59,31 +60,25 @@ def anytime_chart(looks: Sequence[Look], series: Sequence[str], title: str) -> a
     return intervals.band(frame, "Decisions analysed so far", _upright(title), y_domain=limits)
 
 
-def curve(
-    points: Sequence[Estimate], x: Sequence[float], series: Sequence[str], along: str, title: str
-) -> alt.LayerChart:
+def curve(points: Iterable[Point], along: str, title: str) -> alt.LayerChart:
     """Effects along a moderator, as lines inside bands."""
-    return intervals.band(_frame(points, x=x, series=series), along, _upright(title))
+    return intervals.band(_frame(points), along, _upright(title))
 
 
-def lag_chart(
-    effects: Sequence[Estimate], lags: Sequence[int], series: Sequence[str], title: str
-) -> alt.LayerChart:
+def lag_chart(points: Sequence[Point], title: str) -> alt.LayerChart:
     """An interval at each lag, side by side for several actions."""
-    names = list(dict.fromkeys(series))
-    base = alt.Chart(_frame(effects, x=lags, series=series)).encode(
+    names = list(dict.fromkeys(series for *_, series in points))
+    base = alt.Chart(_frame(points)).encode(
         x=alt.X("x:O", title="Decisions later", axis=alt.Axis(labelAngle=0, labelOverlap=True)),
         xOffset=alt.XOffset("series:N", sort=names),
         color=colours("series", names),
-        tooltip=[
-            alt.Tooltip(f"{name}:Q", format=".4~g") for name in ("estimate", "lower", "upper")
-        ],
+        tooltip=intervals.tooltip(),
     )
     lines = base.mark_rule(strokeWidth=2.5).encode(
         y=alt.Y("lower:Q", title=_upright(title)), y2="upper:Q"
     )
-    points = base.mark_point(filled=True, opacity=1, size=90)
-    marked = points.encode(y="estimate:Q", shape=shapes("series", names))
+    dots = base.mark_point(filled=True, opacity=1, size=90)
+    marked = dots.encode(y="estimate:Q", shape=shapes("series", names))
     return alt.LayerChart(layer=[rules([0]), lines, marked], height=HEIGHT)
 
 

@@ -14,7 +14,7 @@ _LABEL_WIDTH = 48
 _TITLE_WIDTH = 45
 
 
-def _tooltip(*first: alt.Tooltip) -> list[alt.Tooltip]:
+def tooltip(*first: alt.Tooltip) -> list[alt.Tooltip]:
     numbers = ("estimate", "lower", "upper")
     return [*first, *(alt.Tooltip(f"{name}:Q", format=".4~g") for name in numbers)]
 
@@ -40,7 +40,7 @@ def forest(frame: pd.DataFrame, axis_title: str, reference: float | None = 0.0) 
     base = alt.Chart(frame).encode(
         y=alt.Y("label:N", sort=None, title=None, axis=None if crowded else axis),
         color=colours("series", series),
-        tooltip=_tooltip(alt.Tooltip("label:N"), *[alt.Tooltip("series:N")] * (len(series) > 1)),
+        tooltip=tooltip(alt.Tooltip("label:N"), *[alt.Tooltip("series:N")] * (len(series) > 1)),
     )
     dodged = bool(frame["label"].duplicated().any())
     if dodged:
@@ -88,7 +88,7 @@ def band(
     line = base.mark_line(strokeWidth=2.2, clip=True).encode(
         y="estimate:Q",
         strokeDash=dashes("series", series),
-        tooltip=_tooltip(alt.Tooltip(f"x:{x_type}", title=x_title)),
+        tooltip=tooltip(alt.Tooltip(f"x:{x_type}", title=x_title)),
     )
     layers = [area, *([] if reference is None else [rules([reference])]), line]
     # Scales of their own give the lines one legend, with both colour and dash.

@@ -114,7 +114,7 @@ def _fit(
     added = None
     if (gaps := present & ~seen).any():
         pseudo, added, nuisances = outcome.copy(), np.zeros_like(x), []
-        ridge = np.diag(1.0 * (np.arange(controls) > 0))
+        ridge = np.diag((np.arange(controls) > 0).astype(np.float64))
         for code in np.unique(action[gaps]).tolist():
             own = np.flatnonzero((gaps & (action == code)).any(axis=1))
             z, taken = x[own, :controls], 1.0 * (present & (action == code))[own]

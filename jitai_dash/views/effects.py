@@ -150,14 +150,13 @@ def _moderation(result: Effects) -> Iterator[str]:
 def estimates(result: Effects) -> Iterator[Block]:
     """The chart, and then the table."""
     twins = _twins(result)
-    drawn = [*result.estimates, *twins.values()]
-    labels = words.term_labels(drawn, result.spec)
-    series = ["For one planned look"] * len(result.estimates) + ["Anytime"] * len(twins)
+    series = {"For one planned look": result.estimates, "Anytime": [*twins.values()]}
+    drawn = [(e, term, name) for name in series for term, e in words.named(result, series[name])]
     caption = (
         f"Estimates with their {percent(result.level)} intervals. The dashed line is no effect."
     )
-    title = effect_title(result.spec, drawn[0].scale)
-    yield from words.forests("effects", caption, zip(drawn, labels, series, strict=True), title)
+    title = effect_title(result.spec, result.fit.scale)
+    yield from words.forests("effects", caption, drawn, title)
     yield table(result, "estimates")
     if result.moderators:
         levels = [
@@ -340,17 +339,15 @@ def band(result: Band) -> Iterator[Block]:
 
 def course(result: Band) -> Iterator[Block]:
     """The anytime interval now, and as the data came in."""
-    design, level = result.design, result.level
     yield Text(" ".join([*words.verdicts(result.estimates, result), *words.scope(result)]), "lead")
-    actions, some = words.drawn_actions(result.estimates)
-    looks = [look for look in result.looks if look.action in actions]
-    series = [action_name(design, look.action) for look in looks]
+    names, some = words.drawn_actions(result.design, result.estimates)
+    looks = [(at, at.rows_used, names[at.action]) for at in result.looks if at.action in names]
     title = effect_title(result.spec, result.estimates[0].scale)
     yield Figure(
         "anytime",
-        f"The average effect as the data came in, with its {percent(level)} anytime interval, "
-        f"which holds at any look. The earliest intervals may run off the chart.{some}",
-        lambda: charts.effects.anytime_chart(looks, series, title),
+        f"The average effect as the data came in, with its {percent(result.level)} anytime "
+        f"interval, which holds at any look. The earliest intervals may run off the chart.{some}",
+        lambda: charts.effects.anytime_chart(looks, title),
     )
     rows = [{"Term": t, **cells(result, each)} for t, each in words.named(result, result.estimates)]
     more = {"method": "anytime", "rows_used": result.looks[-1].rows_used}

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, NamedTuple
 
 from jitai_dash import charts
 from jitai_dash.core.analysis import Analysis
@@ -19,11 +19,8 @@ from jitai_dash.inference.result import AnalysisResult
 from jitai_dash.views.blocks import Figure, interval_rows
 
 if TYPE_CHECKING:
+    from jitai_dash.charts.effects import Point
     from jitai_dash.charts.theme import Chart
-
-
-ForestRow: TypeAlias = tuple[Estimate, str, str]
-"""An estimate, its label and its series."""
 
 
 class About(NamedTuple):
@@ -270,12 +267,12 @@ def evidence(p_value: float, claim: str, level: float) -> str:
     return f"There is {found} {claim} ({p_equals(p_value)})."
 
 
-def forests(name: str, caption: str, rows: Iterable[ForestRow], title: str) -> Iterator[Figure]:
+def forests(name: str, caption: str, rows: Iterable["Point"], title: str) -> Iterator[Figure]:
     """A forest plot, continued in others so that every row keeps its label and fits a page."""
     rows = list(rows)
     distinct = list(dict.fromkeys(label for _, label, _ in rows))
     # A label that wraps takes the room of several rows.
-    lines = math.ceil(max(map(len, distinct)) / _LABEL_WIDTH)
+    lines = math.ceil(max(len(str(label)) for label in distinct) / _LABEL_WIDTH)
     parts = math.ceil(len(rows) * lines / _ROWS_A_FOREST)
     size = math.ceil(len(distinct) / parts)
     starts = range(0, len(distinct), size)
@@ -288,14 +285,14 @@ def forests(name: str, caption: str, rows: Iterable[ForestRow], title: str) -> I
         yield Figure(name + f" {part}" * (part > 1), told, draw)
 
 
-def _forest(rows: Sequence[ForestRow], title: str) -> "Chart":
-    estimates, labels, series = zip(*rows, strict=True)
-    return charts.effects.forest(estimates, labels, series, title)
+def _forest(rows: Sequence["Point"], title: str) -> "Chart":
+    return charts.effects.forest(rows, title)
 
 
-def drawn_actions(estimates: Iterable[Estimate]) -> tuple[set[str], str]:
-    """The actions whose lines fit in one chart and, if that is not all, a sentence to say so."""
+def drawn_actions(design: Design, estimates: Iterable[Estimate]) -> tuple[dict[str, str], str]:
+    """The names of the actions that fit in one chart and, if not all do, a sentence to say so."""
     ranked = sorted(estimates, key=lambda each: -abs(each.estimate) / (each.std_error or 1))
     actions = list(dict.fromkeys(each.action for each in ranked))
     some = f" Of {len(actions)} actions, the {_MOST_SERIES} with the clearest effects are drawn."
-    return set(actions[:_MOST_SERIES]), some * (len(actions) > _MOST_SERIES)
+    names = {action: action_name(design, action) for action in actions[:_MOST_SERIES]}
+    return names, some * (len(actions) > _MOST_SERIES)

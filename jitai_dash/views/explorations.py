@@ -55,7 +55,7 @@ def explored(result: Explored, names: Naming = str) -> list[Block]:
 
 def lags(result: Lags) -> Iterator[Block]:
     """The average effect on the outcome at each later decision."""
-    design, level, found = result.design, result.level, result.effects
+    level, found = result.level, result.effects
     yield Text("By lag (exploratory)", "heading")
     clear = sorted({each.lag for each in found if each.estimate.excludes_zero})
     at = f"{'lags' if len(clear) > 1 else 'lag'} {words.listed([*map(str, clear)])}"
@@ -66,21 +66,16 @@ def lags(result: Lags) -> Iterator[Block]:
         + f" The next lag has no estimate. {result.stopped}"
         * bool(result.stopped)
     )
-    actions, some = words.drawn_actions(each.estimate for each in found)
-    drawn = [each for each in found if each.estimate.action in actions]
-    series = [action_name(design, each.estimate.action) for each in drawn]
-    title = effect_title(result.spec, found[0].estimate.scale)
-    yield Figure(
-        "lags",
-        f"Each lag has a fit of its own, and a {percent(level)} interval for it alone.{some}",
-        lambda: charts.effects.lag_chart(
-            [each.estimate for each in drawn], [each.lag for each in drawn], series, title
-        ),
-    )
+    estimates = [each.estimate for each in found]
+    names, some = words.drawn_actions(result.design, estimates)
+    drawn = [(e, at.lag, names[e.action]) for at in found if (e := at.estimate).action in names]
+    title = effect_title(result.spec, estimates[0].scale)
+    caption = f"Each lag has a fit of its own, and a {percent(level)} interval for it alone.{some}"
+    yield Figure("lags", caption, lambda: charts.effects.lag_chart(drawn, title))
     rows = [
         {"Lag": str(each.lag), **_cells(result, each.estimate, each.rows_used)} for each in found
     ]
-    exact = words.exact([each.estimate for each in found], result.analysis, "exploratory")
+    exact = words.exact(estimates, result.analysis, "exploratory")
     exact = [own | row for own, row in zip(exact, result.rows(), strict=True)]
     yield Table("lags", f"{title}, on average.", rows, exact)
 
@@ -103,22 +98,17 @@ def variation(result: Variation, names: Naming = str, action: str = "") -> Itera
     if result.test:
         yield Text(words.evidence(result.test.p_value, f"that the effect varies with {by}", level))
     if result.kind == "curve":
-        actions, some = words.drawn_actions(estimates)
-        drawn = [each for each in estimates if each.action in actions]
-        x = result.values[: len(drawn)]  # Every action has the same points.
-        series = [action_name(design, each.action) for each in drawn]
+        lines, some = words.drawn_actions(design, estimates)
+        points = zip(estimates, result.values, strict=True)
+        drawn = [(each, x, lines[each.action]) for each, x in points if each.action in lines]
         caption = f"The band is a {percent(level)} interval at each point, not for the whole line."
-        yield Figure(
-            name, caption + some, lambda: charts.effects.curve(drawn, x, series, by, title)
-        )
+        yield Figure(name, caption + some, lambda: charts.effects.curve(drawn, by, title))
     elif result.kind == "subgroups":
-        labels = [f"{by}: {each.term}" for each in estimates]
-        series = [action_name(design, each.action) for each in estimates]
+        groups = [(e, f"{by}: {e.term}", action_name(design, e.action)) for e in estimates]
+        if len({series for *_, series in groups}) > _MOST_SIDE_BY_SIDE:
+            groups = [(each, f"{series}, {label}", "") for each, label, series in groups]
         caption = f"The effect in each subgroup, with {percent(level)} intervals."
-        if len(set(series)) > _MOST_SIDE_BY_SIDE:
-            labels = [f"{own}, {label}" for own, label in zip(series, labels, strict=True)]
-            series = [""] * len(labels)
-        yield from words.forests(name, caption, zip(estimates, labels, series, strict=True), title)
+        yield from words.forests(name, caption, groups, title)
     else:
         if names is not str:
             estimates = tuple(replace(each, term=names(each.term)) for each in estimates)
@@ -158,38 +148,28 @@ def _participants(result: Variation, own: list[Estimate]) -> str:
 
 def sensitivity(result: Sensitivity, names: Naming = str) -> Iterator[Block]:
     yield Text(" ".join(_conclusions(result)))
-    cases, estimates, changes = zip(*sensitivity_cases(result, names), strict=True)
+    cases = [*sensitivity_cases(result, names)]
+    estimates = [each for _, each, _ in cases]
     terms = words.term_labels(estimates, result.spec)
-    short = [action_name(result.design, each.action) for each in estimates]
-    labels = [
-        f"{term}, {case[0].lower()}{case[1:]}" if len(set(terms)) > 1 else case
-        for term, case in zip(terms if result.analysis.moderators else short, cases, strict=True)
-    ]
-    readings = ["changes" if changed else "holds" for changed in changes]
-    series = [f"Conclusion {reading}" for reading in readings]
-    title = effect_title(result.spec, estimates[0].scale)
+    exact = words.exact(estimates, result.analysis, "sensitivity")
+    analysed = [case.estimate for case in result.scenarios if case.kind == "as_analysed"]
+    actions, some = words.drawn_actions(result.design, analysed)
+    heading, drawn, rows = f"Estimate ({percent(result.level)} interval)", [], []
+    for term, (case, each, changed), numbers in zip(terms, cases, exact, strict=True):
+        reading = "changes" if changed else "holds"
+        rows.append({"Term": term, "Scenario": case, heading: str(each), "Conclusion": reading})
+        numbers.update(item=case, changes_conclusion=changed)
+        if each.action in actions:
+            what = term if result.analysis.moderators else actions[each.action]
+            label = f"{what}, {case[0].lower()}{case[1:]}" if len(analysed) > 1 else case
+            drawn.append((each, label, f"Conclusion {reading}"))
     caption = (
         "Of the participants left out in turn, the two who move the estimate furthest are shown."
     )
-    actions, some = words.drawn_actions(
-        c.estimate for c in result.scenarios if c.kind == "as_analysed"
-    )
-    drawn = [row for row in zip(estimates, labels, series, strict=True) if row[0].action in actions]
+    title = effect_title(result.spec, estimates[0].scale)
     yield from words.forests("sensitivity", caption + some, drawn, title)
-    heading = f"Estimate ({percent(result.level)} interval)"
-    exact = words.exact(estimates, result.analysis, "sensitivity")
-    yield Table(
-        "scenarios",
-        "A conclusion is whether the interval lies above zero, below it or across it.",
-        [
-            {"Term": term, "Scenario": case, heading: str(each), "Conclusion": reading}
-            for term, case, each, reading in zip(terms, cases, estimates, readings, strict=True)
-        ],
-        [
-            row | {"item": case, "changes_conclusion": changed}
-            for row, case, changed in zip(exact, cases, changes, strict=True)
-        ],
-    )
+    caption = "A conclusion is whether the interval lies above zero, below it or across it."
+    yield Table("scenarios", caption, rows, exact)
 
 
 def sensitivity_cases(

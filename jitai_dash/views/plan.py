@@ -1,6 +1,7 @@
 """The analysis plan and its audit trail, in words, tables and charts."""
 
 import json
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 from zoneinfo import ZoneInfo
@@ -21,6 +22,7 @@ from jitai_dash.views.effects import proviso
 from jitai_dash.views.findings import urgent
 
 if TYPE_CHECKING:
+    from jitai_dash.charts.effects import Point
     from jitai_dash.study import Study
 
 _MOST_NAMED = 5
@@ -121,30 +123,28 @@ def _leading(result: Effects) -> Iterator[tuple[str, Estimate]]:
 
 def forests(result: Plan) -> Iterator[Block]:
     """One forest plot for each scale."""
-    scales: dict[EffectScale, list[tuple[str, Estimate, PlanEntry, Effects]]] = {}
+    scales: dict[EffectScale, list[tuple[Point, Effects]]] = {}
     for entry in result.analyses:
         if effects := entry.effects:
-            terms, name = [*_leading(effects)], title(result.spec, entry.name)
-            for term, each in terms:
-                plain = len(terms) == 1 and not effects.moderators
-                label = name if plain else f"{name} · {term}"
-                scales.setdefault(each.scale, []).append((label, each, entry, effects))
+            name = title(result.spec, entry.name)
+            for term, each in _leading(effects):
+                label = f"{name} · {term}" if len(effects.estimates) > 1 else name
+                scales.setdefault(each.scale, []).append(
+                    ((each, label, entry.role.capitalize()), effects)
+                )
     for scale, rows in scales.items():
-        labels, estimates, entries, results = zip(*rows, strict=True)
+        points, results = zip(*rows, strict=True)
         several = len({each.outcome for each in results}) > 1
         axis = f"Effect on each analysis's outcome ({SCALE_NAMES[scale]})"
-        roles = words.listed([*dict.fromkeys(each.role for each in entries)])
+        roles = words.listed([*dict.fromkeys(role.lower() for *_, role in points)])
         levels = words.listed([*map(percent, sorted({each.level for each in results}))])
-        units = several and scale == "difference"
-        yield from words.forests(
-            f"plan {scale}",
+        caption = (
             f"The {roles} analyses whose scale is a {SCALE_NAMES[scale]}, with {levels} intervals, "
             "which are two-sided and not adjusted."
-            + " Each is in its outcome's own units."
-            * units,
-            zip(estimates, labels, (each.role.capitalize() for each in entries), strict=True),
-            axis if several else effect_title(results[0].spec, scale),
         )
+        caption += " Each is in its outcome's own units." * (several and scale == "difference")
+        axis = axis if several else effect_title(results[0].spec, scale)
+        yield from words.forests(f"plan {scale}", caption, points, axis)
 
 
 def table(result: Plan) -> Table:
@@ -277,10 +277,11 @@ def _when(spec: Spec, amendment: Amendment) -> str:
 def audit(result: Plan) -> Iterator[Block]:
     """When each analysis was last written, and every amendment."""
     spec, amendments = result.spec, result.amendments
+    versions = Counter(name for each in amendments for name in each.analyses)
     rows = [
         {
             "Analysis": title(spec, each.name),
-            "Was": "changed" if _written(amendments, each.name) != each.amended else "written",
+            "Was": "changed" if versions[each.name] > 1 else "written",
             **_circumstances(spec, each.amended),
         }
         for each in result.analyses
@@ -290,10 +291,6 @@ def audit(result: Plan) -> Iterator[Block]:
     yield Table("audit trail", caption, rows)
     if len(amendments) > 1:
         yield Details(counted(len(amendments) - 1, "amendment"), [amended(spec, amendments)])
-
-
-def _written(amendments: Sequence[Amendment], name: str) -> Amendment:
-    return next(each for each in amendments if name in each.analyses)
 
 
 def _circumstances(spec: Spec, amendment: Amendment) -> Row:

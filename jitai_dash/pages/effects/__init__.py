@@ -77,4 +77,4 @@ def _analysis(visit: Visit, chosen: Analysis, result: Effects) -> None:
     standing = plan.standing_in(visit.study, result.name) if result.name else ()
     widgets.draw([*effects.headline(result), *standing, *effects.estimates(result)])
     visit.link("reports", "Export this analysis", ":material/description:", **chosen.spelled)
-    tabs.show(visit, chosen, result)
+    tabs.Tabs(visit, chosen, result).show()

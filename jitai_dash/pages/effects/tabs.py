@@ -1,7 +1,8 @@
 """The Effects page's tabs, each of which explores the analysis on screen."""
 
-from collections.abc import Callable, Iterable, Iterator
-from typing import TypeAlias
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import TypeVar
 
 import streamlit as st
 
@@ -13,12 +14,12 @@ from jitai_dash.core.labels import action_name, term_name
 from jitai_dash.core.section import Section
 from jitai_dash.inference.effects import Effects
 from jitai_dash.pages import widgets
-from jitai_dash.pages.controls import Controls
 from jitai_dash.pages.effects.picker import named
 from jitai_dash.pages.session import Visit
-from jitai_dash.study import Study
 from jitai_dash.views import effects, explorations
 from jitai_dash.views.blocks import Block, Table
+
+T = TypeVar("T")
 
 
 class Exploration(Section):
@@ -34,122 +35,107 @@ class Exploration(Section):
     up: str | None = None
 
 
-Page: TypeAlias = Controls[Exploration]
-
 _MOST_LAGS = 30
+_TITLES = {
+    "details": "Details",
+    "anytime": "As data came in",
+    "curve": "Curve",
+    "lags": "Lags",
+    "subgroups": "Subgroups",
+    "participants": "Participants",
+    "sensitivity": "Sensitivity",
+    "region": "Joint region",
+}
 _PROXIMAL = ("anytime", "lags", "participants")
 """The tabs that mean nothing for a distal outcome."""
 
 
-def show(visit: Visit, chosen: Analysis, result: Effects) -> None:
-    page, distal = visit.controls(Exploration), result.fit.method == "dcee"
-    titles = {
-        code: title for code, (title, _) in _TABS.items() if not distal or code not in _PROXIMAL
-    }
-    with page.tabs("tab", titles) as tab:
-        widgets.draw(_TABS[tab][1](page, visit.study, result))
-        for label, analysis in _as_analyses(page, tab, visit.study, chosen):
-            visit.link("effects", label, ":material/open_in_new:", **analysis.spelled)
+class Tabs:
+    """A method for each tab, which draws its controls and gives its blocks."""
 
+    def __init__(self, visit: Visit, chosen: Analysis, result: Effects) -> None:
+        self.visit, self.chosen, self.result = visit, chosen, result
+        self.study, self.page = visit.study, visit.controls(Exploration)
+        self.clocks = [*[DAYS] * has_days(self.study.log), "@decision"]
 
-def _as_analyses(
-    page: Page, tab: str, study: Study, chosen: Analysis
-) -> Iterator[tuple[str, Analysis]]:
-    """What a tab explores, as analyses of their own, which can then be added to the plan."""
-    state = page.state
-    if tab == "lags":
-        yield f"Open lag {state.lags} as an analysis", chosen.changed(lag=state.lags)
-    elif tab in ("curve", "subgroups"):
-        by = state.over or _clocks(study)[0] if tab == "curve" else state.by or _groupings(study)[0]
-        label = (
-            f"Open an analysis with {widgets.escape(term_name(study.spec, by))} as its moderator"
-        )
-        yield label, chosen.changed(moderators=[by], at=())
+    def show(self) -> None:
+        hidden = _PROXIMAL if self.result.fit.method == "dcee" else ()
+        with self.page.tabs("tab", {k: t for k, t in _TITLES.items() if k not in hidden}) as tab:
+            widgets.draw(getattr(self, tab)())
 
+    def details(self) -> Iterator[Block]:
+        result = self.result
+        rows = effects.flow_rows(result.rows_used, result.excluded, result.rows_awaited)
+        caption = "Each row that is left out is counted under the first reason that applies."
+        yield Table("rows", caption, rows)
+        yield from effects.details(self.study, result)
 
-def _groupings(study: Study) -> list[str]:
-    return [*study.context, *_clocks(study)]
+    def anytime(self) -> Iterator[Block]:
+        return effects.unstressed(effects.course(self.study.anytime_band(self.result.analysis)))
 
+    def curve(self) -> Iterator[Block]:
+        study, page = self.study, self.page
+        numbers = [
+            c for c in study.context if not isinstance(feature_column(study.log, c), Categories)
+        ]
+        with st.container(horizontal=True, vertical_alignment="bottom"):
+            over = page.select(
+                "over", "Effect along", named(study, self.clocks + numbers), width=320
+            )
+            about = "A smooth curve (a natural cubic spline) in place of a straight line."
+            smooth = page.toggle("smooth", "Let it bend", help=about)
+        found = study.effect_curve(over, smooth=smooth, analysis=self.result.analysis)
+        yield from explorations.variation(found)
+        self._offer_moderator(over)
 
-def _details(page: Page, study: Study, result: Effects) -> Iterable[Block]:
-    caption = "Each row that is left out is counted under the first reason that applies."
-    yield Table(
-        "rows", caption, effects.flow_rows(result.rows_used, result.excluded, result.rows_awaited)
-    )
-    yield from effects.details(study, result)
+    def lags(self) -> Iterator[Block]:
+        most = self.page.number("lags", "Decisions ahead", 1, _MOST_LAGS, width=200)
+        if found := self._awaited("Fitting each lag", partial(self.study.lagged_effects, most)):
+            yield from explorations.lags(found)
+        self._offer(f"Open lag {most} as an analysis", lag=most)
 
+    def subgroups(self) -> Iterator[Block]:
+        study, about = self.study, "A column with many different numbers is split into thirds."
+        columns = named(study, [*study.context, *self.clocks])
+        by = self.page.select("by", "Split by", columns, width=320, help=about)
+        yield from explorations.variation(study.subgroup_effects(by, analysis=self.result.analysis))
+        self._offer_moderator(by)
 
-def _anytime(page: Page, study: Study, result: Effects) -> Iterable[Block]:
-    return effects.unstressed(effects.course(study.anytime_band(result.analysis)))
+    def participants(self) -> Iterator[Block]:
+        if found := self._awaited("Fitting each participant", self.study.participant_effects):
+            names = {
+                each.action: action_name(found.design, each.action) for each in found.estimates
+            }
+            of = self.page.select("of_action", "Action", names, width=320) if len(names) > 1 else ""
+            yield from explorations.variation(found, action=of)
 
+    def sensitivity(self) -> Iterator[Block]:
+        if found := self._awaited("Leaving participants out", self.study.sensitivity):
+            *blocks, table = explorations.sensitivity(found)
+            assert isinstance(table, Table)
+            caption = f"{table.caption} The download has every participant who was left out."
+            yield from [*blocks, Table(table.name, caption, table.rows, found.rows())]
 
-def _clocks(study: Study) -> list[str]:
-    return [*[DAYS] * has_days(study.log), "@decision"]
+    def region(self) -> Iterator[Block]:
+        names = effects.coefficient_names(self.result)
+        yield effects.joint_tests(self.result.tests)
+        with st.container(horizontal=True):
+            across = self.page.select("across", "Across", names, default=names[-2:][0])
+            up = self.page.select("up", "Up", names, default=names[-1])
+        yield effects.region(self.result, across, up)
 
+    def _awaited(self, work: str, explore: Callable[..., T]) -> T | None:
+        """A long exploration of the analysis, with its progress. None if it was cancelled."""
+        if widgets.cancelled(work):
+            return None
+        with widgets.progress(work) as progress:
+            return explore(progress=progress, analysis=self.result.analysis)
 
-def _lags(page: Page, study: Study, result: Effects) -> Iterable[Block]:
-    most = page.number("lags", "Decisions ahead", 1, _MOST_LAGS, width=200)
-    if widgets.cancelled(work := "Fitting each lag"):
-        return ()
-    with widgets.progress(work) as progress:
-        found = study.lagged_effects(most, progress=progress, analysis=result.analysis)
-    return explorations.lags(found)
+    def _offer_moderator(self, column: str) -> None:
+        name = widgets.escape(term_name(self.study.spec, column))
+        self._offer(f"Open an analysis with {name} as its moderator", moderators=[column], at=())
 
-
-def _curve(page: Page, study: Study, result: Effects) -> Iterable[Block]:
-    numbers = [c for c in study.context if not isinstance(feature_column(study.log, c), Categories)]
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        over = page.select(
-            "over", "Effect along", named(study, [*_clocks(study), *numbers]), width=320
-        )
-        about = "A smooth curve (a natural cubic spline) in place of a straight line."
-        smooth = page.toggle("smooth", "Let it bend", help=about)
-    return explorations.variation(study.effect_curve(over, smooth=smooth, analysis=result.analysis))
-
-
-def _subgroups(page: Page, study: Study, result: Effects) -> Iterable[Block]:
-    about = "A column with many different numbers is split into thirds."
-    by = page.select("by", "Split by", named(study, _groupings(study)), width=320, help=about)
-    return explorations.variation(study.subgroup_effects(by, analysis=result.analysis))
-
-
-def _participants(page: Page, study: Study, result: Effects) -> Iterable[Block]:
-    if widgets.cancelled(work := "Fitting each participant"):
-        return ()
-    with widgets.progress(work) as progress:
-        found = study.participant_effects(progress, analysis=result.analysis)
-    actions = {each.action: action_name(result.design, each.action) for each in found.estimates}
-    action = page.select("of_action", "Action", actions, width=320) if len(actions) > 1 else ""
-    return explorations.variation(found, action=action)
-
-
-def _sensitivity(page: Page, study: Study, result: Effects) -> Iterable[Block]:
-    if widgets.cancelled(work := "Leaving participants out"):
-        return ()
-    with widgets.progress(work) as progress:
-        found = study.sensitivity(progress, analysis=result.analysis)
-    *blocks, table = explorations.sensitivity(found)
-    assert isinstance(table, Table)
-    caption = f"{table.caption} The download has every participant who was left out."
-    return [*blocks, Table(table.name, caption, table.rows, found.rows())]
-
-
-def _region(page: Page, study: Study, result: Effects) -> Iterable[Block]:
-    names = effects.coefficient_names(result)
-    yield effects.joint_tests(result.tests)
-    with st.container(horizontal=True):
-        across = page.select("across", "Across", names, default=names[-2:][0])
-        up = page.select("up", "Up", names, default=names[-1])
-    yield effects.region(result, across, up)
-
-
-_TABS: dict[str, tuple[str, Callable[[Page, Study, Effects], Iterable[Block]]]] = {
-    "details": ("Details", _details),
-    "anytime": ("As data came in", _anytime),
-    "curve": ("Curve", _curve),
-    "lags": ("Lags", _lags),
-    "subgroups": ("Subgroups", _subgroups),
-    "participants": ("Participants", _participants),
-    "sensitivity": ("Sensitivity", _sensitivity),
-    "region": ("Joint region", _region),
-}
+    def _offer(self, label: str, **keys: object) -> None:
+        """Links to what a tab explores as an analysis, which can then be added to the plan."""
+        asked = self.chosen.changed(**keys).spelled
+        self.visit.link("effects", label, ":material/open_in_new:", **asked)
