@@ -184,15 +184,20 @@ class FeatureMap:
     def matrix(self, values: Mapping[str, Column], size: int) -> Floats:
         """Rows by terms, with each term contiguous in memory."""
         parts = self.part_values(values)
-        for name in parts.keys() & self.scale.keys():
-            parts[name] = (parts[name] - self.scale[name].centre) / self.scale[name].sd
         terms = self.term_parts
         matrix = np.empty((len(terms) + 1, size))
         matrix[0] = 1
+
+        def scaled(name: str, out: Floats | None = None) -> Floats:
+            if (scale := self.scale.get(name)) is None:
+                return parts[name] if out is None else np.positive(parts[name], out=out)
+            out = np.subtract(parts[name], scale.centre, out=out)
+            return np.divide(out, scale.sd, out=out)
+
         for term, (first, *others) in zip(matrix[1:], terms, strict=True):
-            term[:] = parts[first]
+            scaled(first, out=term)
             for name in others:
-                term *= parts[name]
+                term *= scaled(name)
         return matrix.T
 
 
