@@ -192,3 +192,23 @@ def test_nothing_on_the_overview_is_cut_at_1024_pixels(page, visit):
         )
     )
     assert cut == 0
+
+
+def test_a_status_stays_with_its_person_when_a_more_urgent_call_arrives(page, visit):
+    rows = visit.rows[visit.rows.decision <= LOADED]
+    visit.store.load(
+        visit.name, rows[(rows.participant != "P003") | (rows.decision < 300)], mode="replace"
+    )
+    visit.open("overview")
+    visit.sees("1 person needed a call")
+    with visit.fed():
+        page.get_by_role("button", name="Status").last.click()
+        page.get_by_text("Left", exact=True).click()
+        lost = (rows.participant == "P001") & (rows.decision > 380)
+        visit.store.load(visit.name, rows[lost].assign(log_steps=np.nan), mode="correct")
+        visit.sees("2 people needed a call")
+        choose(page, "Reason, in a few words", "illness")
+        page.get_by_role("button", name="Record the status").dblclick()
+        visit.sees("No call needed")
+    [made] = visit.snapshot.statuses
+    assert (made.participant, made.span.status, made.span.reason) == ("P003", "left", "illness")
