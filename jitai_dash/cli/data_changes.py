@@ -16,7 +16,7 @@ Participant = Annotated[str, typer.Argument(metavar="ID", help="The participant'
 By = Annotated[str, typer.Option(help="Who is recorded; by default, your account's name.")]
 
 
-class Edit:
+class Editing:
     """The flags of each command that changes a study."""
 
     def __init__(
@@ -35,7 +35,7 @@ class Edit:
 
 
 def changing(command: Command) -> Command:
-    return commands.command()(grouped(edit=Edit)(command))
+    return commands.command()(grouped(edit=Editing)(command))
 
 
 @commands.command()
@@ -58,7 +58,7 @@ def history(study: StudyName, store: StorePath = DEFAULT_STORE, as_json: AsJson 
 
 @changing
 def undo(
-    edit: Edit,
+    edit: Editing,
     revision: Annotated[
         int | None, typer.Argument(help="By default, the latest but for posts.")
     ] = None,
@@ -70,7 +70,7 @@ def undo(
 
 @changing
 def exclude(
-    edit: Edit,
+    edit: Editing,
     participant: Participant,
     reason: Annotated[str, typer.Option(help="Why. It is kept with the study.")],
     first: Annotated[str | None, typer.Option("--from", help="The first decision or date.")] = None,
@@ -94,7 +94,7 @@ def exclude(
 
 @changing
 def status(
-    edit: Edit,
+    edit: Editing,
     participant: Participant,
     status: Annotated[
         Literal["paused", "left", "completed", "active"], typer.Argument(help="Their new status.")
@@ -119,7 +119,7 @@ def status(
 
 @changing
 def finish(
-    edit: Edit,
+    edit: Editing,
     reopen: Annotated[bool, typer.Option("--reopen", help="Take the mark off again.")] = False,
 ) -> None:
     """Mark a study as finished, so that it is no longer expected to get new rows."""
@@ -128,19 +128,19 @@ def finish(
 
 
 @changing
-def blind(edit: Edit) -> None:
+def blind(edit: Editing) -> None:
     """Show everyone only the blinded view of a study, until it is unblinded."""
     edit.done(edit.store.set_blinded(edit.name, True, edit.by), "Blinded.")
 
 
 @changing
-def unblind(edit: Edit) -> None:
+def unblind(edit: Editing) -> None:
     """Show a blinded study's results again. The history records who did, and when."""
     edit.done(edit.store.set_blinded(edit.name, False, edit.by), "Unblinded.")
 
 
 @changing
-def withdraw(edit: Edit, participant: Participant) -> None:
+def withdraw(edit: Editing, participant: Participant) -> None:
     """Remove a participant from the store for good, and keep them out of later loads."""
     result = edit.store.withdraw(name := edit.name, participant, by=edit.by)
     for sentence in (*result.notices, "Your own files, exports and backups are not touched."):

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from jitai_dash.cli.alerts import send_due
-from jitai_dash.cli.data_changes import Edit
+from jitai_dash.cli.data_changes import Editing
 from jitai_dash.cli.options import (
     DEFAULT_STORE,
     AsJson,
@@ -69,9 +69,9 @@ def check(
 
 
 @commands.command()
-@grouped(edit=Edit)
+@grouped(edit=Editing)
 def note(
-    edit: Edit,
+    edit: Editing,
     code: Annotated[str, typer.Argument(help="The finding's code, as `check` prints it.")],
     text: Annotated[str, typer.Argument(help="What was found or done.")],
     participant: Annotated[

@@ -19,7 +19,7 @@ from jitai_dash.views.status import note_rows
 
 
 @dataclass
-class Draft:
+class NoteDraft:
     about: str
     subjects: Sequence[tuple[str, str | None, Mapping[str, Any]]] = ()
     """The code, the participant and the evidence of each thing that the note is on."""
@@ -50,14 +50,14 @@ def show_notes(visit: Visit, participant: str | None = None) -> None:
 @contextmanager
 def note_form(
     visit: Visit, form: Form, label: str, about: str, buttons: Mapping[str, NoteStatus]
-) -> Iterator[Draft]:
+) -> Iterator[NoteDraft]:
     """A note's text and its buttons. Between them the caller draws, and fills in the draft."""
     with (
         st.popover(label, icon=":material/edit_note:", key=form.key("open")),
         form.fields(width=400),
     ):
         text = st.text_area(f"What was found or done, for {escape(about)}?", key=form.key("text"))
-        yield (draft := Draft(about))
+        yield (draft := NoteDraft(about))
 
         def note(status: NoteStatus) -> str:
             if not text.strip():
