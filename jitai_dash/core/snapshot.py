@@ -95,6 +95,8 @@ class Change:
     undone: bool = False
     by: str = ""
     """Who made it. Blank where that was not recorded."""
+    table: str | None = None
+    """The one that it loaded rows into, if it did."""
 
     @property
     def undoable(self) -> bool:

@@ -45,6 +45,7 @@ class Cause:
     since: date | None
     urgent: bool = False
     evidence: Mapping[str, Any] = field(default_factory=dict, metadata=INTERNAL)
+    reopened: bool = field(default=False, metadata=INTERNAL)
 
 
 @dataclass(frozen=True)
@@ -94,18 +95,25 @@ class WorkList(Result):
 
 
 def work_list(snapshot: Snapshot, trial: Trial, health: Health) -> WorkList:
-    """A resolved cause is off the list until there is new evidence. An acknowledged one stays."""
+    """An acknowledged cause stays on the list, and a resolved one is off it until there is news.
+
+    A silence brings no news, so in a running study it comes back after a week with no status.
+    """
     everyone, now = participation(snapshot, trial.today), trial.moment(trial.now)
     today = now.date() if now else trial.today
+    # Where rows come in weekly exports, a newcomer's first may only be on its way.
+    newest = trial.moment(trial.newest)
+    logged_to = min(newest.date(), today) if newest else today
     notes: dict[str | None, list[Note]] = defaultdict(list)
     for note in snapshot.notes:
         notes[note.participant].append(note)
     causes = defaultdict(list)
     for finding in health.findings:
-        if finding.status != "resolved" and _is_current(finding, today, snapshot.finished):
+        cleared = finding.status == "resolved" and finding.code != "silent_participant"
+        if not cleared and _is_current(finding, today, snapshot.finished):
             for name in finding.who or filter(None, [finding.participant]):
                 causes[name].append(_cause(finding))
-    calls = []
+    calls, lapsed = [], today - _LATELY if trial.running else date.min
     for person in everyone.people:
         status, name = person.status_on(everyone.today), person.participant
         own = [
@@ -114,9 +122,9 @@ def work_list(snapshot: Snapshot, trial: Trial, health: Health) -> WorkList:
             if status == "active" or cause.code == "randomised_while_away"
         ]
         if not snapshot.finished and (status == "paused" or not person.decisions):
-            own += _overdue(person, today, trial.thresholds.silent_days)
+            own += _overdue(person, today, logged_to, trial.thresholds.silent_days)
         said = notes.get(name, ())
-        if own := [cause for cause in own if not _is_resolved(cause, said)]:
+        if own := [cause for cause in own if not _is_resolved(cause, said, lapsed)]:
             last = _readable(said, own, trial, blinded=snapshot.blinded)
             since = min((cause.since for cause in own if cause.since), default=None)
             noted = last is not None and last.written.date() >= everyone.today
@@ -140,17 +148,18 @@ def _cause(finding: Finding) -> Cause:
         finding.since and finding.since.date(),
         finding.severity == "urgent",
         finding.evidence,
+        finding.status == "reopened",
     )
 
 
-def _overdue(person: Person, today: date, patience: float) -> Iterator[Cause]:
+def _overdue(person: Person, today: date, logged_to: date, patience: float) -> Iterator[Cause]:
     """What no check of the log can see: someone who never began, or whose pause was forgotten."""
     span = person.span_on(today)
     if span and span.status == "paused" and not span.end and today - span.start >= _LONG_PAUSE:
         code, since = "long_pause", span.start
     elif not span and not person.decisions and person.enrolled:
         ends = [each.end for each in person.spans if each.end and each.end < today]
-        if (today - max([person.enrolled, *ends])).days < patience:
+        if (logged_to - max([person.enrolled, *ends])).days < patience:
             return
         code, since = "not_started", person.enrolled
     else:
@@ -160,13 +169,17 @@ def _overdue(person: Person, today: date, patience: float) -> Iterator[Cause]:
     yield Cause(code, HEADINGS[code].title, sentence, since, False, evidence)
 
 
-def _is_resolved(cause: Cause, notes: Sequence[Note]) -> bool:
-    """A check's finding of one person knows this itself, since new evidence can reopen it."""
-    if cause.code in ("silent_participant", *_TROUBLES):
+def _is_resolved(cause: Cause, notes: Sequence[Note], lapsed: date) -> bool:
+    """Whether a note written after `lapsed` has dealt with a silence, and it is the same one."""
+    if cause.code in _TROUBLES:
         return False
     part = cause.evidence["part"]
-    own = [note for note in notes if (note.code, note.evidence.get("part")) == (cause.code, part)]
-    return bool(own) and own[-1].status == "resolved"
+    own = [
+        note for note in notes if (note.code, note.evidence.get("part", "")) == (cause.code, part)
+    ]
+    if not own or own[-1].status != "resolved" or cause.reopened:
+        return False
+    return own[-1].written.date() > lapsed
 
 
 def _readable(

@@ -180,10 +180,11 @@ class History:
 
     def changes(self, latest: int | None = None) -> tuple[Change, ...]:
         recent = f"revision > {self.revision - latest if latest else 0}"
-        rows = self.select('revision, made, "by", kind, summary, added, updated', recent)
+        rows = self.select('revision, made, "by", "table", kind, summary, added, updated', recent)
+        names = {entry.number: name for name, entry in self.study.tables.items()}
         return tuple(
-            Change(n, moment(made), kind, summary, added, updated, n in self.undone, by or "")
-            for n, made, by, kind, summary, added, updated in rows
+            Change(n, moment(made), kind, said, new, old, n in self.undone, by or "", names.get(at))
+            for n, made, by, at, kind, said, new, old in rows
         )
 
     @cached_property

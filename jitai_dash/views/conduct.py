@@ -32,7 +32,8 @@ def state(enrolled: Enrolment, complete: Completeness) -> str:
     """The trial so far, in up to three sentences."""
     sentences = [progress(enrolled)]
     if complete.availability is not None:
-        sentences.append(f"Participants were available at {complete.availability:.1%} of them.")
+        among = "those made while they were taking part" if complete.away else "them"
+        sentences.append(f"Participants were available at {complete.availability:.1%} of {among}.")
     if complete.due:
         sentences.append(f"Of the outcomes due, {complete.complete:.1%} have arrived.")
     return " ".join(sentences)

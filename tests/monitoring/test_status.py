@@ -215,6 +215,12 @@ def ago(days):
 def test_a_status_is_a_revision_that_is_exported_undone_and_erased(store, tmp_path):
     silent = [("=P1", "silent_participant"), ("P2", "silent_participant")]
     assert calls(store) == [*silent, ("P8", "not_started")]
+    store.load(
+        "trial", pd.DataFrame({"participant": ["P10"], "joined": [ago(2)]}), table="participants"
+    )
+    later = store.study("trial").work_list(f"{ago(-5)} 09:00")
+    assert "P10" not in [call.participant for call in later.calls]
+    store.undo("trial")
     listed = list(csv.reader(io.StringIO(run(store.path, "calls", "trial", "--csv"))))
     assert listed[1][:4] == ["'=P1", "active", "Silent participant", ago(11)]
     said = run(store.path, "status", "trial", "P8", "left", "--reason", "=no time", "--by", "Ada")
@@ -266,6 +272,15 @@ def test_a_later_export_still_counts_and_a_forgotten_pause_comes_up(store):
     assert store.study("trial").participation().counts["left"] == 1
 
 
+def test_a_silence_that_was_dealt_with_comes_back_after_a_week(store):
+    for call in store.study("trial").work_list().calls:
+        [cause] = call.causes
+        store.add_note("trial", cause.code, call.participant, "resolved", "Spoke.", cause.evidence)
+    study = store.study("trial")
+    listed = [[c.participant for c in study.work_list(ago(-n)).calls] for n in (0, 6, 7)]
+    assert listed == [[], [], ["=P1", "P2", "P8"]]
+
+
 def test_dates_exclude_the_decisions_that_were_made_on_them(store):
     run(
         store.path, "exclude", "trial", "P0", "--reason", "Lent", "--from", ago(29), "--to", ago(28)
@@ -285,6 +300,7 @@ def press(page, label, place=0):
 def test_a_coordinator_notes_a_call_and_records_a_status_and_nobody_moves(store):
     page = open_page(store, "overview", "trial")
     assert "3 people need a call today" in shown(page)
+    assert 'updated, in the table "steps".' in shown(page)
     page.text_area[0].input("Left a message.")
     assert "2 people need a call today" in press(page, "Try again")
     page.radio[2].set_value("left")
@@ -301,6 +317,18 @@ def test_a_coordinator_notes_a_call_and_records_a_status_and_nobody_moves(store)
     assert "Cleared" in shown(page)
     assert "Left a message." in shown(page)
     assert "Silent participant.**" in press(page, "Take back")
+
+
+def test_under_blinding_an_editor_has_the_list_with_only_the_notes_written_blind(store):
+    store.add_note("trial", "contact", "P2", "acknowledged", "The prompts help her.", {})
+    store.set_blinded("trial")
+    page = open_page(store, "blinded", "trial")
+    page.text_area[0].input("No answer.")
+    said = press(page, "Try again")
+    assert "No answer." in said
+    assert "A note that blinding hides." in said
+    assert "prompts" not in said + run(store.path, "calls", "trial", "--json")
+    assert "P2" not in shown(open_page(store, "blinded", "trial", role="blinded"))
 
 
 @pytest.mark.parametrize(("role", "free_text"), [("editor", True), ("viewer", False)])

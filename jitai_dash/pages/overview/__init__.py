@@ -4,6 +4,7 @@ from typing import Literal
 
 import streamlit as st
 
+from jitai_dash.core.definitions import LOG
 from jitai_dash.core.finding_text import calendar_day, day_and_time
 from jitai_dash.core.findings import by_code
 from jitai_dash.core.section import Section
@@ -120,9 +121,10 @@ def _effect(visit: Visit) -> None:
 
 def _last_load(visit: Visit, load: Change, health: Health) -> None:
     st.subheader("The last load", anchor=False)
+    where = "the log" if load.table in (None, LOG) else f'the table "{escape(load.table)}"'
     st.markdown(
         f"On {day_and_time(load.made)}, {counted(load.added, 'row')} "
-        f"added and {load.updated:,} updated."
+        f"added and {load.updated:,} updated, in {where}."
     )
     if waiting := visit.study.snapshot.waiting_outcomes:
         st.markdown(
