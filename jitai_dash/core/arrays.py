@@ -80,6 +80,12 @@ def columns_at(columns: Mapping[str, Column], rows: Rows) -> LazyColumns:
     return LazyColumns(columns, lambda name: columns[name][rows])
 
 
+def in_order(groups: Ints, values: NDArray[Any], step: np.ufunc = np.greater_equal) -> bool:
+    """Whether rows are by group, and within each by value."""
+    rises = step(values[1:], values[:-1]) | (groups[1:] != groups[:-1])
+    return bool(rises.all() and (groups[1:] >= groups[:-1]).all())
+
+
 def run_bounds(values: NDArray[Any]) -> Ints:
     """Where each run of equal values starts, and then the length: run r is [b[r], b[r + 1])."""
     if len(values) == 0:

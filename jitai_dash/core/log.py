@@ -7,7 +7,16 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import numpy as np
 
-from jitai_dash.core.arrays import Bools, Categories, Column, Floats, Ints, Rows, columns_at
+from jitai_dash.core.arrays import (
+    Bools,
+    Categories,
+    Column,
+    Floats,
+    Ints,
+    Rows,
+    columns_at,
+    in_order,
+)
 from jitai_dash.core.errors import SpecError, suggest
 from jitai_dash.core.other_tables import Derived
 from jitai_dash.core.spec import Spec, sum_to_one
@@ -261,12 +270,10 @@ class Log:
         return valid
 
     def _sorted_by(self, codes: Ints, key: Ints | Floats) -> "Log":
-        if np.all((codes[1:] > codes[:-1]) | ((codes[1:] == codes[:-1]) & (key[1:] >= key[:-1]))):
+        if in_order(codes, key):
             return self
         order = np.argsort(codes.astype(np.min_scalar_type(codes.max())), kind="stable")
-        if np.any((np.diff(key[order]) < 0) & (np.diff(codes[order]) == 0)):
-            order = np.lexsort((key, codes))
-        return self.take(order)
+        return self.take(order if in_order(codes[order], key[order]) else np.lexsort((key, codes)))
 
     def ordering_time(self, time: Floats) -> Floats:
         """A row without a time keeps its place after its participant's previous decision."""

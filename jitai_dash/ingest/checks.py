@@ -165,7 +165,7 @@ def decision_points(table: TextTable, spec: Spec, correcting: bool = False) -> T
         telling[~telling] = ~cells.missing(table.cells(name).filter(arrow.wrap(~telling)))
         if telling.all():
             return table
-    return table.take(np.flatnonzero(telling))
+    return table.where(telling)
 
 
 def with_waiting(table: TextTable) -> TextTable:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from jitai_dash.core import arrow
-from jitai_dash.core.arrays import Bools, Categories, Floats, Ints
+from jitai_dash.core.arrays import Bools, Categories, Floats, Ints, in_order
 from jitai_dash.core.arrow import Text
 from jitai_dash.core.text import fold, natural_key
 from jitai_dash.ingest import cells, times
@@ -47,7 +47,7 @@ class KeyPart:
         found = arrow.distinct(arrow.take(column, np.flatnonzero(worded)))
         if slot:
             found = Categories(found.codes, tuple(map(fold, found.levels)))
-            found = found.recoded(_in_order(list(dict.fromkeys(found.levels))))
+            found = found.recoded(_by_time_of_day(list(dict.fromkeys(found.levels))))
         codes = np.full(len(values), -1, dtype=np.int32)
         codes[worded], values[worded] = found.codes, 0
         return cls(values, ~other, Categories(codes, found.levels))
@@ -59,7 +59,7 @@ class KeyPart:
         return [self.values, *words]
 
 
-def _in_order(slots: list[str]) -> list[str]:
+def _by_time_of_day(slots: list[str]) -> list[str]:
     """Times of day in their order, numbered names in theirs, and others as they came."""
     day = SLOTS.split()
     if all(slot.removesuffix("time") in day for slot in slots):
@@ -71,12 +71,12 @@ def _in_order(slots: list[str]) -> list[str]:
 
 def numbered(ids: Categories | None, parts: Sequence[KeyPart], size: int) -> Ints:
     """A number for each row, the same for rows with the same key."""
-    if not parts or not size:
+    columns = [column for part in parts for column in part.columns]
+    codes = np.zeros(size, dtype=np.int32) if ids is None else ids.codes
+    if not columns or not size or in_order(codes, columns[0], np.greater):
         return np.arange(size)
-    key = np.zeros(size, dtype=np.int64)
-    if ids is not None:
-        key += ids.codes
-    for column in (column for part in parts for column in part.columns):
+    key = codes.astype(np.int64)
+    for column in columns:
         if key.max() > size:
             key = ranks(key)
         whole = np.ptp(column) < 2**31 and (column == np.floor(column)).all()
@@ -87,8 +87,7 @@ def numbered(ids: Categories | None, parts: Sequence[KeyPart], size: int) -> Int
 
 def repeats(key: Ints) -> int:
     """How many rows have the key of an earlier one."""
-    rising = key if (key[1:] >= key[:-1]).all() else np.sort(key)
-    return int(np.count_nonzero(rising[1:] == rising[:-1]))
+    return 0 if (key[1:] > key[:-1]).all() else int(np.count_nonzero(np.diff(np.sort(key)) == 0))
 
 
 def ranks(values: Ints | Floats) -> Ints:

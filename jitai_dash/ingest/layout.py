@@ -89,7 +89,7 @@ def tidy(
     for row, cells in enumerate(table.head(2)):
         if any(_QUALTRICS.match(f"{name}={cell}") for name, cell in cells.items()):
             used[: row + 1] = False
-    return table.take(np.flatnonzero(used))
+    return table.where(used)
 
 
 def _row_names(column: Text) -> bool:

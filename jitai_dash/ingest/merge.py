@@ -55,7 +55,7 @@ class Merged:
 def merge_file(reader: Reader) -> Merged:
     """The rows of one file, as a first load."""
     size = len(reader.table)
-    rows = replace(Versions.none(), ids=np.arange(size), file=np.full(size, FILES))
+    rows = replace(Versions.none(), ids=np.arange(size), file=np.broadcast_to(FILES, size))
     return merge(reader, rows, Loads(1, files={FILES: True}))
 
 

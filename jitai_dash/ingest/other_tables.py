@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from jitai_dash.core.spec import Design, Spec
 from jitai_dash.core.text import counted, fold
 from jitai_dash.derive.windows import Series
 from jitai_dash.ingest import cells, roles
+from jitai_dash.ingest.loads import NOTHING
 from jitai_dash.ingest.merge import Merged
 from jitai_dash.ingest.reader import Reader
 from jitai_dash.ingest.roles import TableColumns
@@ -102,13 +104,13 @@ def dated_rows(table: TextTable, spec: Spec) -> TextTable:
     when = table.cells(roles.listed(spec.columns.decision)[0])
     if spec.columns.decision == (spec.columns.participant,):
         return table
-    # No time or day is a short cell, so only the short ones need a look.
-    short = np.flatnonzero(
-        arrow.lengths(when) <= max(map(len, (*cells.MISSING, *spec.design.missing)))
-    )
-    dated = np.ones(len(table), dtype=bool)
-    dated[short] = ~cells.missing(arrow.take(when, short), spec.design.missing)
-    return table.take(np.flatnonzero(dated))
+    dated = arrow.not_blank(when)
+    if arrow.is_text(when) or spec.design.missing:
+        # No time or day is a short cell, so only the short ones need a look.
+        longest = max(map(len, (*cells.MISSING, *spec.design.missing)))
+        short = np.flatnonzero(arrow.lengths(when) <= longest)
+        dated[short] = ~cells.missing(arrow.take(when, short), spec.design.missing)
+    return table.where(dated)
 
 
 def check_table(reader: Reader) -> None:
@@ -177,7 +179,7 @@ def typed(name: str, shares: Iterable[Reader], numeric: Mapping[str, bool | None
         arrays.append({key: values for key, values in found.items() if values is not None})
         text = {each: reader.table.columns[each] for each in others if each not in counts}
         words.append(TextTable.of(text, len(who), f'the table "{name}"'))
-    whole = {key: np.concatenate([each.pop(key) for each in arrays]) for key in list(arrays[0])}
+    whole = {key: _joined([each.pop(key) for each in arrays]) for key in list(arrays[0])}
     text_reader = Reader(concatenate(words), spec)
 
     def column(own: str) -> Column:
@@ -192,20 +194,22 @@ def typed(name: str, shares: Iterable[Reader], numeric: Mapping[str, bool | None
 
     table = OtherTable(
         name,
-        Categories(np.concatenate(ids), tuple(levels)),
+        Categories(_joined(ids), tuple(levels)),
         LazyColumns([each for each in numeric if each != spec.columns.participant], column),
         whole.get("time"),
         whole.get("day"),
         dated,
         {key[1:]: values for key, values in whole.items() if key.startswith("@")},
     )
-    return in_order(table)
+    return _in_order(table)
 
 
-def in_order(table: OtherTable) -> OtherTable:
+def _in_order(table: OtherTable) -> OtherTable:
     """The table by participant and time, so that no window has to sort it again."""
     at = table.day if table.time is None else table.time
-    if at is None or isinstance(order := Series.of(table.participant.codes, at, _NONE).rows, slice):
+    if at is None or isinstance(
+        order := Series.of(table.participant.codes, at, NOTHING).rows, slice
+    ):
         return table
     return replace(
         table,
@@ -216,4 +220,5 @@ def in_order(table: OtherTable) -> OtherTable:
     )
 
 
-_NONE = np.zeros(0, dtype=np.int64)
+def _joined(pieces: list[Any]) -> Any:
+    return np.concatenate(pieces) if pieces[1:] else pieces[0]

@@ -66,6 +66,9 @@ class TextTable:
         taken = {name: arrow.take(cells, rows) for name, cells in self.columns.items()}
         return TextTable(taken, tuple(parts))
 
+    def where(self, kept: Bools) -> "TextTable":
+        return self if kept.all() else self.take(np.flatnonzero(kept))
+
     def spelled(self) -> "TextTable":
         """With text in place of any typed column."""
         return replace(self, columns={n: arrow.spelled(each) for n, each in self.columns.items()})
