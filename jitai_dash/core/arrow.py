@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from jitai_dash.core.arrays import Bools, Categories, Floats, Ints
 
-Text: TypeAlias = pa.Array
+Cells: TypeAlias = pa.Array
 """A column's cells. An empty cell is "", and null means that the file lacked the column.
 
 A data frame's numbers and times may keep their types. They stand for the text that `spelled`
@@ -24,7 +24,7 @@ gives, in which null and NaN are empty cells.
 """
 
 
-def text(cells: Sequence[str | None]) -> Text:
+def text(cells: Sequence[str | None]) -> Cells:
     builder = pa.lib.StringBuilder()
     try:
         builder.append_values(cells)
@@ -33,7 +33,7 @@ def text(cells: Sequence[str | None]) -> Text:
     return builder.finish()
 
 
-def absent(size: int) -> Text:
+def absent(size: int) -> Cells:
     return pa.nulls(size, pa.string())
 
 
@@ -42,7 +42,7 @@ def wrap(values: NDArray[Any]) -> pa.Array:
         return pa.nulls(0, pa.from_numpy_dtype(values.dtype))
     if values.dtype == bool:
         return wrap(values.view(np.uint8)).cast(pa.bool_())
-    return pa.Array.from_dlpack(np.ascontiguousarray(values))
+    return pa.Array.from_dlpack(values.ravel())  # which is contiguous, even with one value
 
 
 def whole(column: pa.ChunkedArray | pa.Array) -> pa.Array:
@@ -51,7 +51,7 @@ def whole(column: pa.ChunkedArray | pa.Array) -> pa.Array:
     return column.combine_chunks() if column.num_chunks else pa.nulls(0, column.type)
 
 
-def is_text(cells: Text) -> bool:
+def is_text(cells: Cells) -> bool:
     return bool(cells.type == pa.string())
 
 
@@ -63,7 +63,7 @@ def spell(value: object) -> str:
     return "" if value is None else str(value)
 
 
-def spelled(column: pa.Array) -> Text:
+def spelled(column: pa.Array) -> Cells:
     """A column of any type as a file would spell it."""
     if is_text(column):
         return column
@@ -82,7 +82,7 @@ def spelled(column: pa.Array) -> Text:
     return filled(found)
 
 
-def take(cells: Text, rows: Ints) -> Text:
+def take(cells: Cells, rows: Ints) -> Cells:
     return cells.take(wrap(rows))
 
 
@@ -91,7 +91,7 @@ def where(rows: Bools, cells: pa.Array, others: pa.Array | None = None) -> pa.Ar
     return pc.if_else(wrap(rows), cells, pa.nulls(1, cells.type)[0] if others is None else others)
 
 
-def filled(cells: Text) -> Text:
+def filled(cells: Cells) -> Cells:
     """As text, with "" in place of null."""
     cells = spelled(cells)
     return pc.fill_null(cells, text([""])[0]) if cells.null_count else cells
@@ -118,17 +118,17 @@ def flags(array: pa.Array) -> Bools:
     return _values(pc.cast(array, pa.uint8()), np.uint8, 0).view(np.bool_)
 
 
-def matches(cells: Text, pattern: str) -> Bools:
+def matches(cells: Cells, pattern: str) -> Bools:
     return flags(pc.match_substring_regex(spelled(cells), pattern))
 
 
-def holds(cells: Text, character: bytes) -> bool:
+def holds(cells: Cells, character: bytes) -> bool:
     """A quick look at the raw bytes of text, to spare most columns a regular expression."""
     data, byte = _bytes(cells), ord(character)
     return bool(data.min(initial=127) <= byte and (data == byte).any())
 
 
-def trimmed(cells: Text) -> Text:
+def trimmed(cells: Cells) -> Cells:
     """Without spaces at either end, and with one encoding for each accented letter."""
     lowest = _bytes(cells).min(initial=127)  # negative beyond ASCII
     if lowest < 0:
@@ -136,20 +136,20 @@ def trimmed(cells: Text) -> Text:
     return pc.utf8_trim_whitespace(cells) if lowest <= ord(" ") else cells
 
 
-def _bytes(cells: Text) -> Ints:
+def _bytes(cells: Cells) -> Ints:
     return np.frombuffer((is_text(cells) and cells.buffers()[2]) or b"", np.int8)
 
 
-def lengths(cells: Text) -> Ints:
+def lengths(cells: Cells) -> Ints:
     """In bytes; 0 where null."""
     return _values(pc.binary_length(spelled(cells)), np.int32, 0)
 
 
-def not_blank(cells: Text) -> Bools:
+def not_blank(cells: Cells) -> Bools:
     return lengths(cells) > 0 if is_text(cells) else ~flags(cells.is_null(nan_is_null=True))
 
 
-def given(cells: Text) -> Bools:
+def given(cells: Cells) -> Bools:
     """The rows whose file had the column, if only blank."""
     return flags(cells.is_valid()) | (not is_text(cells))
 
@@ -159,11 +159,11 @@ def among(values: Ints, others: Ints) -> Bools:
     return flags(pc.is_in(wrap(values), wrap(others.astype(values.dtype))))
 
 
-def same(left: Text, right: Text) -> Bools:
+def same(left: Cells, right: Cells) -> Bools:
     return flags(pc.equal(left, right)) | flags(pc.and_(left.is_null(), right.is_null()))
 
 
-def distinct(cells: Text) -> Categories:
+def distinct(cells: Cells) -> Categories:
     """The cells as codes into their distinct texts, so that Python looks at each text once."""
     cells = filled(cells) if is_text(cells) else cells
     if len(cells) > 10_000 and len(pc.run_end_encode(cells[:1000]).values) < 100:
@@ -173,7 +173,12 @@ def distinct(cells: Text) -> Categories:
     return _encoded(cells)
 
 
-def _encoded(cells: Text) -> Categories:
+def labels(column: Categories) -> Cells:
+    """The reverse of `distinct`, with null where a code is missing."""
+    return text(column.levels).take(where(column.codes >= 0, wrap(column.codes)))
+
+
+def _encoded(cells: Cells) -> Categories:
     encoded = pc.dictionary_encode(cells, null_encoding="encode")
     levels = tuple(filled(encoded.dictionary).to_pylist())
     found = Categories(_values(encoded.indices, np.int32, -1), levels)
@@ -181,11 +186,11 @@ def _encoded(cells: Text) -> Categories:
     return found.recoded(dict.fromkeys(levels)) if alike else found
 
 
-def join(parts: Sequence[Text]) -> Text:
+def join(parts: Sequence[Cells]) -> Cells:
     return pa.concat_arrays(parts)
 
 
-def sample(cells: Text, size: int = 300) -> Text:
+def sample(cells: Cells, size: int = 300) -> Cells:
     """The first cells with anything in them."""
     looked_at = cells[:size] if not_blank(cells[:size]).all() else cells
     return take(looked_at, np.flatnonzero(not_blank(looked_at))[:size])

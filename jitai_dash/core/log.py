@@ -56,22 +56,22 @@ class Log:
     action: Ints
     """An index into the design's actions; -1 where it is missing or not one of them."""
     outcome: Floats
-    logged_probability: Floats | None
-    """As logged: one value a row, or rows by actions. None without such a column."""
-    time: Floats | None
-    """Unix seconds; NaN where missing."""
-    day: Floats | None
-    policy: Categories | None
-    delivered: Ints | None
-    """Coded like `action`, or 1 and 0 where the column says yes and no; -1 where missing."""
     excluded: Bools
     conflicting: Bools
     outcome_changed: Bools
     """The outcome came in a later load than its decision, or was revised."""
-    columns: Mapping[str, Column]
-    """Every logged column that can be a feature or a secondary outcome, by its own name."""
     source: Ints
     """Each row's place among those that `build` was given."""
+    logged_probability: Floats | None = None
+    """As logged: one value a row, or rows by actions. None without such a column."""
+    time: Floats | None = None
+    """Unix seconds; NaN where missing."""
+    day: Floats | None = None
+    policy: Categories | None = None
+    delivered: Ints | None = None
+    """Coded like `action`, or 1 and 0 where the column says yes and no; -1 where missing."""
+    columns: Mapping[str, Column] = field(default_factory=dict)
+    """Every logged column that can be a feature or a secondary outcome, by its own name."""
     features: Mapping[str, Column] | None = None
     """`columns` as they were known at each decision, where the study derives any."""
     excluded_by_rule: Bools | None = None
@@ -96,22 +96,16 @@ class Log:
         decision: Ints | None = None,
         numbered: bool = True,
         available: Bools | None = None,
-        logged_probability: Floats | None = None,
-        time: Floats | None = None,
-        day: Floats | None = None,
-        policy: Categories | None = None,
-        delivered: Ints | None = None,
-        excluded: Bools | None = None,
-        conflicting: Bools | None = None,
-        outcome_changed: Bools | None = None,
-        columns: Mapping[str, Column] | None = None,
+        **others: Any,
     ) -> "Log":
         """A log from typed columns in any row order.
 
-        With `numbered=False`, `decision` only orders each participant's rows.
+        With `numbered=False`, `decision` only orders each participant's rows. `others` are any of
+        the log's other fields.
         """
         size = len(action)
         none = np.zeros(size, dtype=bool)
+        flags: dict[str, Any] = {"excluded": none, "conflicting": none, "outcome_changed": none}
         if participant is None:
             participant = one_participant(size)
         log = cls(
@@ -122,16 +116,8 @@ class Log:
             available=~none if available is None else available,
             action=action,
             outcome=outcome,
-            logged_probability=logged_probability,
-            time=time,
-            day=day,
-            policy=policy,
-            delivered=delivered,
-            excluded=none if excluded is None else excluded,
-            conflicting=none if conflicting is None else conflicting,
-            outcome_changed=none if outcome_changed is None else outcome_changed,
-            columns={} if columns is None else columns,
             source=np.arange(size),
+            **flags | others,
         )
         log = log._sorted_by(log.participant.codes, log.decision)
         if log.time is not None:
@@ -186,7 +172,7 @@ class Log:
             if (int(np.ptp(time)) + 1) * width * size < 2**63:
                 key = (time - time.min()).astype(np.int64) * width
                 key += self.decision - self.decision.min()
-                return np.sort(key * size + np.arange(size)) % size
+                return np.asarray(np.sort(key * size + np.arange(size)) % size)
         return np.lexsort((self.decision, time))
 
     def study_places(self, rows: Ints) -> Ints:

@@ -35,6 +35,7 @@ from jitai_dash.core.text import fold
 from jitai_dash.core.thresholds import Monitoring
 
 Reading: TypeAlias = Literal["treatment", "action_taken"]
+DateOrder: TypeAlias = Literal["day_first", "month_first"]
 Chance: TypeAlias = Annotated[float, Field(gt=0, lt=1)]
 Share: TypeAlias = Annotated[float, Field(ge=0, le=1)]
 
@@ -83,7 +84,7 @@ class File(Section):
     encoding: str = "utf-8"
     separator: Annotated[str, Field(pattern=r"^[\t !#-~]$")] | None = None
     decimal: Literal[".", ","] | None = None
-    date_order: Literal["day_first", "month_first"] | None = None
+    date_order: DateOrder | None = None
     sheet: str | None = None
 
 

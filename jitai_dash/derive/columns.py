@@ -3,12 +3,11 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
-from functools import cache, cached_property
+from functools import cache, cached_property, reduce
 
 import duckdb
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from jitai_dash.core import arrow
 from jitai_dash.core.arrays import Bools, Categories, Column, Floats, Ints
@@ -84,11 +83,10 @@ class DerivedColumns:
         role = self.spec.columns.day
         if axis == "day" and role and sources.derived_name(self.spec, role):
             found: Column | None = self.column(role)
+        elif axis == "decision":
+            found = self.log.decision.astype(np.float64)
         else:
-            found = {"time": self.log.time, "decision": self.log.decision.astype(np.float64)}.get(
-                axis
-            )
-            found = study_days(self.log) if axis == "day" else found
+            found = study_days(self.log) if axis == "day" else self.log.time
         if not isinstance(found, np.ndarray):
             if len(self.log):
                 needs = "a time column" if axis == "time" else "a day or a time column"
@@ -151,31 +149,44 @@ class DerivedColumns:
             row[table.participant.codes] = np.arange(len(table))
             row = row[self._owners(table)][log.participant.codes]
             return Values(at_rows(table.column(window.column), row), row < 0)
-        read = Values(table.column(window.column), np.zeros(0, bool)) if table else None
-        read = read or self.values(window.column)
-        summary, (low, high), timed = window.summary, window.extent, window.axis == "time"
+        read, summary = self._read(window), window.summary
         if isinstance(read.column, Categories) and summary in ("sum", "mean", "min", "max"):
             raise SpecError(f'"{window.column}" is text, so it has no {summary}.')
-        dates = local_dates(log) if table and table.dated and not timed else self.axis(window.axis)
-        at = self.axis("time") if dates is None else dates
-        series = self.series(window.table, window.axis)
-        first, last = series.ranges(at + low, at + high + (not timed), log.bounds)
+        at, series, first, last = self._ranges(window)
         if summary == "value" and (last - first > 1).any():
             raise SpecError(f"Some {window.axis}s have several rows. Use first, last or mean.")
         pending = np.isnan(at)
         if not table or not (self.spec.tables[table.name].complete or summary == "value"):
             # The rest of the log's last day may still come.
-            end = at + high + (window.axis == "day" and not table)
+            end = at + window.extent[1] + (window.axis == "day" and not table)
             pending |= ends_after(end, series.newest[log.participant.codes])
         if read.pending.any():
             waiting = np.append(0, np.cumsum(read.pending[series.rows]))
             pending |= waiting[last] > waiting[first]
         return Values(summarise(read.column[series.rows], first, last, summary), pending)
 
+    def inside(self, window: Window, row: int) -> Column:
+        """The values in one decision's window."""
+        _, series, first, last = self._ranges(window)
+        return self._read(window).column[series.rows][first[row] : last[row]]
+
+    def _read(self, window: Window) -> Values:
+        if window.table:
+            return Values(self.tables[window.table].column(window.column), np.zeros(0, bool))
+        return self.values(window.column)
+
+    def _ranges(self, window: Window) -> tuple[Floats, Series, Ints, Ints]:
+        """Where each decision lies on the window's axis, and its range of the rows along it."""
+        dated = window.table and self.tables[window.table].dated and window.axis != "time"
+        dates = local_dates(self.log) if dated else self.axis(window.axis)
+        at = self.axis("time") if dates is None else dates
+        series = self.series(window.table, window.axis)
+        return at, series, *series.ranges(window, at, self.log.bounds)
+
     def _owners(self, table: OtherTable) -> Ints:
         """For each of the log's participants, their code in a table, or -1."""
-        code = {name: place for place, name in enumerate(table.participant.levels)}
-        return np.array([code.get(name, -1) for name in self.log.participants], dtype=np.int64)
+        everyone = Categories(np.arange(len(self.log.participants)), self.log.participants)
+        return everyone.recoded(table.participant.levels).codes
 
     def _series(self, name: str | None, axis: Axis) -> Series:
         if name is None:
@@ -188,13 +199,12 @@ class DerivedColumns:
         return Series.of(table.participant.codes, at, self._owners(table))
 
     def _formula(self, formula: Formula, where: str) -> Values:
+        size = len(self.log)
         try:
             inputs = [self.values(name) for name in formula.columns]
         except JitaiError as error:
             raise _placed(where, error) from None
-        pending = np.any(
-            [np.zeros(len(self.log), bool), *(each.pending for each in inputs)], axis=0
-        )
+        pending = reduce(np.logical_or, (each.pending for each in inputs), np.zeros(size, bool))
         rows = np.flatnonzero(self.trusted & ~pending)
         pairs = zip(formula.columns, inputs, strict=True)
         given = [self._typed(name, each.column[rows]) for name, each in pairs]
@@ -215,8 +225,7 @@ class DerivedColumns:
     def _typed(self, name: str, column: Column) -> pa.Array:
         """A column for DuckDB. The time is the study's local time, so that hour(time) is right."""
         if isinstance(column, Categories):
-            codes = pc.if_else(arrow.wrap(column.codes >= 0), arrow.wrap(column.codes), _NONE)
-            return arrow.text(column.levels).take(codes)
+            return arrow.labels(column)
         known = ~np.isnan(column)
         if not known.any():
             return pa.nulls(len(column))
@@ -225,10 +234,7 @@ class DerivedColumns:
         if role and (fold(name) == fold(role) or self.log.column_name(name) == role):
             clock = np.nan_to_num(local_clock(column, self.spec.design.time_zone))
             typed = arrow.wrap(np.round(clock * 1e6).astype(np.int64)).view(pa.timestamp("us"))
-        return pc.if_else(arrow.wrap(known), typed, _NONE)
-
-
-_NONE = pa.nulls(1)[0]
+        return arrow.where(known, typed)
 
 
 def _column(found: pa.Array) -> Column:
@@ -238,7 +244,7 @@ def _column(found: pa.Array) -> Column:
         return np.where(np.isnan(values) & arrow.flags(found.is_valid()), np.inf, values)
     if pa.types.is_interval(kind):
         raise duckdb.Error("it gives a length of time. Put epoch() round it, for seconds.")
-    texts = arrow.distinct(pc.cast(found, pa.string()))
+    texts = arrow.distinct(found.cast(pa.string()))
     return texts.recoded(level for level in texts.levels if level)
 
 

@@ -6,10 +6,11 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from jitai_dash.core.arrays import Bools, Categories, Column, Ints, is_missing
-from jitai_dash.core.days import local_dates, local_time
+from jitai_dash.core.days import local_time
 from jitai_dash.core.definitions import PARTICIPANTS, Window
 from jitai_dash.core.errors import SpecError
 from jitai_dash.core.log import Log, per_log
+from jitai_dash.core.other_tables import Timing
 from jitai_dash.core.results import INTERNAL, Result, Row
 from jitai_dash.core.section import Names
 from jitai_dash.core.spec import Spec
@@ -119,23 +120,23 @@ def preview_column(log: Log, name: str, definition: str | Window) -> ColumnPrevi
         spec = log.spec.model_copy(update={"derive": {**log.spec.derive, name: definition}})
         derived = DerivedColumns(replace(base.log, spec=spec), base.tables)
     column, pending, timing = derived.column(name), derived.pending(name), derived.timing(name)
-    return replace(
-        _summary(derived, name, definition, column, pending),
-        lies=timing.lies,
-        why=timing.chain or (_unknown(derived, name) if timing.lies == "unknown" else ()),
-        too_late=0 if timing.too_late is None else int(timing.too_late.sum()),
-    )
+    return _summary(derived, name, definition, column, pending, timing)
 
 
 def preview_rule(log: Log, formula: str) -> ColumnPreview:
     """The rows that a rule for rows would keep, as a column of yes and no."""
     derived = engine(log)
     kept = derived.condition(formula, sources.KEEP).astype(np.float64)
-    return _summary(derived, "kept", formula, kept, np.zeros(len(log), dtype=bool))
+    return _summary(derived, "kept", formula, kept, np.zeros(len(log), bool), Timing("before"))
 
 
 def _summary(
-    derived: DerivedColumns, name: str, definition: str | Window, column: Column, pending: Bools
+    derived: DerivedColumns,
+    name: str,
+    definition: str | Window,
+    column: Column,
+    pending: Bools,
+    timing: Timing,
 ) -> ColumnPreview:
     missing = is_missing(column) & derived.trusted & ~pending
     known = np.flatnonzero(derived.trusted & ~pending & ~missing)
@@ -150,9 +151,9 @@ def _summary(
         missing=int(missing.sum()),
         bins=_bins(column[known]),
         worked=tuple(_worked(derived, definition, column, pending, int(row)) for row in rows),
-        lies="before",
-        why=(),
-        too_late=0,
+        lies=timing.lies,
+        why=timing.chain or (_unknown(derived, name) if timing.lies == "unknown" else ()),
+        too_late=0 if timing.too_late is None else int(timing.too_late.sum()),
         spec=derived.spec,
     )
 
@@ -210,7 +211,7 @@ def _worked(
     elif definition.table == PARTICIPANTS or definition.table not in (None, *derived.tables):
         inputs = {}
     else:
-        name, inside = definition.column, _inside(derived, definition, row)
+        name, inside = definition.column, derived.inside(definition, row)
         inputs = {name: _cells(derived, name, inside[:_LISTED])}
         more = max(len(inside) - _LISTED, 0)
     return WorkedRow(
@@ -223,25 +224,10 @@ def _worked(
     )
 
 
-def _inside(derived: DerivedColumns, window: Window, row: int) -> Column:
-    """The values in one decision's window."""
-    log, table, timed = derived.log, derived.tables.get(window.table or ""), window.axis == "time"
-    dates = local_dates(log) if table and table.dated and not timed else None
-    at, (low, high) = derived.axis(window.axis) if dates is None else dates, window.extent
-    series = derived.series(window.table, window.axis)
-    first, last = series.ranges(at + low, at + high + (not timed), log.bounds)
-    rows = np.arange(first[row], last[row])
-    read = table.column(window.column) if table else derived.column(window.column)
-    return read[rows if isinstance(series.rows, slice) else series.rows[rows]]
-
-
 def _cells(derived: DerivedColumns, name: str, column: Column) -> tuple[Cell, ...]:
     if isinstance(column, Categories):
         return tuple(column.levels[code] if code >= 0 else None for code in column.codes)
-    if (
-        fold(name) in ("time", fold(derived.spec.columns.time or "time"))
-        and derived.spec.columns.time
-    ):
+    if (time := derived.spec.columns.time) and fold(name) in ("time", fold(time)):
         return tuple(_clock(derived, each) or None for each in column)
     return tuple(None if np.isnan(each) else float(each) for each in column)
 

@@ -101,10 +101,10 @@ class Timings:
         if window.table == PARTICIPANTS:
             listed = fold(window.column) in map(fold, self.spec.participants.columns)
             return Reach(self.reach(window.column).latest.copy()) if listed else Reach(latest, True)
-        at, (low, high), unknown = self.axis(window.axis), window.extent, False
+        at, high, unknown = self.axis(window.axis), window.extent[1], False
         if not window.table:
             series = Series.of(self.owner, at, np.arange(len(self.bounds) - 1))
-            ranges = series.ranges(at + low, at + high + (window.axis != "time"), self.bounds)
+            ranges = series.ranges(window, at, self.bounds)
             read = self.reach(window.column)
             steps = np.fmax(read.latest[_STEP], self.step)  # that a row is there is data too
             for place, values in enumerate([steps, *read.latest[1:]]):

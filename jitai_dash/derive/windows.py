@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from jitai_dash.core.arrays import Categories, Column, Floats, Ints, is_missing
-from jitai_dash.core.definitions import Summary
+from jitai_dash.core.arrays import Bools, Categories, Column, Floats, Ints, is_missing
+from jitai_dash.core.definitions import Summary, Window
 
 _TOLERANCE = 5e-7
 """Times are kept to the microsecond, and sums of them are rounded more finely than this."""
@@ -48,9 +48,10 @@ class Series:
         last = self.at[np.maximum(self.ends - 1, 0)] if len(self.at) else 0
         return np.where(self.ends > self.starts, last, np.nan)
 
-    def ranges(self, low: Floats, high: Floats, bounds: Ints) -> tuple[Ints, Ints]:
-        """For each decision, the rows from `low` up to but not `high`. `bounds` group decisions."""
-        edges = np.array([low, high]) - _TOLERANCE
+    def ranges(self, window: Window, at: Floats, bounds: Ints) -> tuple[Ints, Ints]:
+        """Where the window of each decision, `at` its place, starts and stops among the rows."""
+        low, high = window.extent
+        edges = np.array([at + low, at + high + (window.axis != "time")]) - _TOLERANCE
         found = np.empty(edges.shape, dtype=np.int64)
         for start, end, first, last in zip(
             self.starts, self.ends, bounds, bounds[1:], strict=False
@@ -59,7 +60,7 @@ class Series:
         return found[0], found[1]
 
 
-def ends_after(end: Floats, newest: Floats) -> np.ndarray[tuple[int], np.dtype[np.bool_]]:
+def ends_after(end: Floats, newest: Floats) -> Bools:
     """Also where either is unknown."""
     return ~(end - _TOLERANCE <= newest)
 

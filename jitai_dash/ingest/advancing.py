@@ -73,7 +73,7 @@ class Base:
         if exclusions != self.exclusions or not self._leads_to(later):
             return None
         content, loads = self.content, later.loads
-        held = loads.runs[0][loads.runs[0] // FILES > content.loads.revision]
+        held = loads.runs_after(content.loads.revision)[0]
         again = loads.arrivals(content.live, held)[0] if len(held) else held
         touched = np.append(later.reader.buckets, content.reader.buckets[again])
         if len(touched) > MOST_ROWS:
@@ -192,6 +192,5 @@ class _Splice:
             values: Floats = self._of(old, new)
             if np.fmax.reduce(values) > 0:  # or it may be nothing but the letter F
                 return values
-        texts = self._texts(name)
-        text = arrow.take(arrow.text(texts.levels), texts.codes)
+        text = arrow.labels(self._texts(name))
         return Reader(TextTable.of({name: text}, len(text)), spec).column(name)

@@ -118,9 +118,7 @@ def _within(exclusion: Exclusion, reader: Reader, rows: Ints) -> Bools:
 
 
 def participants(reader: Reader) -> Categories:
-    if reader.participant is None:
-        return one_participant(len(reader.table))
-    return reader.participant
+    return one_participant(len(reader.table)) if reader.participant is None else reader.participant
 
 
 def positions(reader: Reader, rows: Ints, by_key: bool | None = None) -> list[Floats]:

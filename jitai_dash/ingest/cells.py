@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from jitai_dash.core import arrow
 from jitai_dash.core.arrays import Bools, Categories, Floats, Ints
-from jitai_dash.core.arrow import Text
+from jitai_dash.core.arrow import Cells
 from jitai_dash.core.text import fold
 
 UNREADABLE = math.inf
@@ -55,7 +55,7 @@ def number(cell: str) -> float:
     return value if math.isfinite(value) else UNREADABLE
 
 
-def numbers(cells: Text, missing: Sequence[str] = ()) -> Floats:
+def numbers(cells: Cells, missing: Sequence[str] = ()) -> Floats:
     """`number` for a column, with the study's own codes for missing."""
     declared = set(map(fold, missing))
 
@@ -86,7 +86,7 @@ def numbers(cells: Text, missing: Sequence[str] = ()) -> Floats:
     return values
 
 
-def _cast(cells: Text) -> Floats | None:
+def _cast(cells: Cells) -> Floats | None:
     # A cast that fails is slow, so the first cells decide whether to try one.
     with suppress(pa.ArrowInvalid):
         if arrow.is_text(cells):
@@ -96,7 +96,7 @@ def _cast(cells: Text) -> Floats | None:
     return None
 
 
-def _plain_numbers(cells: Text) -> Floats:
+def _plain_numbers(cells: Cells) -> Floats:
     """NaN for each cell that needs a closer look."""
     if (values := _cast(cells)) is None:
         values = np.full(len(cells), np.nan)
@@ -105,7 +105,7 @@ def _plain_numbers(cells: Text) -> Floats:
     return values
 
 
-def mostly_numbers(cells: Text, values: Floats) -> bool:
+def mostly_numbers(cells: Cells, values: Floats) -> bool:
     """Whether this is a number column, with perhaps some cells spoiled, and not a text column."""
     if not (words := np.flatnonzero(np.isinf(values))).size:
         # F alone is as likely to be a level (of sex, say) as to mean no.
@@ -117,26 +117,26 @@ def mostly_numbers(cells: Text, values: Floats) -> bool:
     return len(read) > len(words) or len(pc.unique(arrow.take(cells, read))) > variety
 
 
-def missing(cells: Text, codes: Sequence[str] = ()) -> Bools:
+def missing(cells: Cells, codes: Sequence[str] = ()) -> Bools:
     if not arrow.is_text(cells) and not codes:
         return ~arrow.not_blank(cells)
     texts, gaps = arrow.distinct(cells), MISSING | set(map(fold, codes))
     return np.array([fold(level) in gaps for level in texts.levels], dtype=bool)[texts.codes]
 
 
-def says_none(cells: Text) -> bool:
+def says_none(cells: Cells) -> bool:
     """Whether any cell is missing among numbers, but a level among words."""
     odd = arrow.take(cells, np.flatnonzero(np.isnan(numbers(cells))))
     return bool((categories(odd).codes >= 0).any())
 
 
-def identifiers(cells: Text) -> Categories:
+def identifiers(cells: Cells) -> Categories:
     """Exact text: 007, NA, 1.1 and 1.10 are four people. Only an empty cell is missing."""
     texts = arrow.distinct(cells)
     return texts.recoded(level for level in texts.levels if level)
 
 
-def categories(cells: Text | Categories, missing: Sequence[str] = ()) -> Categories:
+def categories(cells: Cells | Categories, missing: Sequence[str] = ()) -> Categories:
     """Levels that differ only in case or spacing are one, under the commonest spelling."""
     texts = cells if isinstance(cells, Categories) else arrow.distinct(cells)
     gaps = MISSING | set(map(fold, missing))
@@ -151,7 +151,7 @@ def categories(cells: Text | Categories, missing: Sequence[str] = ()) -> Categor
     return Categories(recode.take(texts.codes), tuple(spelling.values()))
 
 
-def choices(cells: Text, options: Iterable[str]) -> Ints:
+def choices(cells: Cells, options: Iterable[str]) -> Ints:
     """Each cell's place among the options, or -1. TRUE, yes and 1.0 all match the option 1."""
     places: dict[str | float, int] = {}
     for place, option in enumerate(options):

@@ -1,6 +1,6 @@
 """What a log must pass before it is stored."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -26,20 +26,27 @@ SHARED = 6
 """So few rows may share their times by accident."""
 
 
-def check_log(reader: Reader, settled: Collection[str] = ()) -> None:
-    """Refuses a whole log that the study file does not fit, but for features already `settled`."""
+def check_log(
+    reader: Reader,
+    numeric: Mapping[str, bool],
+    settled: Collection[str] = (),
+    names: Sequence[str] = (),
+) -> None:
+    """Refuses rows that the study file does not fit.
+
+    Args:
+        reader: The rows.
+        numeric: Whether each of the log's columns so far has held numbers.
+        settled: Features that need no second look.
+        names: The log's columns, if it has more than these rows.
+    """
+    spec, own = reader.spec, list(reader.table.columns)
     if reader.decided.any():
-        roles.check(reader.spec, list(reader.table.columns), reader.table.name)
-    check_cells(reader, {}, settled)
-
-
-def check_cells(reader: Reader, numeric: Mapping[str, bool], settled: Collection[str] = ()) -> None:
-    """`numeric` says of the log's columns so far whether each has held numbers."""
-    spec, names = reader.spec, list(reader.table.columns)
+        roles.check(spec, names or own, reader.table.name)
     parameters = spec.columns.parameters
-    used = (*roles.feature_columns(spec, names), *spec.columns.secondary_outcomes, *parameters)
+    used = (*roles.feature_columns(spec, own), *spec.columns.secondary_outcomes, *parameters)
     known = {*filter(numeric.get, numeric), *parameters}
-    reader.check([name for name in used if name in names and name not in settled], known)
+    reader.check([name for name in used if name in own and name not in settled], known)
     _check_numbering(reader, numeric)
     _check_totals(reader)
     strange = strange_actions(reader)
@@ -107,9 +114,7 @@ def _check_totals(reader: Reader) -> None:
 
 
 def strange_actions(reader: Reader) -> str:
-    column = arrow.take(
-        reader.table.cells(reader.roles.action or ""), np.flatnonzero(reader.action < 0)
-    )
+    column = reader.table.cells(reader.roles.action or "").filter(arrow.wrap(reader.action < 0))
     levels = cells.categories(column, reader.spec.design.missing).levels
     return ", ".join(f'"{level[:40]}"' for level in sorted(levels)[:5])
 

@@ -1,12 +1,10 @@
 """Whether two cells say the same thing, however each is spelled."""
 
-from typing import get_args
-
 import numpy as np
 
 from jitai_dash.core import arrow
 from jitai_dash.core.arrays import Bools, Floats, Ints
-from jitai_dash.core.arrow import Text
+from jitai_dash.core.arrow import Cells
 from jitai_dash.core.days import DAY
 from jitai_dash.core.spec import Spec
 from jitai_dash.ingest import cells, roles, times
@@ -15,7 +13,7 @@ DIGITS = 2e-14
 """A spreadsheet keeps 15 significant digits of a number."""
 
 
-def value_codes(column: Text, name: str, spec: Spec, all_numbers: bool = False) -> Ints:
+def value_codes(column: Cells, name: str, spec: Spec, all_numbers: bool = False) -> Ints:
     """The same code for cells that agree, and -1 where missing. They hold within one call only.
 
     The codes of a category, and long ids, are compared as text unless `all_numbers` is set.
@@ -53,9 +51,9 @@ def _coded(values: Floats) -> Ints:
     return codes
 
 
-def _dates(column: Text) -> Floats:
+def _dates(column: Cells) -> Floats:
     """Outside the time column the order of day and month is unsettled, so either way agrees."""
-    read = np.minimum(*(times.seconds(column, "UTC", order) for order in get_args(times.DateOrder)))
+    read = times.either_way(column)
     known = np.isfinite(read)
     days = (read[known] // DAY).astype("datetime64[D]")
     months, years = days.astype("datetime64[M]"), days.astype("datetime64[Y]")

@@ -9,8 +9,9 @@ from jitai_dash.core.snapshot import LoggedParameters
 from jitai_dash.core.spec import Spec
 from jitai_dash.ingest import other_tables, parameters, roles
 from jitai_dash.ingest.loads import Loads, Versions
-from jitai_dash.ingest.merge import Merged, merge, with_news
+from jitai_dash.ingest.merge import Merged, merge
 from jitai_dash.ingest.reader import Reader
+from jitai_dash.ingest.repeats import with_news
 
 
 @dataclass(frozen=True)
@@ -66,9 +67,8 @@ class Content:
     @cached_property
     def merged(self) -> Merged:
         reader, rows, loads = self.reader, self.live, self.loads
-        return merge(
-            reader, rows, with_news(reader, rows, loads, reader.key) if self.find_news else loads
-        )
+        loads = with_news(reader, rows, loads, reader.key) if self.find_news else loads
+        return merge(reader, rows, loads)
 
     def parameters(self) -> LoggedParameters | None:
         """The rows as the learner's updates."""

@@ -12,7 +12,7 @@ from pyarrow import csv
 
 from jitai_dash.core import arrow
 from jitai_dash.core.arrays import Ints
-from jitai_dash.core.arrow import Text
+from jitai_dash.core.arrow import Cells
 from jitai_dash.core.errors import Problem
 from jitai_dash.core.tables import FORMULA
 from jitai_dash.ingest import layout, limits
@@ -102,7 +102,7 @@ def _parse(
     width: int,
     quoted: bool = True,
     uneven: Callable[[csv.InvalidRow], str] | None = None,
-) -> list[Text]:
+) -> list[Cells]:
     """Blank lines are rows too, so that each row's line can be worked out."""
     names = [str(place) for place in range(width)]
     if not body:
@@ -123,7 +123,7 @@ def _parse(
     return [arrow.whole(column) for column in table.columns]
 
 
-def _evened(body: bytes | memoryview, separator: str, width: int) -> tuple[list[Text], Ints]:
+def _evened(body: bytes | memoryview, separator: str, width: int) -> tuple[list[Cells], Ints]:
     """The columns, and how many cells each row had. A row that is too long becomes one cell."""
     places, counts, mended = [], [], io.BytesIO()
 
@@ -146,12 +146,12 @@ def _evened(body: bytes | memoryview, separator: str, width: int) -> tuple[list[
     return columns, np.insert(np.full(size, width), at, counts[:odd])
 
 
-def _broken(columns: Sequence[Text]) -> list[Text]:
+def _broken(columns: Sequence[Cells]) -> list[Cells]:
     """The columns with a cell of several lines."""
     return [each for each in columns if arrow.holds(each, b"\n") or arrow.holds(each, b"\r")]
 
 
-def _lines(columns: Sequence[Text]) -> Ints:
+def _lines(columns: Sequence[Cells]) -> Ints:
     """How many lines come before each row, and before the end."""
     breaks = (arrow.integers(pc.count_substring_regex(each, _END)) for each in _broken(columns))
     return np.cumsum(np.append(0, sum(breaks, np.ones(len(columns[0]), dtype=np.int64))))
@@ -168,7 +168,7 @@ def _check_quotes(name: str, body: bytes | memoryview, separator: str, above: in
         raise unreadable([problem], 1, "Correct the line, or export the log again.")
 
 
-def _check_widths(part: Part, columns: Sequence[Text], widths: Ints, ended: bool) -> None:
+def _check_widths(part: Part, columns: Sequence[Cells], widths: Ints, ended: bool) -> None:
     """A row may leave off its last cells, unless it looks cut short, broken in two, or a note."""
     width, table = len(columns), TextTable({"": columns[0]}, (part,))
     used = reduce(np.logical_or, (arrow.not_blank(arrow.trimmed(each)) for each in columns))
@@ -189,7 +189,7 @@ def _check_widths(part: Part, columns: Sequence[Text], widths: Ints, ended: bool
         table.refuse("", short, fewer, "Correct the line, or export the log again.")
 
 
-def _unguarded(column: Text) -> Text:
+def _unguarded(column: Cells) -> Cells:
     """Without the apostrophe that an export puts before what would run as a formula."""
     if not arrow.holds(column, b"'"):
         return column

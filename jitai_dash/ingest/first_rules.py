@@ -34,7 +34,7 @@ class FirstRules(Repeats):
     def key_source(self) -> Ints:
         return self.keys.most(self.keys.place)
 
-    def codes(self, column: arrow.Text, name: str) -> Ints:
+    def codes(self, column: arrow.Cells, name: str) -> Ints:
         return value_codes(column, name, self.spec, all_numbers=True)
 
     def verdict(self, name: str, some: Ints, claims: Claims) -> Verdict:

@@ -12,7 +12,6 @@ from jitai_dash.ingest.assemble import build_log
 from jitai_dash.ingest.joining import check_joined, join
 from jitai_dash.ingest.merge import merge_file
 from jitai_dash.ingest.reader import Reader
-from jitai_dash.ingest.table import TextTable
 from jitai_dash.ingest.typed import read_frame
 
 if TYPE_CHECKING:
@@ -34,16 +33,11 @@ def log_from_frame(
     # No later load can bring a data frame its outcomes.
     roles.require(spec, roles.ROLES + roles.LISTS, list(table.columns), table.name)
     reader = Reader(notation.standardised(checks.decision_points(table, spec), spec), spec)
-    checks.check_log(reader)
+    checks.check_log(reader, {})
     checks.check_key(reader)
     log = join(build_log(merge_file(reader)), typed)
     check_joined(log)
     return log
-
-
-def log_from_table(table: TextTable, spec: Spec) -> Log:
-    """The log of a standardised table. Nothing is checked but the cells that its roles read."""
-    return build_log(merge_file(Reader(table, roles.resolve(spec, list(table.columns)))))
 
 
 def _table(name: str, frame: "pd.DataFrame", stated: Spec) -> OtherTable:

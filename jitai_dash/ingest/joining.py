@@ -5,8 +5,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from jitai_dash.core import arrow
 from jitai_dash.core.analysis import PRIMARY
@@ -88,10 +86,9 @@ def _role(derived: DerivedColumns, role: str) -> Any:
     for name in names:
         column = derived.column(name)
         if isinstance(column, Categories):
-            levels = arrow.text([*column.levels, ""])
-            text[name] = arrow.take(levels, column.codes % len(levels))
+            text[name] = arrow.filled(arrow.labels(column))
         elif role in _READ_AS_TEXT:
-            text[name] = pc.cast(arrow.wrap(column), pa.string())
+            text[name] = arrow.wrap(column).cast("string")
         else:
             late = derived.timing(name).too_late if role == "available" else None
             numbers[name] = column if late is None else np.where(late, np.nan, column)

@@ -8,7 +8,8 @@ import numpy as np
 
 from jitai_dash.core import arrow
 from jitai_dash.core.arrays import Bools, Categories, Floats, Ints, in_order
-from jitai_dash.core.arrow import Text
+from jitai_dash.core.arrow import Cells
+from jitai_dash.core.spec import DateOrder
 from jitai_dash.core.text import fold, natural_key
 from jitai_dash.ingest import cells, times
 
@@ -30,7 +31,7 @@ class KeyPart:
     words: Categories | None = None
 
     @classmethod
-    def read(cls, column: Text, slot: bool, order: times.DateOrder | None) -> "KeyPart":
+    def read(cls, column: Cells, slot: bool, order: DateOrder | None) -> "KeyPart":
         """A slot's name is read whatever its letter case, and an event's id exactly."""
         values = cells.numbers(column)
         other = np.abs(values) > LARGEST

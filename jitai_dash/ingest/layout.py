@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from jitai_dash.core import arrow
-from jitai_dash.core.arrow import Text
+from jitai_dash.core.arrow import Cells
 from jitai_dash.core.errors import InputError
 from jitai_dash.core.text import fold
 from jitai_dash.ingest import limits
@@ -54,14 +54,14 @@ def no_header(name: str) -> InputError:
 
 
 def tidy(
-    part: Part, header: Sequence[str], columns: Sequence[Text], expected: Collection[str] = ()
+    part: Part, header: Sequence[str], columns: Sequence[Cells], expected: Collection[str] = ()
 ) -> TextTable:
     """Without stray spaces, empty rows, unnamed empty columns, row names and further headers.
 
     Columns that share a name are numbered, unless it is one that the study reads (`expected`).
     """
     limits.check_shape(part.name, part.size, len(header))
-    named: dict[str, Text] = {}
+    named: dict[str, Cells] = {}
     shared, seen = Counter(map(fold, header)), set()
     used = np.zeros(part.size, dtype=bool)
     for place, (title, column) in enumerate(zip(header, columns, strict=True)):
@@ -92,6 +92,6 @@ def tidy(
     return table.where(used)
 
 
-def _row_names(column: Text) -> bool:
+def _row_names(column: Cells) -> bool:
     """R and pandas number the rows, and renumber them in the next export."""
     return bool(arrow.matches(arrow.filled(column), "^[0-9.]*$").all())

@@ -78,7 +78,7 @@ class Loads:
     corrections: Ints = field(default_factory=lambda: NOTHING)
     first_rules: int = 0
     """Up to this revision, loads were merged by the rules of format version 1."""
-    files: Mapping[int, bool | None] = field(default_factory=dict)
+    files: dict[int, bool | None] = field(default_factory=dict)
     """Whether each file brought news, where that is known. Any other number is a post's."""
     notations: Mapping[int, Notation] = field(default_factory=dict)
     runs: Ints = field(default_factory=lambda: runs_of(NOTHING, NOTHING))
@@ -92,6 +92,9 @@ class Loads:
 
     def posted(self, file: Ints) -> Bools:
         return ~_in(file, self.files)
+
+    def runs_after(self, revision: int) -> Ints:
+        return self.runs[:, self.runs[0] // FILES > revision]
 
     def arrivals(self, rows: Versions, among: Iterable[int] | None = None) -> tuple[Ints, Ints]:
         """Each time that one of these rows came: its place among them, and the file."""

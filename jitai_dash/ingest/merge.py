@@ -14,9 +14,9 @@ from jitai_dash.core import arrow
 from jitai_dash.core.arrays import Bools, Ints, Runs
 from jitai_dash.ingest.first_rules import FirstRules
 from jitai_dash.ingest.keys import repeats
-from jitai_dash.ingest.loads import FILES, Loads, Versions, bare
+from jitai_dash.ingest.loads import FILES, Loads, Versions
 from jitai_dash.ingest.reader import Reader
-from jitai_dash.ingest.repeats import Repeats, files_with_news
+from jitai_dash.ingest.repeats import Repeats
 from jitai_dash.ingest.table import TextTable
 
 
@@ -105,13 +105,5 @@ def _loaded_anew(reader: Reader, rows: Versions, loads: Loads) -> Bools:
     if not loads.first_rules or reader.roles.updated:
         return np.ones(len(rows), dtype=bool)
     anew = loads.counts(rows.file) & (rows.file // FILES > loads.first_rules)
-    later = loads.runs[0][loads.runs[0] // FILES > loads.first_rules]
-    anew[loads.arrivals(bare(rows, np.arange(len(rows))), np.unique(later))[0]] = True
+    anew[loads.arrivals(rows, np.unique(loads.runs_after(loads.first_rules)[0]))[0]] = True
     return anew
-
-
-def with_news(reader: Reader, rows: Versions, loads: Loads, key: Ints) -> Loads:
-    """`loads`, knowing of each file whether it brought news. `rows` has all that those held."""
-    if None not in loads.files.values():
-        return loads
-    return replace(loads, files=files_with_news(reader, rows, loads, key))

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from jitai_dash.core import arrow
 from jitai_dash.core.arrays import Bools, Ints
-from jitai_dash.core.arrow import Text
+from jitai_dash.core.arrow import Cells
 from jitai_dash.core.errors import Advice
 from jitai_dash.core.spec import Spec
 from jitai_dash.core.text import fold
@@ -111,8 +111,8 @@ def standardised(
     columns = dict(table.columns)
 
     def rewritten(
-        name: str, rules: Sequence[Rule | None], rewrite: Callable[[str, Rule, Bools], Text]
-    ) -> Text:
+        name: str, rules: Sequence[Rule | None], rewrite: Callable[[str, Rule, Bools], Cells]
+    ) -> Cells:
         column = columns[name]
         for rule in dict.fromkeys(rule for rule in rules if rule is not None):
             rows = np.array([each == rule for each in rules])[place]
@@ -120,7 +120,7 @@ def standardised(
                 column = arrow.where(rows, changed, column)
         return column
 
-    def with_points(name: str, rule: tuple[str, bool], rows: Bools) -> Text:
+    def with_points(name: str, rule: tuple[str, bool], rows: Bools) -> Cells:
         if rule[0] != ASK:
             return _with_points(table.columns[name], *rule)
         if name in roles.used_columns(spec, list(columns)):
@@ -128,7 +128,7 @@ def standardised(
             table.refuse(name, _first(either), "could be a decimal or a whole number", FIX_DECIMAL)
         return table.columns[name]
 
-    def year_first(name: str, needed: Bools | bool = True) -> Text:
+    def year_first(name: str, needed: Bools | bool = True) -> Cells:
         shown = [each.dates.get(name) for each in notations]
         orders = [order and (spec.file.date_order or order) for order in shown]
         return rewritten(
@@ -185,7 +185,7 @@ def _dated(table: TextTable, spec: Spec) -> set[str]:
     return table.columns.keys() & {*named, _date_column(table, spec)}
 
 
-def _date_order(column: Text) -> str:
+def _date_order(column: Cells) -> str:
     ordered = arrow.matches(column, times.ORDERED)
     proofs = {
         order: (arrow.matches(column, sign) & ordered).sum() for order, sign in _PROOF.items()
@@ -193,7 +193,7 @@ def _date_order(column: Text) -> str:
     return max(proofs, key=proofs.__getitem__) if any(proofs.values()) else ASK
 
 
-def _year_first(table: TextTable, name: str, order: str, rows: Bools) -> Text:
+def _year_first(table: TextTable, name: str, order: str, rows: Bools) -> Cells:
     column = table.columns[name]
     ordered = arrow.matches(column, times.ORDERED) & rows
     if order == ASK:
@@ -214,18 +214,18 @@ def _first(rows: Bools) -> Bools:
     return rows & (np.cumsum(rows) <= 1)
 
 
-def _fits(column: Text, mark: str) -> Bools:
+def _fits(column: Cells, mark: str) -> Bools:
     """The cells that are numbers with this decimal mark, perhaps with their thousands grouped."""
     group = f"[{',' if mark == '.' else '.'}{_SPACES}]"
     whole = f"([0-9]*|[1-9][0-9]{{0,2}}({group}[0-9]{{3}})+)"
     return arrow.matches(column, f"^[-+−]?{whole}([{mark}][0-9]+)?([eE][-+]?[0-9]+)? ?%?$")
 
 
-def _spaced(column: Text) -> bool:
+def _spaced(column: Cells) -> bool:
     return bool(arrow.matches(column, f"^[-+−]?[0-9]{{1,3}}[{_SPACES}][0-9]{{3}}").any())
 
 
-def _marks(column: Text, separator: str | None) -> Marks | None:
+def _marks(column: Cells, separator: str | None) -> Marks | None:
     commas, points = arrow.holds(column, b","), arrow.holds(column, b".")
     if not (commas or points or (_foreign(separator) and _spaced(column))):
         return None
@@ -243,7 +243,7 @@ def _marks(column: Text, separator: str | None) -> Marks | None:
     return "1.234" if (comma & arrow.matches(column, r"\.")).any() else "1 234"
 
 
-def _ticked(column: Text) -> bool:
+def _ticked(column: Cells) -> bool:
     """Whether every cell could be the numbers of two ticked boxes."""
     if not arrow.matches(column, "^[0-9]{1,2},[1-9][0-9]?$").all():
         return False
@@ -251,7 +251,7 @@ def _ticked(column: Text) -> bool:
     return all(first != second and max(first, second) <= _BOXES for first, second in pairs)
 
 
-def _with_points(column: Text, mark: str, points_group: bool) -> Text:
+def _with_points(column: Cells, mark: str, points_group: bool) -> Cells:
     if mark == "." and not arrow.holds(column, b",") and not _spaced(column):
         return column
     rows = _fits(column, mark)

@@ -1,5 +1,6 @@
 """What was loaded as it stood, but may not be what was meant."""
 
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
@@ -53,8 +54,10 @@ def probability_reading(log: Log) -> str:
     )
 
 
-def about_cells(reader: Reader, numeric: Collection[str]) -> Iterator[str]:
+def about_cells(reader: Reader, numeric: Collection[str], passed: Counter[str]) -> Iterator[str]:
     table, named = reader.table, reader.roles
+    for reason, count in passed.items():
+        yield f"Passed over another value in {counted(count, 'row')}: {PASSED_OVER[reason]}."
     if strange := strange_actions(reader):
         yield (
             f'"{named.action}" also holds {strange}, so those rows are left out. '
@@ -82,11 +85,6 @@ def about_cells(reader: Reader, numeric: Collection[str]) -> Iterator[str]:
                     f'"{name}" holds numbers, but also "{first.value[:40]}" ({first.file}, line '
                     f"{first.line}). It is stored, and cannot be analysed until that is corrected."
                 )
-
-
-def about_values(merged: Merged) -> Iterator[str]:
-    for reason, count in merged.passed_over.items():
-        yield f"Passed over another value in {counted(count, 'row')}: {PASSED_OVER[reason]}."
 
 
 def about_log(merged: Merged, log: Log) -> Iterator[str]:

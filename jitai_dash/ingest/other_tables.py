@@ -10,9 +10,9 @@ from jitai_dash.core import arrow
 from jitai_dash.core.arrays import Categories, Column, Floats, LazyColumns, columns_at
 from jitai_dash.core.days import DAY
 from jitai_dash.core.definitions import PARTICIPANTS, TableRoles, check_table_name
-from jitai_dash.core.errors import Advice, InputError, MissingColumn, Problem, SpecError, suggest
+from jitai_dash.core.errors import Advice, InputError, Problem, SpecError
 from jitai_dash.core.other_tables import OtherTable
-from jitai_dash.core.spec import Design, Spec
+from jitai_dash.core.spec import Columns, Design, Spec
 from jitai_dash.core.text import counted, fold
 from jitai_dash.derive.windows import Series
 from jitai_dash.ingest import cells, roles
@@ -38,12 +38,7 @@ def table_spec(stated: Spec, name: str, names: Sequence[str], where: str = STORE
 
     def spelled(role: str, column: str) -> str:
         if fold(column) not in own:
-            raise MissingColumn(
-                role,
-                column,
-                f'{where} has no column "{column}". {suggest(column, names)} '
-                + Advice(f"Name the right one as {role} under {section(name)}.", "column"),
-            )
+            raise roles.missing_column(role, column, names, where, section(name))
         return own[fold(column)]
 
     def like_the_logs(role: str, *more: str) -> str | None:
@@ -85,18 +80,19 @@ def declared(stated: Spec, name: str, table: TextTable, ids: Collection[str]) ->
     first, names = next(iter(table.columns)), list(table.columns)
     known = {*roles.listed(stated.columns.participant), "participant"}
     shared = set(cells.identifiers(table.columns[first]).levels)
-    by_values = not {*map(fold, known)} & {*map(fold, names)} and 2 * len(shared & set(ids)) > len(
-        shared
-    )
-    who = first if by_values else None
+    named = {*map(fold, known)} & {*map(fold, names)}
+    who = first if not named and 2 * len(shared & set(ids)) > len(shared) else None
     if name == PARTICIPANTS:
         found = table_spec(stated.changed(name, id=who), name, names, table.name).columns
         return stated.changed(name, id=found.participant)
     trial = stated.changed("tables", **{name: {"participant": who}})
     found = table_spec(trial, name, names, table.name).columns
-    assert isinstance(found, TableColumns)
-    keys = {"participant": found.participant, "time": found.time or None, "day": found.days}
+    keys = {"participant": found.participant, "time": found.time or None, "day": _day_column(found)}
     return stated.changed("tables", **{name: keys})
+
+
+def _day_column(named: Columns) -> str | None:
+    return named.days if isinstance(named, TableColumns) else None
 
 
 def dated_rows(table: TextTable, spec: Spec) -> TextTable:
@@ -141,7 +137,7 @@ def check_distinct(merged: Merged, name: str, where: str) -> None:
 
 def _days(reader: Reader) -> tuple[Floats | None, bool]:
     """Each row's day, and whether those are calendar dates."""
-    if not isinstance(reader.roles, TableColumns) or not (name := reader.roles.days):
+    if not (name := _day_column(reader.roles)):
         return None, False
     values = cells.numbers(reader.table.cells(name), reader.spec.design.missing)
     if not (values > 19_000_000).any():

@@ -9,20 +9,23 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import get_args
 
 import numpy as np
 
 from jitai_dash.core import arrow
 from jitai_dash.core.arrays import Floats, Ints
-from jitai_dash.core.arrow import Text
+from jitai_dash.core.arrow import Cells
 from jitai_dash.core.calibration import fitting_reading
 from jitai_dash.core.errors import InputError, JitaiError
 from jitai_dash.core.features import MAX_LEVELS
 from jitai_dash.core.section import Names
-from jitai_dash.core.spec import File, Reading, Spec, sum_to_one
+from jitai_dash.core.spec import Columns, File, Reading, Spec, sum_to_one
 from jitai_dash.core.text import fold, natural_key
-from jitai_dash.ingest import cells, files, frames, notation, roles, times
+from jitai_dash.ingest import cells, files, notation, roles, times
+from jitai_dash.ingest.assemble import build_log
+from jitai_dash.ingest.keys import ranks
+from jitai_dash.ingest.merge import merge_file
+from jitai_dash.ingest.reader import Reader
 from jitai_dash.ingest.table import TextTable, concatenate
 
 FEW_LEVELS = 12
@@ -82,7 +85,7 @@ class Proposal:
 class Candidate:
     """A column, with what its name and its values suggest."""
 
-    def __init__(self, name: str, text: Text) -> None:
+    def __init__(self, name: str, text: Cells) -> None:
         self.name, self.text = name, text
         spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
         self.words = re.findall(r"[^\W_]+", spaced.casefold())
@@ -142,8 +145,14 @@ class Candidate:
     def is_time(self) -> bool:
         if self.numeric and not self.named_for("time")[0]:
             return False
-        read = [times.seconds(self.sample, "UTC", order) for order in get_args(times.DateOrder)]
-        return bool(np.isfinite(np.minimum(*read)).sum() > len(self.sample) / 2)
+        return bool(np.isfinite(times.either_way(self.sample)).sum() > len(self.sample) / 2)
+
+
+def mostly_distinct(key: Ints, *more: Ints) -> bool:
+    """Whether no more rows share their codes than a few that were sent twice would explain."""
+    for codes in more:
+        key = ranks(key.astype(np.int64) * (codes.max(initial=0) + 1) + codes)
+    return len(np.unique(key)) >= UNIQUE * max(len(key), 1)
 
 
 class _Rows:
@@ -157,13 +166,8 @@ class _Rows:
 
     def told_apart(self, *columns: Candidate) -> bool:
         """Whether these columns and the participant make a key."""
-        key = self.person.astype(np.int64)
-        for column in columns:
-            key = np.unique(
-                key * len(key) + arrow.distinct(column.text).codes, return_inverse=True
-            )[1]
-        key = key[arrow.not_blank(columns[0].text)]
-        return len(np.unique(key)) >= UNIQUE * max(len(key), 1)
+        codes = (self.person, *(arrow.distinct(column.text).codes for column in columns))
+        return mostly_distinct(*(each[arrow.not_blank(columns[0].text)] for each in codes))
 
     def number(self, column: Candidate) -> bool:
         """Whether it could number or name each person's decisions, as a step count could not."""
@@ -171,9 +175,8 @@ class _Rows:
             return not column.is_time and self.told_apart(column)
         if not (column.whole and self.told_apart(column)):
             return False
-        return bool(np.ptp(column.values) < 2 * np.bincount(self.person).max()) or self._rise(
-            column
-        )
+        compact = np.ptp(column.values) < 2 * np.bincount(self.person).max()
+        return bool(compact) or self._rise(column)
 
     def count_days(self, column: Candidate) -> bool:
         """Whether it rises as days in study do, and at the pace of the time where there is one."""
@@ -200,8 +203,7 @@ def headings(sources: files.Sources, spec: Spec) -> list[Names]:
 
 def without_roles(sources: files.Sources, file: File | None) -> TextTable:
     """The rows of some files, read with no knowledge of their columns."""
-    plain = Spec.read({"columns": {"time": False, "decision": False}})
-    plain = plain.model_copy(update={"file": file or File()})
+    plain = Spec(columns=Columns(time=False, decision=False), file=file or File())
     tables = files.read(sources, plain)
     table = concatenate([notation.standardised(each, plain) for each in tables])
     if not len(table):
@@ -251,20 +253,17 @@ def _roles(table: TextTable, columns: Mapping[str, Candidate]) -> dict[str, str 
     free, found = dict(columns), dict[str, str | Names | None]()
     found |= dict.fromkeys([*roles.ROLES, "updated", "date"])
 
-    def best(
+    def pick(
         role: str, suits: Callable[[Candidate], bool], first_will_do: bool = False
     ) -> Candidate | None:
         fits = {each: each.named_for(role) for each in free.values() if each.named_for(role)[0]}
         fits = {each: fit for each, fit in fits.items() if suits(each)}
         equal = [each for each, fit in fits.items() if fit == max(fits.values())]
-        return equal[0] if len(equal) == 1 or (equal and first_will_do) else None
-
-    def pick(
-        role: str, suits: Callable[[Candidate], bool], first_will_do: bool = False
-    ) -> Candidate | None:
-        if column := best(role, suits, first_will_do):
-            found[role] = free.pop(column.name).name
-        return column
+        if not equal or (len(equal) > 1 and not first_will_do):
+            return None
+        if role in found:  # a slot is only part of a role
+            found[role] = free.pop(equal[0].name).name
+        return equal[0]
 
     pick("policy", lambda each: not each.chance and each.named_for("policy")[1])
     pick("available", lambda each: each.yes_no)
@@ -285,7 +284,7 @@ def _roles(table: TextTable, columns: Mapping[str, Candidate]) -> dict[str, str 
     if time and not timed and pick("time", lambda each: each.is_clock):
         found["date"], timed = time.name, True
     for first in filter(None, [day, None if timed else time] if not found["decision"] else []):
-        slot = best("slot", partial(_is_slot, rows, first), True)
+        slot = pick("slot", partial(_is_slot, rows, first), True)
         if slot or (not timed and first is day and rows.told_apart(first)):
             found["decision"] = (first.name, slot.name) if slot else first.name
             break
@@ -327,5 +326,6 @@ def _reading(table: TextTable, found: Mapping[str, str | Names | None], actions:
     named = {role: found[role] or False for role in ("available", "action", "probability")}
     with suppress(JitaiError):  # the load that follows will say what is wrong
         spec = Spec.read({"columns": named, "design": {"actions": actions}})
-        return fitting_reading(frames.log_from_table(table, spec)) or "treatment"
+        reader = Reader(table, roles.resolve(spec, list(table.columns)))
+        return fitting_reading(build_log(merge_file(reader))) or "treatment"
     return "treatment"

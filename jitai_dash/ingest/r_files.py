@@ -11,13 +11,13 @@ import numpy as np
 import pyarrow as pa
 
 from jitai_dash.core import arrow
-from jitai_dash.core.arrow import Text, spell
+from jitai_dash.core.arrow import Cells, spell
 from jitai_dash.core.errors import Advice, InputError
 from jitai_dash.core.spec import File
 from jitai_dash.ingest import limits
 from jitai_dash.ingest.typed import weight
 
-Variable: TypeAlias = tuple[str, Text, Mapping[Any, str]]
+Variable: TypeAlias = tuple[str, Cells, Mapping[Any, str]]
 """A column's name, its cells, and the label of each value that has one."""
 
 _ATTRIBUTES = ("class", "levels", "labels", "na_values", "na_range")

@@ -137,7 +137,7 @@ class Reader:
         self.table.refuse(name, np.isinf(values), "is not a time", _FIX_TIME)
         return values
 
-    def _seconds(self, text: arrow.Text, fold: int = 0, zone: str | None = None) -> Floats:
+    def _seconds(self, text: arrow.Cells, fold: int = 0, zone: str | None = None) -> Floats:
         design, order = self.spec.design, self.spec.file.date_order
         return times.seconds(text, zone or design.time_zone, order, design.missing, fold=fold)
 

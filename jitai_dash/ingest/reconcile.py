@@ -11,9 +11,10 @@ from jitai_dash.ingest import roles
 from jitai_dash.ingest.compare import value_codes
 from jitai_dash.ingest.keys import ranks
 from jitai_dash.ingest.loads import FILES, Loads, Mode, Versions, bare, runs_of
-from jitai_dash.ingest.merge import Merged, merge, with_news
+from jitai_dash.ingest.merge import Merged, merge
 from jitai_dash.ingest.notation import Notation
 from jitai_dash.ingest.reader import Reader
+from jitai_dash.ingest.repeats import with_news
 from jitai_dash.ingest.table import TextTable
 
 
@@ -31,22 +32,11 @@ class Incoming:
 
 
 @dataclass(frozen=True, eq=False)
-class Stowed:
-    """A load as the store keeps it."""
-
+class Reconciled:
     fresh: Versions
     """The rows whose text is not stored yet."""
-    runs: Ints
-    """The stored rows that it holds too."""
-    loads: Loads
-    """With this one among them."""
-
-
-@dataclass(frozen=True, eq=False)
-class Reconciled:
-    stowed: Stowed
     after: Merged
-    """What the keys of the load now come to."""
+    """What the keys of the load now come to. Its `loads` have this one among them."""
     added: int
     updated: int
     removed: int
@@ -54,8 +44,10 @@ class Reconciled:
     """In the number of decisions."""
 
 
-def stow(stored: Versions, loads: Loads, incoming: Incoming, next_id: int) -> Stowed:
-    """Parts a load, which becomes the next revision, into new rows and rows that are stored."""
+def stow(
+    stored: Versions, loads: Loads, incoming: Incoming, next_id: int
+) -> tuple[Versions, Loads]:
+    """The new rows of the next revision, and its loads, which say what stored rows it holds."""
     revision = loads.revision + 1
     files = revision * FILES + np.arange(len(incoming.notations))
     file, twin = files[incoming.file], _twins(stored, loads, incoming)
@@ -73,7 +65,7 @@ def stow(stored: Versions, loads: Loads, incoming: Incoming, next_id: int) -> St
         notations={**loads.notations, **{n: each for n, each in noted if each != Notation()}},
         runs=runs if replacing else np.hstack([loads.runs, runs]),
     )
-    return Stowed(Versions(incoming.logged.take(new), ids, buckets, file[new]), runs, later)
+    return Versions(incoming.logged.take(new), ids, buckets, file[new]), later
 
 
 def _twins(stored: Versions, loads: Loads, incoming: Incoming) -> Ints:
@@ -107,16 +99,13 @@ def reconcile(stored: Versions, loads: Loads, incoming: Incoming, next_id: int) 
     if not replacing and len(stored):
         near = arrow.among(stored.buckets, reader.buckets) & bool(reader.position)
         stored = stored.take(np.flatnonzero(near))
-    stowed = stow(stored, loads, incoming, next_id)
-    later = stowed.loads
+    fresh, later = stow(stored, loads, incoming, next_id)
     own = [file for file in later.files if file // FILES == later.revision]
     if not len(stored):
-        new = dict.fromkeys(own, True)
-        stowed = replace(stowed, loads=replace(later, files={**later.files, **new}))
-        after = merge(reader, stowed.fresh, stowed.loads)
-        return Reconciled(stowed, after, len(after.key), 0, 0, int(after.decided.sum()))
+        after = merge(reader, fresh, replace(later, files=later.files | dict.fromkeys(own, True)))
+        return Reconciled(fresh, after, len(after.key), 0, 0, int(after.decided.sum()))
 
-    both = stored.then(stowed.fresh)
+    both = stored.then(fresh)
     whole = Reader(later.readable(both, reader.spec), reader.spec)
     key = ranks(whole.key)
 
@@ -134,12 +123,11 @@ def reconcile(stored: Versions, loads: Loads, incoming: Incoming, next_id: int) 
     earlier = np.flatnonzero((counted & in_play[key])[: len(stored)])
     now = np.flatnonzero(held if replacing else counted)
     before, remaining = merge(*taken(earlier), loads, key[earlier]), taken(now)
-    stowed = replace(stowed, loads=with_news(*remaining, later, key[now]))
-    after = merge(*remaining, stowed.loads, key[now])
+    after = merge(*remaining, with_news(*remaining, later, key[now]), key[now])
     changed = after.take(np.flatnonzero(in_play[after.key]))
     growth = int(changed.decided.sum() - before.decided.sum())
     counts = _differences(before, changed, brought, by_text=incoming.mode != "merge")
-    return Reconciled(stowed, after, *counts, growth)
+    return Reconciled(fresh, after, *counts, growth)
 
 
 def _differences(

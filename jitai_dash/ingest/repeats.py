@@ -1,6 +1,7 @@
 """The rows that share their key with another: what each column comes to, and the conflicts."""
 
 from collections import Counter
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -83,7 +84,7 @@ class Repeats:
             None if updated is None else updated[rows],
         )
 
-    def codes(self, column: arrow.Text, name: str) -> Ints:
+    def codes(self, column: arrow.Cells, name: str) -> Ints:
         return value_codes(column, name, self.spec)
 
     def verdict(self, name: str, some: Ints, claims: Claims) -> Verdict:
@@ -137,14 +138,16 @@ class Repeats:
 
     @cached_property
     def _news(self) -> dict[int, bool | None]:
-        return files_with_news(self.reader, self.every, self.loads, self.key)
+        return with_news(self.reader, self.every, self.loads, self.key).files
 
 
-def files_with_news(
-    reader: Reader, rows: Versions, loads: Loads, key: Ints
-) -> dict[int, bool | None]:
-    """Whether each file brought a new row, or a new value in a column that the study uses."""
-    unknown = {file for file, news in loads.files.items() if news is None}
+def with_news(reader: Reader, rows: Versions, loads: Loads, key: Ints) -> Loads:
+    """`loads`, knowing whether each file brought a new row, or a new value in a column in use.
+
+    `rows` has all that those files held.
+    """
+    if not (unknown := {file for file, news in loads.files.items() if news is None}):
+        return loads
     key, first = ranks(key), loads.first(rows)
     row, file = loads.arrivals(rows, unknown)
     for among in (np.ones(len(key), dtype=bool), reader.decided):
@@ -163,4 +166,5 @@ def files_with_news(
                 Claims(bare(rows, some), key[some], code, given, alone, None), loads
             )
             unknown -= set(np.unique(arrivals.file[arrivals.novel(arrivals.known)]).tolist())
-    return {f: f not in unknown if news is None else news for f, news in loads.files.items()}
+    files = {f: f not in unknown if news is None else news for f, news in loads.files.items()}
+    return replace(loads, files=loads.files | files)

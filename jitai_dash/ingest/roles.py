@@ -177,22 +177,21 @@ _WITHOUT = {
 }
 
 
+def missing_column(role: str, name: str, names: Sequence[str], where: str, under: str) -> SpecError:
+    remedy = Advice(f"Name the right one as {role} under {under}.", "column")
+    return MissingColumn(
+        role, name, f'{where} has no column "{name}". {suggest(name, names)} ' + remedy
+    )
+
+
 def require(spec: Spec, roles: Iterable[str], names: Sequence[str], where: str) -> None:
     """Refuses unless the columns of these roles are among `names`. `spec` is resolved."""
     names = with_derived(spec, names)
     for role in roles:
         for name in listed(getattr(spec.columns, role)):
             if name not in names:
-                raise MissingColumn(
-                    role,
-                    name,
-                    f'{where} has no column "{name}". {suggest(name, names)} '
-                    + Advice(
-                        f"Name the right one as {role} under [columns] in the study file"
-                        f"{_WITHOUT.get(role, '')}.",
-                        "column",
-                    ),
-                )
+                under = f"[columns] in the study file{_WITHOUT.get(role, '')}"
+                raise missing_column(role, name, names, where, under)
 
 
 def check(spec: Spec, names: Sequence[str], where: str) -> None:

@@ -2,18 +2,15 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TypeAlias
 
 import numpy as np
 
 from jitai_dash.core import arrow
 from jitai_dash.core.arrays import Bools, Ints
-from jitai_dash.core.arrow import Text
+from jitai_dash.core.arrow import Cells
 from jitai_dash.core.errors import InputError, Problem
 from jitai_dash.core.text import counted, fold
 from jitai_dash.ingest import limits
-
-Lines: TypeAlias = Callable[[], Ints]
 
 SHOWN_PROBLEMS = 5
 STORED = "the stored log"
@@ -25,7 +22,7 @@ class Part:
 
     name: str
     size: int
-    lines: Lines | None = None
+    lines: Callable[[], Ints] | None = None
     """Each row's line, worked out only for an error. Without it, rows count from 1."""
     separator: str | None = None
     coded: tuple[str, ...] = ()
@@ -33,14 +30,17 @@ class Part:
     frame: object = None
     """The data frame whose memory its cells share. While it lives, pandas copies on write."""
 
+    def lines_of(self, rows: Ints) -> Ints:
+        return self.lines()[rows] if self.lines and len(rows) else rows + 1
+
 
 @dataclass(frozen=True, eq=False)
 class TextTable:
-    columns: Mapping[str, Text]
+    columns: Mapping[str, Cells]
     parts: tuple[Part, ...]
 
     @classmethod
-    def of(cls, columns: Mapping[str, Text], size: int, name: str = STORED) -> "TextTable":
+    def of(cls, columns: Mapping[str, Cells], size: int, name: str = STORED) -> "TextTable":
         """Rows that come from no file."""
         return cls(columns, (Part(name, size),))
 
@@ -51,7 +51,7 @@ class TextTable:
     def name(self) -> str:
         return ", ".join(part.name for part in self.parts)
 
-    def cells(self, column: str) -> Text:
+    def cells(self, column: str) -> Cells:
         return self.columns[column] if column in self.columns else arrow.absent(len(self))
 
     def take(self, rows: Ints) -> "TextTable":
@@ -87,11 +87,10 @@ class TextTable:
         found, start, cells = [], 0, self.cells(column)
         for part in self.parts:
             rows = np.flatnonzero(bad[start : start + part.size])[: limits.PROBLEMS]
-            lines = _lines(part)[rows] if len(rows) else rows
             values = arrow.filled(arrow.take(cells, rows + start)).to_pylist()
             found += [
                 Problem(part.name, int(line), column, value[:200], why)
-                for line, value in zip(lines, values, strict=True)
+                for line, value in zip(part.lines_of(rows), values, strict=True)
             ]
             start += part.size
         return found
@@ -102,12 +101,8 @@ class TextTable:
             raise unreadable(self.problems(column, bad, why), int(bad.sum()), remedy)
 
 
-def _lines(part: Part) -> Ints:
-    return part.lines() if part.lines else np.arange(1, part.size + 1)
-
-
 def _within(part: Part, rows: Ints) -> Part:
-    return replace(part, size=len(rows), lines=lambda: _lines(part)[rows])
+    return replace(part, size=len(rows), lines=lambda: part.lines_of(rows))
 
 
 def concatenate(tables: Sequence[TextTable]) -> TextTable:

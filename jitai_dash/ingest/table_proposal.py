@@ -13,7 +13,7 @@ from jitai_dash.core.section import Names
 from jitai_dash.core.spec import File
 from jitai_dash.core.text import fold
 from jitai_dash.ingest import cells, files, roles
-from jitai_dash.ingest.proposal import FEW_LEVELS, Candidate, without_roles
+from jitai_dash.ingest.proposal import FEW_LEVELS, Candidate, mostly_distinct, without_roles
 
 _JUDGED = 100_000
 """The first rows stand for a long table."""
@@ -152,9 +152,7 @@ def _keys(who: Candidate | None, others: Sequence[Candidate]) -> TableRoles:
 
 
 def _repeated(*columns: Candidate) -> bool:
-    """Whether more rows share their values than a few that were sent twice would explain."""
-    codes = np.array([arrow.distinct(each.text).codes for each in columns])
-    return bool(np.unique(codes, axis=1).shape[1] < 0.9 * codes.shape[1])
+    return not mostly_distinct(*(arrow.distinct(each.text).codes for each in columns))
 
 
 def _people(who: Candidate | None, others: Sequence[Candidate], log: Log) -> Participants:

@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta
 from functools import partial
-from typing import Literal, TypeAlias
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -14,11 +13,10 @@ import pyarrow.compute as pc
 
 from jitai_dash.core import arrow
 from jitai_dash.core.arrays import Floats
-from jitai_dash.core.arrow import Text
+from jitai_dash.core.arrow import Cells
 from jitai_dash.core.days import DAY
+from jitai_dash.core.spec import DateOrder
 from jitai_dash.ingest.cells import UNREADABLE, numbers
-
-DateOrder: TypeAlias = Literal["day_first", "month_first"]
 
 EPOCH = datetime(1970, 1, 1)
 EARLIEST, LATEST = -2_208_988_800, 7_258_118_400  # the years 1900 and 2200
@@ -42,7 +40,7 @@ _CLOCK = (
 
 
 def seconds(
-    cells: Text,
+    cells: Cells,
     zone: str,
     order: DateOrder | None = None,
     missing: Sequence[str] = (),
@@ -68,6 +66,11 @@ def seconds(
     return values
 
 
+def either_way(cells: Cells) -> Floats:
+    """The earlier of a time's readings, with the day first and with the month first."""
+    return np.minimum(seconds(cells, "UTC", "day_first"), seconds(cells, "UTC", "month_first"))
+
+
 def _plausible(clock: Floats) -> Floats:
     clock[(clock < EARLIEST) | (clock > LATEST)] = UNREADABLE
     return clock
@@ -87,7 +90,7 @@ def _counted(values: Floats, local: Callable[[Floats], Floats]) -> Floats:
     return read
 
 
-def _spelled(cells: Text, local: Callable[[Floats], Floats], order: DateOrder | None) -> Floats:
+def _spelled(cells: Cells, local: Callable[[Floats], Floats], order: DateOrder | None) -> Floats:
     """Dates and clock times each repeat, so each different one is read once."""
     dates, clocks = map(arrow.distinct, pc.extract_regex(arrow.spelled(cells), _SPLIT).flatten())
     midnight = np.array([_date(" ".join(words.split()), order) for words in dates.levels])
@@ -96,7 +99,7 @@ def _spelled(cells: Text, local: Callable[[Floats], Floats], order: DateOrder | 
     return np.where(np.isnan(offset), local(clock), clock - offset)
 
 
-def _clocks(cells: Text) -> tuple[Floats, Floats]:
+def _clocks(cells: Cells) -> tuple[Floats, Floats]:
     """The seconds since midnight, and those ahead of UTC where a cell says."""
     found = pc.extract_regex(pc.replace_substring_regex(cells, r"\pZ", " "), _CLOCK)
 

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from jitai_dash.core import arrow
-from jitai_dash.core.arrow import Text, spell
+from jitai_dash.core.arrow import Cells, spell
 from jitai_dash.core.errors import Problem
 from jitai_dash.ingest import layout, limits
 from jitai_dash.ingest.table import Part, TextTable, damaged, unreadable
@@ -35,7 +35,7 @@ def weight(column: pa.Array) -> int:
     return weight(column.values) if pa.types.is_nested(column.type) else int(column.nbytes)
 
 
-def from_series(series: "pd.Series[Any]") -> Text:
+def from_series(series: "pd.Series[Any]") -> Cells:
     """Numbers and times keep their types where their text would be read as the same values."""
     plain = series.dtype == np.float64  # whose NaN need not be made null
     try:
@@ -88,7 +88,7 @@ def read_parquet(name: str, data: bytes, expected: Collection[str]) -> TextTable
 def read_json_lines(name: str, text: str, expected: Collection[str] = ()) -> TextTable:
     """Nested objects become columns such as `context.urge`. Numbers keep their spelling."""
     records, lines = _json_records(name, text), list[int]()
-    pieces: dict[str, list[Text]] = {}
+    pieces: dict[str, list[Cells]] = {}
     while batch := list(islice(records, BATCH)):
         keys = dict.fromkeys(chain(pieces, *(record for _, record in batch)))
         limits.check_sparse(name, len(lines) + len(batch), len(keys), len(text))

@@ -175,10 +175,8 @@ class Database:
     def _bring_up_to_date(self) -> None:
         """Looks before it writes, so that a file that is refused stays as it was."""
         with attached(self.path, read_only=True) as connection:
-            version, current = (
-                one(connection, "SELECT format_version FROM store"),
-                len(migrations.STEPS),
-            )
+            version = one(connection, "SELECT format_version FROM store")
+        current = len(migrations.STEPS)
         if version not in range(1, current + 1):
             raise StoreError(
                 f"{self.path} has format version {version}, and this jitai-dash reads up to "

@@ -34,17 +34,9 @@ def new(
 
 def save(connection: Connection, study: Entry, document: Document) -> None:
     remove(connection, study, document.kind, document.title)
-    row = (
-        study.number,
-        document.kind,
-        document.title,
-        to_json(document.content),
-        document.revision,
-        document.made.timestamp(),
-        to_json(list(document.participants)),
-        document.reproducible,
-    )
-    insert(connection, "documents", [row])
+    kind, title, content, revision, made, ids, kept = vars(document).values()
+    row = (kind, title, to_json(content), revision, made.timestamp(), to_json(list(ids)), kept)
+    insert(connection, "documents", [(study.number, *row)])
 
 
 def read(connection: Connection, study: Entry, kind: str | None = None) -> list[Document]:

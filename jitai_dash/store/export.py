@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from jitai_dash.core import arrow
-from jitai_dash.core.arrow import Text
+from jitai_dash.core.arrow import Cells
 from jitai_dash.core.snapshot import Exclusion, StatusEntry
 from jitai_dash.core.spec import Columns
 from jitai_dash.core.tables import inert_column
@@ -86,7 +86,7 @@ def statuses(entries: Sequence[StatusEntry], kind: Format) -> bytes:
     return _parquet(columns, named) if kind == "parquet" else BOM_UTF8 + _csv(columns)
 
 
-def _parquet(columns: Mapping[str, Text], named: Columns) -> bytes:
+def _parquet(columns: Mapping[str, Cells], named: Columns) -> bytes:
     from pyarrow.parquet import write_table
 
     words = (named.participant, named.policy, named.action, named.time, *named.categories)
@@ -96,7 +96,7 @@ def _parquet(columns: Mapping[str, Text], named: Columns) -> bytes:
     return bytes(sink.getvalue())
 
 
-def _typed(column: Text) -> pa.Array:
+def _typed(column: Cells) -> pa.Array:
     """Numbers as numbers, where that loses nothing."""
     plain, values = arrow.matches(column, cells.PLAIN), cells.numbers(column)
     lossy = arrow.matches(column, "^-?(0[0-9]|[0-9]{16})").any() or np.isinf(values).any()
@@ -106,7 +106,7 @@ def _typed(column: Text) -> pa.Array:
     return pc.if_else(arrow.wrap(plain), typed, pa.nulls(len(values), typed.type))
 
 
-def _csv(columns: Mapping[str, Text]) -> bytes:
+def _csv(columns: Mapping[str, Cells]) -> bytes:
     from pyarrow.csv import write_csv
 
     sink, header = pa.BufferOutputStream(), inert_column(arrow.text(list(columns))).to_pylist()

@@ -81,24 +81,19 @@ class GroupCommit(Generic[Item, Answer]):
         answer: Future[Answer] = Future()
         with self._changed:
             self._waiting.append((post, answer))
-        while batch := self._turn(answer):
+        while True:
+            with self._changed:
+                self._changed.wait_for(lambda: answer.done() or not self._busy)
+                if answer.done():
+                    return answer.result()
+                self._busy = True
+                batch, self._waiting = self._waiting[:MOST_AT_ONCE], self._waiting[MOST_AT_ONCE:]
             try:
                 self._answer(batch)
             finally:
                 with self._changed:
                     self._busy = False
                     self._changed.notify_all()
-        return answer.result()
-
-    def _turn(self, answer: "Future[Answer]") -> list[tuple[Item, "Future[Answer]"]]:
-        """The posts to commit, or none once another thread has committed this one."""
-        with self._changed:
-            self._changed.wait_for(lambda: answer.done() or not self._busy)
-            if answer.done():
-                return []
-            self._busy = True
-            batch, self._waiting = self._waiting[:MOST_AT_ONCE], self._waiting[MOST_AT_ONCE:]
-            return batch
 
     def _answer(self, batch: Sequence[tuple[Item, "Future[Answer]"]]) -> None:
         results: Sequence[Answer | BaseException]

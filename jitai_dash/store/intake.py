@@ -65,47 +65,62 @@ def check(delivery: Delivery, stated: Spec, headers: Headers, ledger: Ledger) ->
     if not sum(map(len, tables)) and not headers.names:
         raise InputError(f"{name} has a header but no rows. Export the log again.")
     coming = headers.then({column: None for table in tables for column in table.columns})
-    if ledger.name != LOG:
-        return _check_other(replace(delivery, tables=tables), stated, coming, ledger)
-    spec = roles.resolve(stated, coming.names, coming.late)
-    _check_keyed(delivery, spec, first=not headers.names)
-    for table in tables:
-        checks.check_file(table, spec, mode == "correct")
-    points = [checks.decision_points(table, spec, mode == "correct") for table in tables]
-    incoming, screened = received(delivery, points, spec, ledger)
-    reader = incoming.reader
-    if reader.decided.any():
-        roles.check(spec, coming.names, name)
-    elif mode == "replace":
-        raise InputError(f"{name} has no decisions, so it cannot replace the log.")
     known = {column: each for column, each in headers.numeric.items() if each is not None}
-    checks.check_cells(reader, known)
-    checks.check_key(reader)
-    available = reader.available == 1 if spec.columns.available in coming.names else reader.decided
+    of_log = ledger.name == LOG
+    if of_log:
+        spec = roles.resolve(stated, coming.names, coming.late)
+        kept = _decision_points(delivery, tables, spec, first=not headers.names)
+    else:
+        spec, kept = _dated_rows(delivery, tables, stated, coming, ledger.name)
+    incoming, screened = received(delivery, kept, spec, ledger)
+    reader, begins = incoming.reader, False
+    if not of_log:
+        other_tables.check_table(reader)
+    elif mode == "replace" and not reader.decided.any():
+        raise InputError(f"{name} has no decisions, so it cannot replace the log.")
+    else:
+        checks.check_log(reader, known, names=coming.names)
+        checks.check_key(reader)
+        logged = spec.columns.available in coming.names
+        begins = bool(np.any(reader.available == 1 if logged else reader.decided))
     # Judging every column again would take a third of a small post's time.
-    numeric = checks.numeric_columns(reader, settled=known if delivery.posted else ())
-    other = sum(map(len, tables)) - sum(map(len, points))
-    return Checked(delivery, incoming, screened, other, numeric, bool(np.any(available)))
+    numeric = checks.numeric_columns(reader, known if delivery.posted or not of_log else ())
+    other = sum(map(len, tables)) - sum(map(len, kept))
+    return Checked(delivery, incoming, screened, other, numeric, begins)
 
 
-def _check_other(delivery: Delivery, stated: Spec, headers: Headers, ledger: Ledger) -> Checked:
-    """`headers` have those of this load too."""
-    if ledger.name not in stated.table_names:
-        hint = suggest(ledger.name, stated.table_names)
-        raise SpecError(f'The study file lists no table "{ledger.name}". {hint}')
+def _decision_points(
+    delivery: Delivery, tables: Sequence[TextTable], spec: Spec, first: bool
+) -> list[TextTable]:
+    keyless = not roles.position_columns(spec.columns) and delivery.mode not in (
+        "append",
+        "replace",
+    )
+    if keyless and (delivery.posted or not first):
+        raise NoKey(
+            "The study's rows have no key, so new rows cannot be told from those it has. If these "
+            "are the whole log, replace it with them; if they are only new rows, append them. Or "
+            "name a decision or a time column under [columns], which the feed needs."
+        )
+    for table in tables:
+        checks.check_file(table, spec, delivery.mode == "correct")
+    return [checks.decision_points(table, spec, delivery.mode == "correct") for table in tables]
+
+
+def _dated_rows(
+    delivery: Delivery, tables: Sequence[TextTable], stated: Spec, headers: Headers, name: str
+) -> tuple[Spec, list[TextTable]]:
+    """Another table's roles, and its rows. `headers` have those of this load too."""
+    if name not in stated.table_names:
+        hint = suggest(name, stated.table_names)
+        raise SpecError(f'The study file lists no table "{name}". {hint}')
     if delivery.mode == "append":
         raise SpecError("A table's rows have a key, so there is no need to append them.")
-    spec = other_tables.table_spec(stated, ledger.name, headers.names, delivery.tables[0].name)
-    for table in delivery.tables:
-        own = other_tables.table_spec(stated, ledger.name, list(table.columns), table.name)
+    spec = other_tables.table_spec(stated, name, headers.names, tables[0].name)
+    for table in tables:
+        own = other_tables.table_spec(stated, name, list(table.columns), table.name)
         roles.require(spec, ("participant", "decision"), roles.key_columns(own.columns), table.name)
-    dated = [other_tables.dated_rows(table, spec) for table in delivery.tables]
-    incoming, screened = received(delivery, dated, spec, ledger)
-    other_tables.check_table(incoming.reader)
-    known = [name for name, each in headers.numeric.items() if each is not None]
-    other = sum(map(len, delivery.tables)) - sum(map(len, dated))
-    numeric = checks.numeric_columns(incoming.reader, known)
-    return Checked(delivery, incoming, screened, other, numeric, begins=False)
+    return spec, [other_tables.dated_rows(table, spec) for table in tables]
 
 
 def received(
@@ -113,15 +128,15 @@ def received(
 ) -> tuple[Incoming, Screened]:
     """The files' rows as they are to be stored: without those who have withdrawn."""
     notations = [Notation.of(table, spec) for table in tables]
-    whole = concatenate(tables)
+    logged = concatenate(tables)
 
     def known() -> list[str]:
         return [*ledger.participants(spec.columns.participant or ""), *log_ids(ledger.history)]
 
-    logged, screened = whole, Screened()
+    screened = Screened()
     if withdrawn := ledger.history.withdrawn:
         study = spec if ledger.name == LOG else ledger.history.spec
-        logged, screened = withdrawn.screen(whole, spec, delivery.admit, known, study)
+        logged, screened = withdrawn.screen(logged, spec, delivery.admit, known, study)
     if roles.EXCLUDED in logged.columns:
         logged = _without_own_exclusions(logged, ledger)
     owners = [place for place, table in enumerate(tables) for _ in table.parts]
@@ -144,14 +159,3 @@ def _without_own_exclusions(table: TextTable, ledger: Ledger) -> TextTable:
     column = table.columns[roles.EXCLUDED]
     column = pc.if_else(pc.is_in(column, own), arrow.text([""])[0], column)
     return replace(table, columns={**table.columns, roles.EXCLUDED: column})
-
-
-def _check_keyed(delivery: Delivery, spec: Spec, first: bool) -> None:
-    if roles.position_columns(spec.columns) or delivery.mode in ("append", "replace"):
-        return
-    if delivery.posted or not first:
-        raise NoKey(
-            "The study's rows have no key, so new rows cannot be told from those it has. If these "
-            "are the whole log, replace it with them; if they are only new rows, append them. Or "
-            "name a decision or a time column under [columns], which the feed needs."
-        )

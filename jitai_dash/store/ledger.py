@@ -1,7 +1,6 @@
 """One table of a study at one revision: its columns, its loads and its rows."""
 
 import json
-from collections.abc import Sequence
 from dataclasses import asdict, replace
 from functools import cached_property
 
@@ -25,6 +24,7 @@ from jitai_dash.store.revisions import History
 SHARE = 4_000_000
 """The rows of a long table that are held as text at one time."""
 FEW = 20
+_FILE = f"revision::BIGINT * {FILES} + place"
 
 
 class Ledger:
@@ -34,22 +34,15 @@ class Ledger:
         self.name, self.sql = name, self.study.rows_table(self.entry)
         self.own = f'"table" = {self.entry.number}'
         self._mine = f"study = {self.study.number} AND {self.own}"
-
-    @cached_property
-    def since(self) -> int:
+        self.since = max(history.loaded_by("replace", self.entry.number), default=0)
         """Rows from before this revision have been replaced."""
-        return max(self.history.loaded_by("replace", self.entry.number), default=0)
-
-    @property
-    def live(self) -> str:
-        """SQL for the revisions whose rows count."""
-        return (
-            f"{self.history.standing} AND revision BETWEEN {self.since} AND {self.history.revision}"
-        )
+        counted = f"revision BETWEEN {self.since} AND {history.revision}"
+        self.live = f"{self.own} AND {history.standing} AND {counted}"
+        """SQL for its loads that count."""
 
     @cached_property
     def headers(self) -> Headers:
-        found, loads = Headers({}), f"headers IS NOT NULL AND {self.own} AND {self.live}"
+        found, loads = Headers({}), f"headers IS NOT NULL AND {self.live}"
         rest = "GROUP BY ALL ORDER BY min(revision)"
         early = f"revision <= {self.study.first_rules}"
         for text, begins, old in self.history.select(f"headers, begins, {early}", loads, rest):
@@ -58,14 +51,14 @@ class Ledger:
 
     @cached_property
     def loads(self) -> Loads:
-        history, number = self.history, f"revision::BIGINT * {FILES} + place"
+        history = self.history
         held = self.connection.sql(
-            f"SELECT {number}, first_row, last_row FROM held WHERE {self._mine} AND {self.live}"
+            f"SELECT {_FILE}, first_row, last_row FROM held WHERE {self._mine} AND {self.live}"
         ).to_arrow_table()
         # What is known of a file's news holds for the latest revision, unless a withdrawal kept it.
         news = "news" if history.revision == self.study.revision else "nullif(kept, false)"
         files = self.connection.execute(
-            f"SELECT {number}, NOT posted AND {self.live}, {news}, notation FROM files "
+            f"SELECT {_FILE}, NOT posted AND {self.live}, {news}, notation FROM files "
             f"WHERE {self._mine} AND revision <= {history.revision}"
         ).fetchall()
         notations = {text: Notation(**json.loads(text)) for *_, text in files if text}
@@ -83,9 +76,7 @@ class Ledger:
     @cached_property
     def state(self) -> object:
         """The same at two revisions if the same loads count."""
-        return self.history.select(
-            "count(*), sum(hash(revision))", f"{self.own} AND {self.live}", ""
-        )
+        return self.history.select("count(*), sum(hash(revision))", self.live, "")
 
     def content(self, rows: Versions | None = None) -> Content:
         """What all its rows, or some, come to. No lock need be held to ask."""
@@ -97,15 +88,12 @@ class Ledger:
         if start >= self.entry.next_row:
             return Versions.none()
         if near is None or min(4 * len(near), SHARE) > self.entry.next_row:
-            found = self.connection.sql(
-                f"FROM {self.sql} WHERE id >= {start} AND {where}"
-            ).to_arrow_table()
-        else:
-            # In two steps, because new rows match none, and then no cell has to be read from disk.
-            ids = arrow.integers(self._select("id", "bucket", near)["id"])
-            if not len(ids):
-                return Versions.none()
+            found = self._run(f"FROM {self.sql} WHERE id >= {start} AND {where}").to_arrow_table()
+        # In two steps, because new rows match none, and then no cell has to be read from disk.
+        elif len(ids := arrow.integers(self._select("id", "bucket", near)["id"])):
             found = self._select("*", "id", ids)
+        else:
+            return Versions.none()
         if (np.diff(arrow.integers(found["id"])) < 0).any():
             found = found.sort_by("id")
         ids, buckets, revision, place = (
@@ -120,12 +108,12 @@ class Ledger:
         query = f"SELECT {what} FROM {self.sql} WHERE {by} IN"
         if len(values) <= FEW:
             listed = ", ".join(map(str, [-1, *values]))
-            return self.connection.sql(f"{query} ({listed})").to_arrow_table()
+            return self._run(f"{query} ({listed})").to_arrow_table()
         return self._run(f"{query} (FROM given)", value=values).to_arrow_table()
 
     def _run(self, query: str, **columns: Ints) -> Relation:
         given = {name: arrow.wrap(values) for name, values in columns.items()}
-        return run_with(self.connection, query, given)
+        return run_with(self.connection, query, given) if given else self.connection.sql(query)
 
     def participants(self, header: str) -> list[str]:
         """The ids in one column of any stored row."""
@@ -134,7 +122,7 @@ class Ledger:
         query = f"SELECT DISTINCT {self.entry.column(header)} FROM {self.sql}"
         return [name for (name,) in self.connection.execute(query).fetchall() if name]
 
-    def write(self, fresh: Versions, runs: Sequence[Ints], loads: Loads) -> None:
+    def write(self, fresh: Versions, loads: Loads) -> None:
         """Stores the rows and the files of the loads that follow the latest revision."""
         entry, key = self.entry, (self.study.number, self.entry.number)
         self.study.tables[self.name] = entry
@@ -151,7 +139,7 @@ class Ledger:
             columns |= {entry.column(name): cells for name, cells in fresh.table.columns.items()}
             run_with(self.connection, f"INSERT INTO {self.sql} BY NAME FROM given", columns)
             entry.next_row = int(fresh.ids[-1]) + 1
-        file, first, last = np.hstack(runs)
+        file, first, last = loads.runs_after(self.history.revision)
         if len(file):
             values = f"{key[0]}, file // {FILES}, first, last, {key[1]}, file % {FILES}"
             self._run(
@@ -167,7 +155,7 @@ class Ledger:
 
     def forgetting_news(self) -> Loads:
         """The loads, for working out afresh which files brought news."""
-        query = f"SELECT revision::BIGINT * {FILES} + place FROM files WHERE {self._mine} AND kept"
+        query = f"SELECT {_FILE} FROM files WHERE {self._mine} AND kept"
         kept = {file for (file,) in self.connection.execute(query).fetchall()}
         return replace(self.loads, files={file: file in kept or None for file in self.loads.files})
 
@@ -181,10 +169,8 @@ class Ledger:
                 bucket=buckets[moved],
             )
         news = ", ".join(str(file) for file in [0, *filter(loads.files.get, loads.files)])
-        self.connection.execute(
-            f"UPDATE files SET news = revision::BIGINT * {FILES} + place IN ({news}) "
-            f"WHERE {self._mine} AND NOT posted"
-        )
+        query = f"UPDATE files SET news = {_FILE} IN ({news}) WHERE {self._mine} AND NOT posted"
+        self.connection.execute(query)
         self.entry.keyed_by = keyed_by
 
     def erase(self, ids: Ints) -> None:

@@ -7,7 +7,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from jitai_dash.core.arrays import Ints
 from jitai_dash.core.days import DAY
 from jitai_dash.core.definitions import LOG, PARAMETERS
 from jitai_dash.core.errors import InputError, JitaiError
@@ -50,7 +49,6 @@ class Loader:
         self.stored = Versions.none()
         """The rows from earlier commits that the loads at hand may touch."""
         self.fresh = Versions.none()
-        self.runs: list[Ints] = []
         self.revisions: list[Revision] = []
         self.reread: Content | None = None
 
@@ -103,8 +101,7 @@ class Loader:
             headers = self.headers.then(batch[0].numeric)
             content = self.reread = rereading.reread(ledger, self.spec, self.before, headers)
             self.stored = replace(content.live, buckets=content.reader.buckets)
-            news = content.merged.loads.files
-            self.loads = replace(self.loads, files={**self.loads.files, **news})
+            self.loads = replace(self.loads, files=self.loads.files | content.merged.loads.files)
             if not self.revisions and ledger.name == LOG:
                 self.study.decisions = int(content.merged.decided.sum())
 
@@ -138,8 +135,7 @@ class Loader:
 
     def _keep(self, checked: Checked, found: Reconciled) -> None:
         self.revisions.append(self._revision(checked, found))
-        self.runs.append(found.stowed.runs)
-        self.loads, self.fresh = found.stowed.loads, self.fresh.then(found.stowed.fresh)
+        self.loads, self.fresh = found.after.loads, self.fresh.then(found.fresh)
         before = Headers({}) if checked.delivery.mode == "replace" else self.headers
         self.headers = before.then(checked.numeric, checked.begins)
         self.posted.update(filter(None, [checked.delivery.idempotency]))
@@ -182,7 +178,7 @@ class Loader:
             return
         if self.reread:
             rereading.reindex(self.ledger, self.reread)
-        self.ledger.write(self.fresh, self.runs, self.loads)
+        self.ledger.write(self.fresh, self.loads)
         self.ledger.entry.keyed_by, self.study.title = self.keyed_by, self.spec.title
         self.history.record(*self.revisions)
 
@@ -235,13 +231,11 @@ def load_parameters(history: History, delivery: Delivery) -> int:
     spec = parameters.parameter_spec([*before.headers.names, *names], history.spec)
     incoming, _ = intake.received(delivery, tables, spec, ledger)
     incoming.reader.check(spec.columns.parameters, spec.columns.parameters)
-    stowed = stow(before.live, before.loads, incoming, ledger.entry.next_row)
+    fresh, loads = stow(before.live, before.loads, incoming, ledger.entry.next_row)
     headers = before.headers.then(names)
-    after = Content(
-        before.stored.then(stowed.fresh), stowed.loads, headers, history.spec, PARAMETERS
-    )
+    after = replace(before, stored=before.stored.then(fresh), loads=loads, headers=headers)
     new = parameters.count_new(before.parameters(), after.parameters())
-    ledger.write(stowed.fresh, [stowed.runs], stowed.loads)
+    ledger.write(fresh, loads)
     summary = f"Loaded {incoming.logged.name}: {counted(new, 'update')} of the parameters"
     history.record(
         Revision("parameters", summary, headers=catalog.to_json(names), table=ledger.entry.number)

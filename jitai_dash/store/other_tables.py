@@ -39,7 +39,7 @@ def _undated(ledger: Ledger) -> int:
     """The rows that loads passed over. One that repeats the whole table speaks for those before."""
     count = size = 0
     sizes = "added, coalesce((detail ->> 'rows')::BIGINT, 0), (detail ->> 'undated')::BIGINT"
-    for added, rows, undated in ledger.history.select(sizes, f"{ledger.own} AND {ledger.live}"):
+    for added, rows, undated in ledger.history.select(sizes, ledger.live):
         cumulative = size > 0 and rows >= size + added
         count, size = (undated or 0) + (0 if cumulative else count), size + added
     return count

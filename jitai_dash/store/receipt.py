@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
-from jitai_dash.core.account import REASONS, RowFlow, account
+from jitai_dash.core.account import REASONS, account
 from jitai_dash.core.definitions import LOG
 from jitai_dash.core.errors import Advice, JitaiError
 from jitai_dash.core.log import Log
@@ -79,28 +79,23 @@ class LoadResult(Result):
         return [{"what became of them": what, "rows": count} for what, count in counts.items()]
 
 
-def _flow(log: Log) -> RowFlow:
+def _with_flow(result: LoadResult, log: Log) -> LoadResult:
     features = log.spec.effects.features if len(log) else ()
-    return account(log, features, need_probability=log.has_probabilities)
+    flow = account(log, features, need_probability=log.has_probabilities)
+    return replace(result, rows_used=len(flow.used), excluded=flow.excluded)
 
 
 def with_whole_log(result: LoadResult, log: Log, blinded: bool, more: Sequence[str]) -> LoadResult:
     """The answer to a load, with what the study's tables now come to together."""
-    found, counts = joins(log), None
+    found = joins(log)
     said = [*more, *result.notices, *notices.about_joins(found), *filter(None, [log.unusable])]
-    if blinded:  # a failed formula can quote a value
-        said = [
-            each for each in said if each not in {log.unusable, *(c.problem for c in found.columns)}
-        ]
+    # A failed formula can quote a value.
+    hidden = {log.unusable, *(each.problem for each in found.columns)} if blinded else ()
+    told = tuple(each for each in dict.fromkeys(said) if each not in hidden)
+    result = replace(result, notices=told, log=log)
     with suppress(JitaiError):  # of which a notice has told
-        counts = _flow(log)
-    return replace(
-        result,
-        rows_used=len(counts.used) if counts else None,
-        excluded=counts.excluded if counts else {},
-        notices=tuple(dict.fromkeys(said)),
-        log=log,
-    )
+        return _with_flow(result, log)
+    return result
 
 
 def receipt(
@@ -110,13 +105,12 @@ def receipt(
     history, headers, screened = ledger.history, before.numeric, checked.screened
     reader, after = checked.incoming.reader, found.after
     log = build_log(after, history.exclusions) if ledger.name == LOG else None
-    counts = _flow(log) if log is not None and not log.spec.joins else None
     own = list(reader.table.columns)
     new = tuple(name for name in own if headers and name not in headers)
     missing = tuple(name for name in headers if name not in own and reader.decided.any())
     reordered = [name for name in own if name in headers] != [n for n in headers if n in own]
     numeric = [name for name in own if headers.get(name) or checked.numeric[name]]
-    said = [*notices.about_values(after), *notices.about_cells(reader, numeric)]
+    said = [*notices.about_cells(reader, numeric, after.passed_over)]
     if log is not None:
         said = [*notices.about_log(after, log), *said, *notices.about_roles(new, reader.spec)]
     ids = participants(after.decisions().reader).present()
@@ -149,7 +143,7 @@ def receipt(
         )
     if found.removed:
         said.append(f"{counted(found.removed, 'earlier row')} left the study. Undo restores them.")
-    return LoadResult(
+    result = LoadResult(
         study=history.study.name,
         table=ledger.name,
         revision=revision,
@@ -165,8 +159,8 @@ def receipt(
         conflicting=int(after.conflicting.sum()),
         waiting=int((~after.decided).sum()),
         participants=len(ids),
-        rows_used=len(counts.used) if counts else None,
-        excluded=counts.excluded if counts else {},
+        rows_used=None,
+        excluded={},
         new_columns=new,
         missing_columns=missing,
         reordered=reordered,
@@ -175,3 +169,4 @@ def receipt(
         preview=checked.incoming.logged.head(),
         log=log,
     )
+    return result if log is None or log.spec.joins else _with_flow(result, log)

@@ -57,7 +57,8 @@ def reread(ledger: Ledger, spec: Spec, before: Spec, headers: Headers | None = N
 
 def _check_log(content: Content, before: Spec, history: History) -> None:
     reader, same = content.reader, _reading(before) == _reading(content.stated)
-    checks.check_log(reader, roles.feature_columns(before, content.headers.names) if same else ())
+    settled = roles.feature_columns(before, content.headers.names) if same else ()
+    checks.check_log(reader, {}, settled)
     if roles.keying(resolved(before, LOG, content.headers)) != roles.keying(reader.spec):
         checks.check_key(reader)
     check_exclusions(history, reader.spec)

@@ -61,7 +61,7 @@ class Record:
         self.content = log.content(since.then(log.read(start)))
         self.tables = read_tables(history, earlier.tables if earlier else {})
         self.updates = Ledger(history, PARAMETERS).content() if PARAMETERS in study.tables else None
-        finished, loads = history.finished(), f"newest IS NOT NULL AND {log.own} AND {log.live}"
+        finished, loads = history.finished(), f"newest IS NOT NULL AND {log.live}"
         ages = history.select("made - newest", loads, "ORDER BY newest DESC, revision LIMIT 1")
         self.snapshot = partial(
             Snapshot,

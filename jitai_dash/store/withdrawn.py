@@ -16,7 +16,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from jitai_dash.core import arrow
-from jitai_dash.core.arrow import Text
+from jitai_dash.core.arrow import Cells
 from jitai_dash.core.spec import Spec
 from jitai_dash.core.text import fold, likeness
 from jitai_dash.ingest import cells, roles
@@ -147,7 +147,7 @@ class Withdrawn:
         pattern = self._pattern.replace("'", "''")
         return f"regexp_matches({column}, '{pattern}')" if self._shapes else "false"
 
-    def _scrubbed(self, column: Text, feature: bool) -> Text:
+    def _scrubbed(self, column: Cells, feature: bool) -> Cells:
         suspect = arrow.matches(column, self._pattern)
         suspect[suspect] = ~arrow.matches(column.filter(arrow.wrap(suspect)), cells.PLAIN)
         found = arrow.distinct(column.filter(arrow.wrap(suspect)))
