@@ -1,10 +1,11 @@
 """Simulated trials, and the experiments that repeat them."""
 
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
+from jitai_dash.api.store import Store
 from jitai_dash.core.section import OutcomeType
 from jitai_dash.core.snapshot import Snapshot
 from jitai_dash.core.work import Progress
@@ -19,9 +20,6 @@ from jitai_dash.simulation.sample_size import SampleSize, closed_form
 from jitai_dash.simulation.scenario import SamplerName, Scenario
 from jitai_dash.simulation.simulated import Simulated
 from jitai_dash.study import Study
-
-if TYPE_CHECKING:
-    from jitai_dash.api.store import Store
 
 ScenarioLike: TypeAlias = str | Scenario | Study
 
@@ -67,9 +65,7 @@ def simulate(
         >>> len(study.log.participants)
         30
     """
-    settings |= _given(
-        participants=participants, decisions=decisions, sampler=sampler, outcome_type=outcome_type
-    )
+    settings |= _given(locals(), "participants")
     trial = simulate_trial(scenario_of(scenario, **settings), seed=seed, progress=progress)
     return study_of(trial, blinded=is_blinded(scenario))
 
@@ -79,7 +75,7 @@ def study_of(trial: Simulated, *, blinded: bool = False) -> Study:
 
 
 def save_trial(
-    store: "Store", name: str, trial: Simulated, *, blinded: bool = False, replace: bool = False
+    store: Store, name: str, trial: Simulated, *, blinded: bool = False, replace: bool = False
 ) -> None:
     """Stores a trial as a study. `replace` overwrites only a simulated one."""
     store.save_simulated(
@@ -87,7 +83,7 @@ def save_trial(
     )
 
 
-def add_demos(store: "Store") -> None:
+def add_demos(store: Store) -> None:
     for name in DEMOS:
         log, spec, truth, tables = read_demo(name)
         store.save_simulated(name, log, spec, truth, tables=tables, demo=True, replace=True)
@@ -116,7 +112,7 @@ def learning(
         >>> learning("smoking", runs=20, decisions=300).best_theta.round(2).tolist()
         [0.52, 0.28, 0.23, 0.13]
     """
-    made = _unblinded_scenario(scenario, settings | _given(decisions=decisions))
+    made = _unblinded_scenario(scenario, settings | _given(locals()))
     return learning_curves(made, runs, seed, progress)
 
 
@@ -157,7 +153,7 @@ def power(
         >>> result.needed("fixed").participants
         20
     """
-    settings |= _given(decisions=decisions, sampler=sampler, outcome_type=outcome_type)
+    settings |= _given(locals())
     sizes = list(participants) if isinstance(participants, Iterable) else [participants]
     made = _unblinded_scenario(scenario, settings)
     effects = [] if average_effect is None else np.atleast_1d(average_effect).tolist()
@@ -195,17 +191,9 @@ def sample_size(
         >>> sample_size(0.1, days=42, probability=0.4, availability=0.7).participants
         25
     """
-    return closed_form(
-        effect=effect,
-        decisions_per_day=decisions_per_day,
-        decisions=days * decisions_per_day,
-        probability=probability,
-        availability=availability,
-        peak_day=peak_day,
-        initial_effect=initial_effect,
-        power=power,
-        level=level,
-    )
+    assumed = dict(locals(), decisions=days * decisions_per_day)
+    del assumed["days"]
+    return closed_form(**assumed)
 
 
 def coverage(
@@ -245,9 +233,7 @@ def coverage(
         >>> frame[frame["looks"] == "daily"]["method"].tolist()
         ['anytime', 'wcls']
     """
-    settings |= _given(
-        participants=participants, decisions=decisions, sampler=sampler, outcome_type=outcome_type
-    )
+    settings |= _given(locals(), "participants")
     sources = TRIALS if scenario == EVERY_TRIAL else [scenario]
     scenarios = [_unblinded_scenario(source, settings) for source in sources]
     return measure_coverage(
@@ -259,9 +245,10 @@ def is_blinded(source: ScenarioLike) -> bool:
     return isinstance(source, Study) and source.snapshot.blinded
 
 
-def _given(**settings: object) -> dict[str, object]:
-    """The settings that are not None."""
-    return {name: value for name, value in settings.items() if value is not None}
+def _given(arguments: dict[str, object], *more: str) -> dict[str, object]:
+    """The scenario's settings among a call's named arguments, unless they are None."""
+    named = ("decisions", "sampler", "outcome_type", *more)
+    return {name: arguments[name] for name in named if arguments.get(name) is not None}
 
 
 def _unblinded_scenario(source: ScenarioLike, settings: dict[str, object]) -> Scenario:

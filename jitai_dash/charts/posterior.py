@@ -60,12 +60,17 @@ def beliefs_chart(rows: Sequence[tuple[str, str, float, float]], title: str) -> 
 
 
 def credible_chart(
-    rows: Sequence[tuple[str, float, float, float, float]], x_title: str, title: str
+    rows: Sequence[tuple[str, float, float, float, float]], title: str
 ) -> alt.LayerChart:
     """Rows of (term, x, mean, low, high) of one term: the mean inside a band with dotted edges."""
     frame = pd.DataFrame(rows, columns=["term", "x", "mean", "low", "high"])
     base = alt.Chart(frame).encode(
-        x=alt.X("x:Q", title=x_title, scale=alt.Scale(nice=False), axis=alt.Axis(tickCount=6))
+        x=alt.X(
+            "x:Q",
+            title="Decisions learned from",
+            scale=alt.Scale(nice=False),
+            axis=alt.Axis(tickCount=6),
+        )
     )
     edge = base.mark_line(color=VIOLET, strokeWidth=1, strokeDash=[2, 2])
     tips = [alt.Tooltip(f"{name}:Q", format=".4~g") for name in ("x", "mean", "low", "high")]

@@ -1,8 +1,10 @@
 """The `policy`, `what-if` and `runs` commands."""
 
+import json
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeAlias
 
 import typer
 
@@ -15,6 +17,10 @@ from jitai_dash.cli.options import (
     Seed,
     StorePath,
     StudyName,
+    Text,
+    Texts,
+    grouped,
+    opened,
 )
 from jitai_dash.cli.output import notice, progress_bar, show
 
@@ -25,64 +31,55 @@ if TYPE_CHECKING:
 
 commands = typer.Typer()
 
-Penalty = Annotated[float | None, typer.Option(help="Replaces the study file's λ.")]
-Kind = Annotated[
-    Literal["actor-critic", "posterior"] | None, typer.Option(help="Replaces the study file's.")
-]
-Pooling = Annotated[
-    Literal["participant", "study"] | None,
-    typer.Option(help="A learner for each participant, or one for the study."),
-]
-UntilDecision = Annotated[int | None, typer.Option(help="Keep decision numbers up to this.")]
+Pair: TypeAlias = tuple[float, float] | None
+Numbers: TypeAlias = list[float] | None
 
 
-def _repeated(flag: str, explanation: str, metavar: str = "NAME") -> Any:
-    return typer.Option(flag, metavar=metavar, help=f"{explanation} Repeat for more.")
+def _flag(about: str, metavar: str | None = None, *names: str) -> Any:
+    return typer.Option(*names, metavar=metavar, help=about)
+
+
+def _refit_keys(
+    kind: Annotated[
+        Literal["actor-critic", "posterior"] | None, _flag("Replaces the study file's.")
+    ] = None,
+    penalty: Annotated[float | None, _flag("Replaces the study file's λ.")] = None,
+    pooling: Annotated[
+        Literal["participant", "study"] | None,
+        _flag("A learner for each participant, or one for the study."),
+    ] = None,
+    until_decision: Annotated[int | None, _flag("Keep decision numbers up to this.")] = None,
+) -> dict[str, Any]:
+    """The flags that both commands take, as keywords of `Study.policy`."""
+    return {key: at for key, at in locals().items() if at is not None}
 
 
 @commands.command()
+@grouped(study=opened, changes=_refit_keys)
 def policy(
-    name: StudyName,
-    participant: Annotated[
-        str | None, typer.Option(metavar="ID", help="Only this participant's own learner.")
-    ] = None,
+    study: "Study",
+    changes: dict[str, Any],
+    participant: Annotated[Text, _flag("Only this participant's own learner.", "ID")] = None,
     logged: Annotated[
-        bool, typer.Option("--logged", help="Fit nothing: show what moved the logged probability.")
+        bool, _flag("Fit nothing: show what moved the logged probability.", None, "--logged")
     ] = False,
     replay: Annotated[
-        bool, typer.Option("--replay", help="Audit the log against the deployed learner.")
+        bool, _flag("Audit the log against the deployed learner.", None, "--replay")
     ] = False,
-    kind: Kind = None,
-    penalty: Penalty = None,
-    pooling: Pooling = None,
-    until_decision: UntilDecision = None,
-    intervals: Annotated[
-        bool, typer.Option("--intervals", help="Add confidence intervals.")
-    ] = False,
+    intervals: Annotated[bool, _flag("Add confidence intervals.", None, "--intervals")] = False,
     level: Level = 0.95,
-    revision: Revision = None,
-    store: StorePath = DEFAULT_STORE,
     as_json: AsJson = False,
 ) -> None:
     """Fit the study's learner to its log, and show its policy and its critic or posterior."""
-    from jitai_dash.api.store import Store
     from jitai_dash.views import view
 
-    fitting = intervals or any(at is not None for at in (kind, penalty, pooling, until_decision))
-    if logged + replay + fitting > 1:
+    if logged + replay + bool(intervals or changes) > 1:
         raise typer.BadParameter("--logged and --replay go alone, or with --participant.")
-    study = Store(store).study(name, revision=revision)
     if logged or replay:
         found = (study.replay_audit if replay else study.probability_drivers)(participant)
         show(study, {**found.to_dict(), "revision": study.revision}, view(found), as_json)
         return
-    changes: dict[str, Any] = {
-        "kind": kind,
-        "participant": participant,
-        "penalty": penalty,
-        "pooling": pooling,
-        "until_decision": until_decision,
-    }
+    changes["participant"] = participant
     with progress_bar("Fitting") as progress:
         result = study.policy(intervals=intervals, level=level, progress=progress, **changes)
     content = {**result.to_dict(), "revision": study.revision}
@@ -100,79 +97,74 @@ def _blocks(study: "Study", changes: dict[str, Any], *results: "Result") -> Iter
     yield from sorted(blocks, key=lambda block: getattr(block, "style", None) != "warning")
 
 
-@commands.command()
-def what_if(
-    name: StudyName,
-    saved: Annotated[
-        str | None,
-        typer.Option("--run", metavar="NAME", help="Start from a saved run, at its revision."),
-    ] = None,
-    kind: Kind = None,
+_NEXT = "For all terms, or the next one. Repeat for more."
+_FEATURES = 'Replaces the study file\'s; "" for none. Repeat for more.'
+
+
+def _other_keys(
     model: Annotated[
-        Literal["centred", "per_action"] | None, typer.Option(help="The posterior sampler's.")
+        Literal["centred", "per_action"] | None, _flag("The posterior sampler's.")
     ] = None,
-    prior_mean: Annotated[
-        list[float] | None, _repeated("--prior-mean", "For all terms, or the next one.", "X")
-    ] = None,
-    prior_sd: Annotated[
-        list[float] | None, _repeated("--prior-sd", "For all terms, or the next one.", "X")
-    ] = None,
-    noise_sd: Annotated[float | None, typer.Option(help="Of the reward about its mean.")] = None,
+    prior_mean: Annotated[Numbers, _flag(_NEXT, "X")] = None,
+    prior_sd: Annotated[Numbers, _flag(_NEXT, "X")] = None,
+    noise_sd: Annotated[float | None, _flag("Of the reward about its mean.")] = None,
     smoothing: Annotated[
-        tuple[float, float] | None,
-        typer.Option(metavar="STEEPNESS OFFSET", help="Smooth the probability; 0 0 for none."),
+        Pair, _flag("Smooth the probability; 0 0 for none.", "STEEPNESS OFFSET")
     ] = None,
     updates: Annotated[
-        Literal["step", "nightly", "weekly"] | None, typer.Option(help="When the learner updates.")
+        Literal["step", "nightly", "weekly"] | None, _flag("When the learner updates.")
     ] = None,
     delay_hours: Annotated[
-        float | None, typer.Option(help="How old a decision must be for an update to take it in.")
+        float | None, _flag("How old a decision must be for an update to take it in.")
     ] = None,
-    reward: Annotated[str | None, typer.Option(metavar="NAME", help="What to learn from.")] = None,
-    penalty: Penalty = None,
+    reward: Annotated[Text, _flag("What to learn from.", "NAME")] = None,
+    policy_features: Annotated[Texts, _flag(_FEATURES, "NAME", "--policy-feature")] = None,
+    reward_features: Annotated[Texts, _flag(_FEATURES, "NAME", "--reward-feature")] = None,
+    scale: Annotated[Literal["standard", "none"] | None, _flag("In SDs, or as logged.")] = None,
+    limits: Annotated[Pair, _flag("Clip the probability to this range.")] = None,
+    participants: Annotated[
+        Texts, _flag("Use only their rows. Repeat for more.", "ID", "--participant")
+    ] = None,
+    until: Annotated[Text, _flag("The last date to use.", "DATE")] = None,
+) -> dict[str, Any]:
+    """The rest of the learner's flags, as keywords of `Study.policy`."""
+    keys = {key: at for key, at in locals().items() if at not in (None, (), [])}
+    if smoothing:
+        shape = dict(zip(("steepness", "offset"), smoothing, strict=True))
+        keys["smoothing"] = shape if any(smoothing) else "none"
+    return keys | {key: [*filter(None, keys[key])] for key in keys if key.endswith("features")}
+
+
+@commands.command()
+@grouped(changes=_refit_keys, others=_other_keys)
+def what_if(
+    name: StudyName,
+    changes: dict[str, Any],
+    others: dict[str, Any],
+    saved: Annotated[
+        Text, _flag("Start from a saved run, at its revision.", "NAME", "--run")
+    ] = None,
     floor: Annotated[
-        tuple[float, float] | None,
-        typer.Option(help="Use the smallest λ that keeps 95% of probabilities in this range."),
+        Pair, _flag("Use the smallest λ that keeps 95% of probabilities in this range.")
     ] = None,
-    policy_feature: Annotated[
-        list[str] | None, _repeated("--policy-feature", 'Replaces the study file\'s; "" for none.')
-    ] = None,
-    reward_feature: Annotated[
-        list[str] | None, _repeated("--reward-feature", 'Replaces the study file\'s; "" for none.')
-    ] = None,
-    scale: Annotated[
-        Literal["standard", "none"] | None, typer.Option(help="In SDs, or as logged.")
-    ] = None,
-    pooling: Pooling = None,
-    limits: Annotated[
-        tuple[float, float] | None, typer.Option(help="Clip the probability to this range.")
-    ] = None,
-    participant: Annotated[
-        list[str] | None, _repeated("--participant", "Use only their rows.", "ID")
-    ] = None,
-    until: Annotated[str | None, typer.Option(metavar="DATE", help="The last date to use.")] = None,
-    until_decision: UntilDecision = None,
     gain: Annotated[
-        bool, typer.Option("--gain", help="Add the gain over the log and the current settings.")
+        bool, _flag("Add the gain over the log and the current settings.", None, "--gain")
     ] = False,
-    path: Annotated[bool, typer.Option("--path", help="Add the path over the penalty.")] = False,
+    path: Annotated[bool, _flag("Add the path over the penalty.", None, "--path")] = False,
     tests: Annotated[
-        bool, typer.Option("--tests", help="Test whether the policy is more than noise.")
+        bool, _flag("Test whether the policy is more than noise.", None, "--tests")
     ] = False,
-    test_feature: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Test the personalisation by one column.")
-    ] = None,
-    resamples: Annotated[int, typer.Option(help="Reruns for each test.")] = 299,
+    test_feature: Annotated[Text, _flag("Test the personalisation by one column.", "NAME")] = None,
+    resamples: Annotated[int, _flag("Reruns for each test.")] = 299,
     seed: Seed = 0,
     contour: Annotated[
-        tuple[str, str] | None,
-        typer.Option(metavar="TERM TERM", help="Add the objective over two parameters."),
+        tuple[str, str] | None, _flag("Add the objective over two parameters.", "TERM TERM")
     ] = None,
     level: Level = 0.95,
-    save: Annotated[str | None, typer.Option(metavar="NAME", help="Keep this run.")] = None,
-    export: Annotated[Path | None, typer.Option(help="Write the policy as JSON.")] = None,
+    save: Annotated[Text, _flag("Keep this run.", "NAME")] = None,
+    export: Annotated[Path | None, _flag("Write the policy as JSON.")] = None,
     export_prior: Annotated[
-        Path | None, typer.Option(help="Write the posterior as the next trial's prior, in TOML.")
+        Path | None, _flag("Write the posterior as the next trial's prior, in TOML.")
     ] = None,
     overwrite: Overwrite = False,
     revision: Revision = None,
@@ -180,46 +172,21 @@ def what_if(
     as_json: AsJson = False,
 ) -> None:
     """Rerun a learner with other settings, and judge the policy that results."""
-    import json
-    from contextlib import suppress
-
     from jitai_dash.api.runs import prior_text, save_run, saved_runs
     from jitai_dash.api.store import Store
     from jitai_dash.core.errors import JitaiError
     from jitai_dash.core.private import write_private
 
-    if floor and penalty is not None:
+    if floor and "penalty" in changes:
         raise typer.BadParameter("Give --penalty or --floor, but not both.")
-    opened = Store(store)
-    earlier = None if saved is None else saved_runs(opened, name).named(saved)
-    if earlier and kind not in (None, earlier.settings.kind):
+    kept = Store(store)
+    earlier = None if saved is None else saved_runs(kept, name).named(saved)
+    if earlier and changes.get("kind") not in (None, earlier.settings.kind):
         raise typer.BadParameter(
             "A saved run keeps its kind of learner. Leave out --run or --kind."
         )
-    study = opened.study(name, revision=earlier.revision if earlier and not revision else revision)
-    shape = smoothing and dict(zip(("steepness", "offset"), smoothing, strict=True))
-    changes: dict[str, Any] = {
-        "kind": kind,
-        "model": model,
-        "prior_mean": prior_mean or None,
-        "prior_sd": prior_sd or None,
-        "noise_sd": noise_sd,
-        "smoothing": "none" if smoothing == (0, 0) else shape,
-        "updates": updates,
-        "delay_hours": delay_hours,
-        "reward": reward,
-        "penalty": penalty,
-        "policy_features": list(filter(None, policy_feature)) if policy_feature else None,
-        "reward_features": list(filter(None, reward_feature)) if reward_feature else None,
-        "scale": scale,
-        "pooling": pooling,
-        "limits": limits,
-        "participants": participant or None,
-        "until": until,
-        "until_decision": until_decision,
-    }
-    if earlier:
-        changes = earlier.keywords | {key: at for key, at in changes.items() if at is not None}
+    study = kept.study(name, revision=earlier.revision if earlier and not revision else revision)
+    changes = (earlier.keywords if earlier else {}) | changes | others
     extra: dict[str, Any] = {}
     with progress_bar("Rerunning") as progress:
         if floor:
@@ -244,7 +211,7 @@ def what_if(
                 how["feature"] = test_feature
                 extra["tests"].append(study.policy_test("personalisation", **how, **changes))
     if save is not None:
-        save_run(opened, study, save, **changes)
+        save_run(kept, study, save, **changes)
         notice(f'Saved the run as "{save}".')
     if export and exported:
         write_private(export, exported.encode(), overwrite=overwrite)
@@ -260,7 +227,7 @@ def what_if(
 @commands.command()
 def runs(
     name: StudyName,
-    delete: Annotated[str | None, typer.Option(metavar="NAME", help="Delete this run.")] = None,
+    delete: Annotated[Text, _flag("Delete this run.", "NAME")] = None,
     store: StorePath = DEFAULT_STORE,
     as_json: AsJson = False,
 ) -> None:
@@ -269,8 +236,8 @@ def runs(
     from jitai_dash.api.store import Store
     from jitai_dash.views import view
 
-    opened = Store(store)
+    kept = Store(store)
     if delete is not None:
-        delete_run(opened, name, delete)
-    saved = saved_runs(opened, name)
+        delete_run(kept, name, delete)
+    saved = saved_runs(kept, name)
     show(None, saved.to_dict(), view(saved), as_json)

@@ -2,58 +2,75 @@
 
 import tomllib
 from datetime import date
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeAlias
 
 import typer
 
-from jitai_dash.cli.options import DEFAULT_STORE, AsJson, Level, Seed, StorePath, StudyName
+from jitai_dash.cli.options import (
+    DEFAULT_STORE,
+    AsJson,
+    Level,
+    Seed,
+    StorePath,
+    StudyName,
+    Text,
+    Texts,
+    grouped,
+)
 from jitai_dash.cli.output import notice, print_json, progress_bar, say, show
 from jitai_dash.core.errors import SpecError
-
-if TYPE_CHECKING:
-    from jitai_dash.api.simulation import ScenarioLike
 
 commands = typer.Typer()
 
 _NAMES = "trial, smoking, no-effect, two-arm, contextual, or a trial-like one such as habituation"
-ScenarioName = Annotated[str | None, typer.Option("--scenario", metavar="NAME", help=f"{_NAMES}.")]
-FittedFrom = Annotated[
-    str | None, typer.Option("--from", metavar="STUDY", help="Fit the scenario to this study.")
-]
+_SET = (
+    "Any other setting of the scenario, as in availability=0.7 or 'limits=[0.1, 0.9]'. Repeat for "
+    "more."
+)
+Keys: TypeAlias = dict[str, Any]
 Participants = Annotated[int | None, typer.Option(help="By default, the scenario's.")]
-Decisions = Annotated[int | None, typer.Option(help="Of each participant.")]
-SamplerFlag = Annotated[
-    Literal["actor-critic", "posterior", "fixed"] | None,
-    typer.Option(help="What decides. By default, the scenario's."),
-]
-OutcomeFlag = Annotated[Literal["continuous", "binary", "count"] | None, typer.Option()]
-Actions = Annotated[int | None, typer.Option(help="How many, counting no treatment.")]
 Repetitions = Annotated[int, typer.Option(help="How many trials to simulate.")]
-Changes = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--set",
-        metavar="KEY=VALUE",
-        help="Any other setting of the scenario, as in availability=0.7 or 'limits=[0.1, 0.9]'. "
-        "Repeat for more.",
-    ),
-]
+
+
+def _scenario_keys(
+    scenario: Annotated[Text, typer.Option(metavar="NAME", help=f"{_NAMES}.")] = None,
+    fitted_from: Annotated[
+        Text, typer.Option("--from", metavar="STUDY", help="Fit the scenario to this study.")
+    ] = None,
+    decisions: Annotated[int | None, typer.Option(help="Of each participant.")] = None,
+    changes: Annotated[Texts, typer.Option("--set", metavar="KEY=VALUE", help=_SET)] = None,
+    seed: Seed = 0,
+    store: StorePath = DEFAULT_STORE,
+) -> Keys:
+    """The scenario, the seed and what `--set` says, as keywords of the Python functions."""
+    from jitai_dash.api.store import Store
+    from jitai_dash.simulation.scenario import require_settings
+
+    if scenario and fitted_from:
+        raise SpecError("Give --scenario or --from, but not both.")
+    source = scenario if fitted_from is None else Store(store).study(fitted_from)
+    require_settings(settings := dict(map(_setting, changes or ())))
+    return settings | _given(scenario=source, decisions=decisions, seed=seed)
+
+
+def _design_keys(
+    actions: Annotated[int | None, typer.Option(help="How many, counting no treatment.")] = None,
+    sampler: Annotated[
+        Literal["actor-critic", "posterior", "fixed"] | None,
+        typer.Option(help="What decides. By default, the scenario's."),
+    ] = None,
+    outcome_type: Annotated[Literal["continuous", "binary", "count"] | None, typer.Option()] = None,
+) -> Keys:
+    return _given(**locals())
 
 
 @commands.command()
+@grouped(keys=_scenario_keys, design=_design_keys)
 def simulate(
-    context: typer.Context,
     name: StudyName,
-    scenario: ScenarioName = None,
-    fitted_from: FittedFrom = None,
+    keys: Keys,
+    design: Keys,
     participants: Participants = None,
-    decisions: Decisions = None,
-    actions: Actions = None,
-    sampler: SamplerFlag = None,
-    outcome_type: OutcomeFlag = None,
-    changes: Changes = None,
-    seed: Seed = 0,
     fault: Annotated[
         str | None, typer.Option(metavar="CODE", help="Plant what this health check looks for.")
     ] = None,
@@ -74,9 +91,8 @@ def simulate(
     from jitai_dash.simulation.faults import plant
     from jitai_dash.views.simulation import truth_sentence
 
-    source = _source(scenario, fitted_from, store) or "trial"
-    flags = ("participants", "decisions", "actions", "sampler", "outcome_type")
-    settings = _settings(changes, {flag: context.params[flag] for flag in flags})
+    source, seed = keys.pop("scenario", "trial"), keys.pop("seed")
+    settings = keys | design | _given(participants=participants)
     if live and is_blinded(source):
         raise SpecError("A trial fitted to a blinded study cannot be played live. Drop --live.")
     made = scenario_of(source, **({"start": date.today()} if live else {}) | settings)
@@ -108,26 +124,21 @@ def simulate(
 
 
 @commands.command()
+@grouped(keys=_scenario_keys)
 def learning(
-    context: typer.Context,
-    scenario: ScenarioName = None,
-    fitted_from: FittedFrom = None,
+    keys: Keys,
     runs: Annotated[int, typer.Option(help="How many learners to follow.")] = 200,
-    decisions: Decisions = None,
-    changes: Changes = None,
-    seed: Seed = 0,
-    store: StorePath = DEFAULT_STORE,
     as_json: AsJson = False,
 ) -> None:
     """Show how fast the actor-critic learns a known truth, and its regret."""
-    _experiment("learning", **context.params)
+    _experiment("learning", design={}, **locals())
 
 
 @commands.command()
+@grouped(keys=_scenario_keys, design=_design_keys)
 def power(
-    context: typer.Context,
-    scenario: ScenarioName = None,
-    fitted_from: FittedFrom = None,
+    keys: Keys,
+    design: Keys,
     participants: Annotated[
         list[int] | None, typer.Option(help="A size to try. Repeat for more.")
     ] = None,
@@ -139,19 +150,12 @@ def power(
             "Where lower is better, a benefit is negative. Repeat for each treatment.",
         ),
     ] = None,
-    decisions: Decisions = None,
-    actions: Actions = None,
-    sampler: SamplerFlag = None,
-    outcome_type: OutcomeFlag = None,
-    changes: Changes = None,
     repetitions: Repetitions = 200,
     level: Level = 0.95,
-    seed: Seed = 0,
-    store: StorePath = DEFAULT_STORE,
     as_json: AsJson = False,
 ) -> None:
     """Plan a trial: power and outcome against its size, with and without adaptivity."""
-    _experiment("power", **context.params)
+    _experiment("power", **locals())
 
 
 @commands.command()
@@ -179,20 +183,12 @@ def sample_size(
 
 
 @commands.command()
+@grouped(keys=_scenario_keys, design=_design_keys)
 def coverage(
-    context: typer.Context,
-    scenario: Annotated[
-        str | None,
-        typer.Option(metavar="NAME", help=f"{_NAMES}; or trials, for every trial-like scenario."),
-    ] = None,
-    fitted_from: FittedFrom = None,
-    outcome_type: OutcomeFlag = None,
+    keys: Keys,
+    design: Keys,
     repetitions: Repetitions = 1000,
     participants: Participants = None,
-    decisions: Decisions = None,
-    actions: Actions = None,
-    sampler: SamplerFlag = None,
-    changes: Changes = None,
     level: Annotated[
         float | None, typer.Option(help="By default 0.9 for two-arm and contextual, else 0.95.")
     ] = None,
@@ -202,48 +198,27 @@ def coverage(
     anytime: Annotated[
         bool, typer.Option(help="Refit each trial every day, which takes most of the time.")
     ] = True,
-    seed: Seed = 0,
-    store: StorePath = DEFAULT_STORE,
     as_json: AsJson = False,
 ) -> None:
-    """Count how often the intervals hold the truth in simulated trials."""
-    _experiment("coverage", **context.params)
+    """Count how often the intervals hold the truth in simulated trials.
+
+    `--scenario trials` runs every trial-like scenario.
+    """
+    _experiment("coverage", **locals())
 
 
-def _experiment(
-    name: str,
-    scenario: str | None,
-    fitted_from: str | None,
-    store: Path,
-    changes: list[str] | None,
-    as_json: bool,
-    **flags: object,
-) -> None:
+def _experiment(name: str, keys: Keys, design: Keys, as_json: bool, **flags: object) -> None:
     """Calls the Python function of this name, whose keywords are the command's other flags."""
     from jitai_dash.api import simulation
     from jitai_dash.views import view
 
-    settings = _settings(changes, {"scenario": _source(scenario, fitted_from, store), **flags})
     with progress_bar("Simulating") as progress:
-        result = getattr(simulation, name)(progress=progress, **settings)
+        result = getattr(simulation, name)(progress=progress, **keys | design | _given(**flags))
     show(None, result.to_dict(), view(result), as_json)
 
 
-def _source(scenario: str | None, fitted_from: str | None, store: Path) -> "ScenarioLike | None":
-    from jitai_dash.api.store import Store
-
-    if scenario and fitted_from:
-        raise SpecError("Give --scenario or --from, but not both.")
-    return scenario if fitted_from is None else Store(store).study(fitted_from)
-
-
-def _settings(changes: list[str] | None, flags: dict[str, object]) -> dict[str, Any]:
-    """What `--set` says, and then the flags that were given."""
-    from jitai_dash.simulation.scenario import require_settings
-
-    settings = dict(map(_setting, changes or ()))
-    require_settings(settings)
-    return settings | {name: value for name, value in flags.items() if value not in (None, (), [])}
+def _given(**flags: object) -> Keys:
+    return {name: value for name, value in flags.items() if value not in (None, (), [])}
 
 
 def _setting(change: str) -> tuple[str, object]:

@@ -3,7 +3,7 @@
 import json
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from numbers import Real
 from os import PathLike
@@ -17,6 +17,7 @@ import numpy as np
 from jitai_dash.core.arrays import Floats
 from jitai_dash.core.errors import InputError, SpecError
 from jitai_dash.core.features import columns_of
+from jitai_dash.core.learner import LearnerSettings
 from jitai_dash.core.private import write_private
 from jitai_dash.core.section import Section
 from jitai_dash.core.spec import Spec
@@ -60,6 +61,8 @@ class LiveState(Section):
     """PCG64's state and increment, as text: many JSON tools would round integers this long."""
 
 
+_LEARNER_KEYS = LearnerSettings.model_fields.keys()
+
 Saved = TypeVar("Saved", bound=LiveState)
 
 
@@ -68,19 +71,15 @@ class LiveLearner(ABC, Generic[Saved]):
 
     _form: type[Saved]
 
-    def __init__(
-        self,
-        kind: str,
-        design: dict[str, Any],
-        learner: dict[str, Any],
-        levels: Mapping[str, Sequence[str]] | None,
-        columns: Sequence[str],
-        seed: int | None,
-    ) -> None:
+    def __init__(self, kind: str, given: Mapping[str, Any]) -> None:
+        """`given` has the arguments of the subclass, most of which are keys of a study file."""
+        design = {key: given[key] for key in ("actions", "better", "limits")}
+        learner = {key: given[key] for key in (given.keys() - design.keys()) & _LEARNER_KEYS}
         spec = Spec.read({"design": design, "learner": learner | {"kind": kind, "deployed": True}})
         self._settings = settings = settings_for(spec)
-        self._columns = columns_of(settings.features, columns)
-        model = Model.of(settings, spec.design.actions, declared(self._columns, levels or {}))
+        self._columns = columns_of(settings.features, given["columns"])
+        levels, seed = declared(self._columns, given["levels"] or {}), given["seed"]
+        model = Model.of(settings, spec.design.actions, levels)
         if isinstance(settings.scale, dict):
             model = model.fixed(settings.scale, OUTCOME, ())
         self._model, self._levels = model, {**model.reward.levels, **model.policy.levels}

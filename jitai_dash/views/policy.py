@@ -1,8 +1,7 @@
 """The policy and its critic, how they developed, and the probabilities that the trial logged."""
 
 from collections.abc import Callable, Iterator, Mapping
-from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from jitai_dash import charts
 from jitai_dash.core.account import REASONS
@@ -22,17 +21,15 @@ from jitai_dash.views import posterior, shows
 from jitai_dash.views.blocks import Block, Figure, Table, Text, interval_rows
 from jitai_dash.views.estimates import listed, spoken
 from jitai_dash.views.findings import urgent
-
-if TYPE_CHECKING:
-    from jitai_dash.charts.theme import Chart
+from jitai_dash.views.posterior import MOST_LINES, later
 
 MEANINGS: dict[ParameterName, str] = {
     "theta": "The policy's parameters θ: how much each term raises the log odds of treatment.",
     "mu": "The critic's coefficients μ: the outcome at baseline, and the advantage, which is what "
     "the critic believes that treatment adds to it.",
 }
-MOST_LINES = 8
 _MOST_CURVES = 4
+_POSTERIORS = "posterior mean (SD) of the advantage"
 
 
 def origin(settings: LearnerSettings | None) -> str:
@@ -309,21 +306,21 @@ def parameter_figure(name: str, parameter: ParameterName, fits: Mapping[str, Pol
 
 
 def learners_table(result: Policies, names: Callable[[str], str] = str) -> Table:
-    """Each participant's θ, or its intervals. It is empty where there is one learner."""
-    if result.prior:
-        return posterior.learners_table(result, names)
-    labels = [parameter_title(result.spec, *name) for name in result.names("theta")]
-    rows = [
-        {"Participant": names(one.participant or ""), "Decisions": one.decisions}
-        | {"Certified": one.certified}
-        | dict(
-            zip(labels, map(str, one.intervals or ()) if result.level else one.theta, strict=False)
+    """Each participant's θ or posterior, or its intervals. It is empty for one learner."""
+    labels, rows = [parameter_title(result.spec, *name) for name in result.names("theta")], []
+    for one in result.policies * (len(result.policies) > 1):
+        values = [posterior.belief(at.mean, at.sd) for at in one.advantage or ()] or one.theta
+        cells = map(str, one.estimates("theta").values()) if result.level else values
+        row: Row = {"Participant": names(one.participant or ""), "Decisions": one.decisions}
+        row |= {} if result.prior else {"Certified": one.certified}
+        rows.append(
+            row | dict(zip(labels, cells, strict=False)) | {"Why no interval": one.no_intervals}
         )
-        | {"Why no interval": one.no_intervals}
-        for one in result.policies * (len(result.policies) > 1)
-    ]
-    how = f", with {percent(result.level)} intervals" if result.level else ""
-    return Table("policies", f"Each participant's θ{how}.", rows)
+    level = result.level and percent(result.level)
+    what = f"θ, with {level} intervals" if level else "θ"
+    if result.prior:
+        what = f"advantage, with {level} confidence intervals" if level else _POSTERIORS
+    return Table("policies", f"Each participant's {what}.", rows)
 
 
 @shows(PolicyHistory)
@@ -349,12 +346,10 @@ def history_view(history: PolicyHistory) -> Iterator[Block]:
             f"The first {MOST_LINES} terms are drawn.": terms > MOST_LINES,
         }
         name = f"{parameter} history" if settings else "logged parameters"
-        yield Figure(name, sentences(caption), partial(_history_chart, history, parameter))
-
-
-def _history_chart(history: PolicyHistory, parameter: ParameterName) -> "Chart":
-    title = axis_title(parameter, history.settings)
-    return charts.policy.history_chart(history, parameter, title, MOST_LINES)
+        chart = later(
+            "policy.history_chart", history, parameter, axis_title(parameter, settings), MOST_LINES
+        )
+        yield Figure(name, sentences(caption), chart)
 
 
 @shows(Propensities)

@@ -1,9 +1,9 @@
 """A posterior sampler's beliefs. Credible and confidence intervals differ in name and look."""
 
 from collections.abc import Callable, Iterator, Mapping
-from functools import partial
+from operator import attrgetter
 from statistics import NormalDist, median
-from typing import TYPE_CHECKING
+from typing import Any
 
 from jitai_dash import charts
 from jitai_dash.core.labels import column_name
@@ -15,11 +15,13 @@ from jitai_dash.learner.model import parameter_title
 from jitai_dash.learner.policies import Policies
 from jitai_dash.views.blocks import Block, Figure, Table, interval_rows
 
-if TYPE_CHECKING:
-    from jitai_dash.charts.theme import Chart
-
-MOST_TERMS = 8
+MOST_LINES = 8
 _SCHEDULES = {"step": "after each decision", "nightly": "nightly", "weekly": "weekly"}
+
+
+def later(chart: str, *arguments: object) -> Callable[[], Any]:
+    """A chart of a loop's current values, by module and name. It loads only if it is drawn."""
+    return lambda: attrgetter(chart)(charts)(*arguments)
 
 
 def advantage_title(settings: LearnerSettings) -> str:
@@ -60,6 +62,10 @@ def beliefs_figure(name: str, fits: Mapping[str, Policies]) -> Figure:
     return Figure(name, caption, lambda: charts.posterior.beliefs_chart(rows, title))
 
 
+def belief(mean: float, sd: float) -> str:
+    return f"{number(mean, sd)} ({number(sd)})"
+
+
 def beliefs_table(result: Policies) -> Table:
     """The prior beside one learner's posterior, or beside the spread of many."""
     learned, rows, exact = result.learned or result.policies, [], []
@@ -69,8 +75,8 @@ def beliefs_table(result: Policies) -> Table:
         sd = median(policy.advantage[place].sd for policy in learned if policy.advantage)
         row: Row = {
             "Term": parameter_title(result.spec, prior.action, prior.term),
-            "Prior mean (SD)": f"{number(prior.mean, prior.sd)} ({number(prior.sd)})",
-            "Posterior mean (SD)": f"{number(spread.value, sd)} ({number(sd)})",
+            "Prior mean (SD)": belief(prior.mean, prior.sd),
+            "Posterior mean (SD)": belief(spread.value, sd),
         }
         whole = {"mean": spread.value, "sd": sd}
         if len(learned) > 1:
@@ -121,43 +127,17 @@ def credibility(result: Policies) -> str:
     return text
 
 
-def learners_table(result: Policies, names: Callable[[str], str]) -> Table:
-    """Each participant's posterior, or confidence intervals. It is empty for one learner."""
-    labels = [parameter_title(result.spec, *name) for name in result.names("theta")]
-    rows = []
-    for one in result.policies * (len(result.policies) > 1):
-        cells = [f"{number(at.mean, at.sd)} ({number(at.sd)})" for at in one.advantage or ()]
-        cells = [*map(str, one.advantage_intervals or ())] if result.level else cells
-        who = {"Participant": names(one.participant or ""), "Decisions": one.decisions}
-        rows.append(
-            who | dict(zip(labels, cells, strict=False)) | {"Why no interval": one.no_intervals}
-        )
-    caption = "Each participant's posterior mean (SD) of the advantage."
-    if result.level:
-        caption = (
-            f"Each participant's advantage, with {percent(result.level)} confidence intervals."
-        )
-    return Table("policies", caption, rows)
-
-
 def credible_history(history: PolicyHistory, settings: LearnerSettings) -> Iterator[Figure]:
     """A chart for each term of one learner's advantage."""
     caption = "The posterior mean, within its 95% credible band."
     if settings.scale == "standard":
         caption += " Retrospective: the SDs are those of the whole log."
-    for name in list(dict.fromkeys((at.action, at.term) for at in history.steps))[:MOST_TERMS]:
+    for name in list(dict.fromkeys((at.action, at.term) for at in history.steps))[:MOST_LINES]:
         label = parameter_title(history.spec, *name)
         rows = [
             (label, at.at, at.value, at.low, at.high)
             for at in history.steps
             if (at.action, at.term) == name
         ]
-        yield Figure(
-            f"advantage history {name[0]} {name[1]}", caption, partial(_band, rows, settings)
-        )
-
-
-def _band(rows: list[tuple[str, float, float, float, float]], settings: LearnerSettings) -> "Chart":
-    return charts.posterior.credible_chart(
-        rows, "Decisions learned from", advantage_title(settings)
-    )
+        chart = later("posterior.credible_chart", rows, advantage_title(settings))
+        yield Figure(f"advantage history {name[0]} {name[1]}", caption, chart)

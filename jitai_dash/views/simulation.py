@@ -1,11 +1,11 @@
 """Simulated trials and the experiments that repeat them, in words, tables and charts."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import partial
 from math import exp
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from jitai_dash import charts
 from jitai_dash.core.errors import NotEstimable
@@ -16,12 +16,11 @@ from jitai_dash.simulation.coverage import Coverage, Covered
 from jitai_dash.simulation.learning import LANDMARKS, Learning
 from jitai_dash.simulation.power import ENOUGH, Power
 from jitai_dash.simulation.sample_size import SampleSize
+from jitai_dash.study import Study
 from jitai_dash.views import shows
 from jitai_dash.views.blocks import Block, Details, Figure, Table, Text, attempt
 from jitai_dash.views.estimates import ABOUT
-
-if TYPE_CHECKING:
-    from jitai_dash.study import Study
+from jitai_dash.views.posterior import later
 
 POLICIES = {
     "actor-critic": "the actor-critic",
@@ -57,7 +56,7 @@ def truth_sentence(truth: Mapping[str, Any]) -> str:
     return f"The true average effect in this trial is {said[0]}."
 
 
-def simulated_trial(study: "Study", truth: Mapping[str, Any]) -> Iterator[Block]:
+def simulated_trial(study: Study, truth: Mapping[str, Any]) -> Iterator[Block]:
     """One trial's truth, beside what each estimator makes of it."""
     yield Text(truth_sentence(truth), "lead")
     people = counted(len(study.log.participants), "participant")
@@ -75,7 +74,7 @@ def learning(result: Learning) -> Iterator[Block]:
         )
     spread = "Medians of the runs, and their middle 95%." * (result.runs > 1)
     for measure, (label, title, about) in _MEASURES.items():
-        chart = _chart("learning_chart", result, measure, label, title)
+        chart = later("simulation.learning_chart", result, measure, label, title)
         yield Figure(measure, about, chart)
     rows: dict[int, Row] = {}
     for point in result.points:
@@ -179,17 +178,12 @@ def method_label(row: Covered) -> str:
     return f"{row.method}, daily looks" if row.looks == "daily" else row.method
 
 
-def _chart(name: str, *arguments: object) -> Callable[[], Any]:
-    """A chart for a loop's current values. Its module loads only if it is drawn."""
-    return lambda: getattr(charts.simulation, name)(*arguments)
-
-
 def _effect(effect: float, scale: str) -> str:
     ratio = f" on the log scale, a ratio of {exp(min(effect, 700)):.3g}"
     return number(round(effect, 9)) + (ratio if scale == "log_ratio" else "")
 
 
-def _estimates(study: "Study", truth: Mapping[str, Any]) -> Iterator[Block]:
+def _estimates(study: Study, truth: Mapping[str, Any]) -> Iterator[Block]:
     results = [study.effects()]
     for method in ("adaptive", "unweighted"):
         with suppress(NotEstimable):
@@ -205,7 +199,9 @@ def _estimates(study: "Study", truth: Mapping[str, Any]) -> Iterator[Block]:
         caption = f"95% intervals for {action_name(design, action)}. The first is the default's."
         if estimates:
             yield Figure(
-                f"effect-{action}", caption, _chart("truth_forest", estimates, effect, title)
+                f"effect-{action}",
+                caption,
+                later("simulation.truth_forest", estimates, effect, title),
             )
 
 
@@ -302,7 +298,7 @@ def _coverage_figures(result: Coverage) -> Iterator[Block]:
                     "The radius of a ball with that region's volume. Smaller is more precise.",
                 ),
             ):
-                chart = _chart("curve", result, target, column)
+                chart = later("simulation.curve", result, target, column)
                 yield Figure(f"{column}-{target}", caption, chart)
     else:
         for row in (row for row in result.covered if row.target == "effect"):
@@ -310,4 +306,4 @@ def _coverage_figures(result: Coverage) -> Iterator[Block]:
             caption = (
                 f"{weights}: the estimate's error in standard errors. It should follow the curve."
             )
-            yield Figure(f"z-{row.method}", caption, _chart("z_histogram", row))
+            yield Figure(f"z-{row.method}", caption, later("simulation.z_histogram", row))

@@ -21,14 +21,7 @@ from jitai_dash.learner.settings import KINDS
 from jitai_dash.views import posterior, shows
 from jitai_dash.views.blocks import Block, Details, Figure, Metric, Metrics, Table, Text
 from jitai_dash.views.findings import urgent
-from jitai_dash.views.policy import (
-    MOST_LINES,
-    axis_title,
-    basis,
-    certainty,
-    parameter_table,
-    sentences,
-)
+from jitai_dash.views.policy import axis_title, basis, certainty, parameter_table, sentences
 
 NEW, CURRENT = "New policy", "Current settings"
 _CONTOUR_STEP = 10
@@ -166,7 +159,7 @@ def path_view(path: PenaltyPath) -> Iterator[Block]:
     theta = [
         (at.penalty, parameter_title(path.spec, one.action, one.term), *[one.value] * 3)
         for at in path.fits
-        for one in at.theta[:MOST_LINES]
+        for one in at.theta[: posterior.MOST_LINES]
     ]
     caption = "The policy's parameters; with many learners, their medians."
     yield figure("theta", caption, axis_title("theta", path.settings), theta)

@@ -65,15 +65,7 @@ class ActorCritic(LiveLearner[_State]):
         columns: Sequence[str] = (),
         seed: int | None = None,
     ) -> None:
-        design = {"actions": actions, "better": better, "limits": limits}
-        learner = {
-            "reward_features": reward_features,
-            "policy_features": policy_features,
-            "penalty": penalty,
-            "initial_policy": initial_policy,
-            "scale": scale,
-        }
-        super().__init__("actor-critic", design, learner, levels, columns, seed)
+        super().__init__("actor-critic", locals())
         model = self._model
         self._theta = model.initial(self._settings.initial_policy)
         self._mu = np.zeros((len(model.actions), len(model.reward.terms)))

@@ -76,18 +76,7 @@ class PosteriorSampler(LiveLearner[_SamplerState]):
         columns: Sequence[str] = (),
         seed: int | None = None,
     ) -> None:
-        design = {"actions": actions, "better": better, "limits": limits}
-        learner = {
-            "reward_features": reward_features,
-            "policy_features": policy_features,
-            "model": model,
-            "prior_mean": prior_mean,
-            "prior_sd": prior_sd,
-            "noise_sd": noise_sd,
-            "smoothing": smoothing,
-            "scale": scale,
-        }
-        super().__init__("posterior", design, learner, levels, columns, seed)
+        super().__init__("posterior", locals())
         self._rule = rule_of(self._settings, self._sign)
         self._posterior = prior_state(self._settings, self._model)
         self.updates = 0

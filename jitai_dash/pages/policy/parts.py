@@ -22,10 +22,9 @@ def headline(study: Study, **changes: Any) -> Curves:
         curves = study.policy_curves(**changes)
     *warnings, note = views.basis(study.policy(**changes))
     widgets.draw(warnings)
-    if curves.settings.deployed:
-        st.badge(views.origin(curves.settings), icon=":material/play_circle:", color="green")
-    else:
-        st.badge(views.origin(curves.settings), icon=":material/history:", color="orange")
+    ran, origin = curves.settings.deployed, views.origin(curves.settings)
+    icon = ":material/play_circle:" if ran else ":material/history:"
+    st.badge(origin, icon=icon, color="green" if ran else "orange")
     widgets.draw([Text(views.summary(curves), "lead"), note])
     return curves
 
@@ -34,8 +33,9 @@ def draw_in_pairs(blocks: Iterable[Block]) -> None:
     """Draws a view, with its charts two abreast."""
     for figures, group in groupby(blocks, lambda block: isinstance(block, Figure)):
         left = list(group)
-        while figures and len(left) > 1:
-            for column in st.columns(2, gap="large"):
+        paired = figures and len(left) > 1
+        while paired and left:
+            for column in st.columns(2, gap="large")[: len(left)]:
                 with column:
                     widgets.draw([left.pop(0)])
         widgets.draw(left)

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable
 from functools import partial
-from itertools import groupby
 from typing import Any, TypeVar
 
 import streamlit as st
@@ -14,6 +13,7 @@ from jitai_dash.core.results import Result
 from jitai_dash.core.text import number
 from jitai_dash.pages import widgets
 from jitai_dash.pages.controls import Controls
+from jitai_dash.pages.policy.parts import draw_in_pairs
 from jitai_dash.pages.simulate.settings import OUTCOMES
 from jitai_dash.pages.simulate.state import SimulateState
 from jitai_dash.simulation.limits import is_quick
@@ -22,7 +22,6 @@ from jitai_dash.simulation.presets import EVERY_TRIAL, STREAMS
 from jitai_dash.simulation.sample_size import assumptions_of, closed_form
 from jitai_dash.simulation.scenario import Scenario
 from jitai_dash.views import view
-from jitai_dash.views.blocks import Figure
 
 T = TypeVar("T")
 
@@ -158,13 +157,4 @@ def _whole_numbers(text: str) -> list[int]:
 
 
 def _draw(result: Result | None) -> None:
-    """Draws a result's view, with neighbouring charts side by side."""
-    for figures, group in groupby(view(result) if result else (), lambda b: isinstance(b, Figure)):
-        blocks = list(group)
-        if not figures or len(blocks) == 1:
-            widgets.draw(blocks)
-            continue
-        for first in range(0, len(blocks), 2):
-            for cell, block in zip(st.columns(2, gap="large"), blocks[first:], strict=False):
-                with cell:
-                    widgets.draw([block])
+    draw_in_pairs(view(result) if result else ())
