@@ -10,6 +10,7 @@ from datetime import datetime
 from functools import cached_property
 from importlib import import_module
 from inspect import getdoc, signature
+from operator import attrgetter
 from threading import Lock
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar, Unpack, cast
 
@@ -60,7 +61,7 @@ from jitai_dash.learner.intervals import with_intervals
 from jitai_dash.learner.nulls import RESAMPLES, NullTest, Question, null_test
 from jitai_dash.learner.policies import Policies, final_policies
 from jitai_dash.learner.propensities import Propensities, propensities
-from jitai_dash.learner.refit import Refit, recent_refits, treatment_chance
+from jitai_dash.learner.refit import Refit, recent_refits
 from jitai_dash.learner.rerun import Rerun, rerun
 from jitai_dash.learner.settings import settings_for
 from jitai_dash.monitoring.checks import Results, check_health, urgent_findings
@@ -98,6 +99,7 @@ Found = TypeVar("Found", bound=WithFindings)
 Now: TypeAlias = datetime | str | None
 """By default the wall clock for a running study, and otherwise the newest time in the log."""
 
+_TREATMENT = attrgetter("treatment")
 RESULTS_KEPT = 128
 _TICK_SECONDS = 300
 
@@ -583,7 +585,7 @@ class Study:
         """
         current = None
         with suppress(JitaiError):
-            current = self._of_refit({}, treatment_chance)
+            current = self._of_refit({}, _TREATMENT)
         found = self._of_refit(settings, rerun, current, self.revision)
         return replace(found, find_urgent=lambda: self.urgent_findings("policy"))
 

@@ -36,7 +36,7 @@ _AXES = {
     "time": "Date",
     "update": "Update",
 }
-_APART = alt.Resolve(
+APART = alt.Resolve(
     scale=alt.ScaleResolveMap(color="independent", strokeDash="independent", shape="independent")
 )
 
@@ -53,11 +53,9 @@ def curves_chart(compare: Mapping[str, Curves], column: str | None) -> alt.Layer
     )
     styles = lines.drop_duplicates("series")
     names, hues = list(styles["series"]), [curves.actions.index(a) - 1 for a in styles["action"]]
-    colour = _styled(alt.Color, names, PALETTE, hues if several else None)
-    text, title = (
-        isinstance(lines["value"].iloc[0], str),
-        column and column_title(curves.spec, column),
-    )
+    colour = styled(alt.Color, names, PALETTE, hues if several else None)
+    text = isinstance(lines["value"].iloc[0], str)
+    title = column and column_title(curves.spec, column)
     x = alt.X("value:Q", title=title, scale=alt.Scale(zero=False, nice=False, padding=8))
     if text:
         x = alt.X("value:N", title=title, sort=None, axis=alt.Axis(labelAngle=0, labelOverlap=True))
@@ -67,12 +65,12 @@ def curves_chart(compare: Mapping[str, Curves], column: str | None) -> alt.Layer
         base = base.encode(xOffset=alt.XOffset("series:N", sort=names, scale=alt.Scale(padding=2)))
         spread = base.mark_rule(strokeWidth=2.5)
         middle = base.mark_point(filled=True, size=130, opacity=1).encode(
-            shape=_styled(alt.Shape, names, SHAPES)
+            shape=styled(alt.Shape, names, SHAPES)
         )
     else:
         spread = base.mark_area(opacity=BAND_OPACITY).transform_filter("datum.order == 0")
         middle = base.mark_line(strokeWidth=2.5).encode(
-            strokeDash=_styled(alt.StrokeDash, names, DASHES)
+            strokeDash=styled(alt.StrokeDash, names, DASHES)
         )
     layers = [
         *_limit_rules(curves.settings.limits),
@@ -81,7 +79,7 @@ def curves_chart(compare: Mapping[str, Curves], column: str | None) -> alt.Layer
         *_logged_dots(curves, column, x),
     ]
     height = HEIGHT + 50 + 20 * min(len(names), len(PALETTE)) + 40 * several
-    return alt.LayerChart(layer=layers, height=height, resolve=_APART)
+    return alt.LayerChart(layer=layers, height=height, resolve=APART)
 
 
 def _series(curves: Curves, name: str, action: str) -> str:
@@ -105,8 +103,8 @@ def _logged_dots(curves: Curves, column: str | None, x: alt.X) -> list[alt.Chart
         drawn.encode(
             x=x,
             y="probability:Q",
-            color=_styled(alt.Color, names, PALETTE if several else [MUTED]).legend(legend),
-            shape=_styled(alt.Shape, names, SHAPES).legend(legend),
+            color=styled(alt.Color, names, PALETTE if several else [MUTED]).legend(legend),
+            shape=styled(alt.Shape, names, SHAPES).legend(legend),
             tooltip=_tips("series:N", "decisions:Q"),
         )
     ]
@@ -138,8 +136,8 @@ def history_chart(
     x_type: Literal["Q", "T"] = "T" if history.axis == "time" else "Q"
     chart = band(frame, _AXES[history.axis], title, x_type=x_type)
     line = chart.layer[-1].encoding
-    line.color = _styled(alt.Color, names, PALETTE)
-    line.strokeDash = _styled(alt.StrokeDash, names, DASHES)
+    line.color = styled(alt.Color, names, PALETTE)
+    line.strokeDash = styled(alt.StrokeDash, names, DASHES)
     chart.height = HEIGHT + 20 * len(names)
     return chart
 
@@ -161,7 +159,7 @@ def propensity_chart(spread: Propensities, one: Propensities | None = None) -> a
         own["series"] = "This participant" + (": " + own["action"] if several else "")
         lines = pd.concat([frame, own])
     names = list(dict.fromkeys(lines["series"]))
-    plain = _styled(alt.Color, names, hues).legend(None)
+    plain = styled(alt.Color, names, hues).legend(None)
     x = alt.X("decision:Q", title="Decision number", scale=alt.Scale(zero=False, nice=False))
     area = alt.Chart(frame).mark_area(opacity=BAND_OPACITY * 0.7).encode(x=x, color=plain)
     y = _probability("median", spread.spec.design if actions[0] else None)
@@ -171,9 +169,9 @@ def propensity_chart(spread: Propensities, one: Propensities | None = None) -> a
         .encode(
             x=x,
             y=y,
-            color=_styled(alt.Color, names, hues),
-            strokeDash=_styled(alt.StrokeDash, names, DASHES),
-            tooltip=[alt.Tooltip(f"{name}:Q", format=".3~f") for name in ("decision", "median")],
+            color=styled(alt.Color, names, hues),
+            strokeDash=styled(alt.StrokeDash, names, DASHES),
+            tooltip=numbers("decision", "median", form=".3~f"),
         )
     )
     layers = [
@@ -182,7 +180,7 @@ def propensity_chart(spread: Propensities, one: Propensities | None = None) -> a
         *_limit_rules(spread.limits),
         line,
     ]
-    return alt.LayerChart(layer=layers, height=HEIGHT + 40, resolve=_APART)
+    return alt.LayerChart(layer=layers, height=HEIGHT + 40, resolve=APART)
 
 
 def _named(spread: Propensities) -> pd.DataFrame:
@@ -205,7 +203,7 @@ def _limit_rules(limits: Limits) -> list[alt.Chart]:
     return [rules(inside)] if inside else []
 
 
-def _styled(
+def styled(
     channel: type[Channel],
     names: Sequence[str],
     styles: Sequence[Any],
@@ -224,6 +222,10 @@ def _legend(names: Sequence[str], side: Literal["top", "bottom"] = "top") -> alt
     """A legend that is narrow enough for half a page."""
     columns = 2 if len(names) > 2 and max(map(len, names)) <= 17 else 1
     return alt.Legend(orient=side, title=None, labelLimit=220, columns=columns, rowPadding=2)
+
+
+def numbers(*fields: str, form: str = ".4~g") -> list[alt.Tooltip]:
+    return [alt.Tooltip(f"{name}:Q", format=form) for name in fields]
 
 
 def _tips(*fields: str) -> list[alt.Tooltip]:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import altair as alt
 import pandas as pd
 
+from jitai_dash.charts.policy import numbers
 from jitai_dash.charts.theme import FIT_WIDTH, MUTED, PALETTE, rules
 from jitai_dash.learner.history import CREDIBLE
 
@@ -32,19 +33,10 @@ def beliefs_chart(rows: Sequence[tuple[str, str, float, float]], title: str) -> 
     series, hues = list(dict.fromkeys(frame["series"])), iter([VIOLET, PALETTE[3], PALETTE[5]])
     shades = [MUTED if name == PRIOR else next(hues) for name in series]
     base = alt.Chart(frame).encode(
-        y=alt.Y(
-            "label:N",
-            sort=None,
-            title=None,
-            axis=alt.Axis(ticks=False, domain=False, labelLimit=200),
-        ),
+        y=alt.Y("label:N", sort=None, title=None).axis(ticks=False, domain=False, labelLimit=200),
         yOffset=alt.YOffset("series:N", sort=series),
         color=alt.Color("series:N", legend=None).scale(domain=series, range=shades),
-        tooltip=[
-            "label:N",
-            "series:N",
-            *(alt.Tooltip(f"{n}:Q", format=".4~g") for n in ("mean", "sd")),
-        ],
+        tooltip=["label:N", "series:N", *numbers("mean", "sd")],
     )
     scale, axis = alt.Scale(domain=domain, nice=False), alt.Axis(tickCount=6, grid=True)
     layers = [
@@ -73,7 +65,7 @@ def credible_chart(
         )
     )
     edge = base.mark_line(color=VIOLET, strokeWidth=1, strokeDash=[2, 2])
-    tips = [alt.Tooltip(f"{name}:Q", format=".4~g") for name in ("x", "mean", "low", "high")]
+    tips = numbers("x", "mean", "low", "high")
     layers = [
         base.mark_area(color=VIOLET, opacity=0.22).encode(
             y=alt.Y("low:Q", title=title), y2="high:Q"

@@ -110,10 +110,8 @@ def coverage_chart(result: Coverage, labels: list[str]) -> alt.LayerChart:
     names, margin = list(dict.fromkeys(frame["series"])), 2 * result.chance_error()
     chance = pd.DataFrame({"low": [result.level - margin], "high": [min(result.level + margin, 1)]})
     low = min(frame["coverage"].min(), result.level - margin) - 0.02
-    title, scale = (
-        "Intervals that held the truth",
-        alt.Scale(domain=[low, 1], nice=False, zero=False),
-    )
+    title = "Intervals that held the truth"
+    scale = alt.Scale(domain=[low, 1], nice=False, zero=False)
     points = alt.Chart(frame).mark_point(filled=True, opacity=0.85, size=90)
     layers = [
         alt.Chart(chance)

@@ -1,17 +1,15 @@
 """What the trial did: the contexts that moved its probability, and its replay."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import altair as alt
 import pandas as pd
 
-from jitai_dash.charts.theme import ALERT, HEIGHT, MAIN, MUTED, colours, dashes, rules
+from jitai_dash.charts.policy import APART, numbers, styled
+from jitai_dash.charts.theme import ALERT, DASHES, HEIGHT, MAIN, MUTED, PALETTE, rules
 from jitai_dash.core.days import local_clock
 from jitai_dash.core.labels import action_name
-
-if TYPE_CHECKING:
-    from jitai_dash.monitoring.mismatch import ReplayAudit
+from jitai_dash.monitoring.mismatch import ReplayAudit
 
 _VERDICTS = ["Agrees", "Differs"]
 
@@ -23,9 +21,7 @@ def weekly_chart(
     frame = pd.DataFrame(rows, columns=["series", "start", "change"])
     frame["change"] *= 100
     names, starts = list(dict.fromkeys(frame["series"])), sorted(set(frame["start"].tolist()))
-    legend = alt.Legend(
-        orient="top", title=None, columns=1, labelLimit=240, rowPadding=2, symbolSize=400
-    )
+    colour = styled(alt.Color, names, PALETTE)
     axis = alt.Axis(values=starts[:: len(starts) // 12 + 1], format="d")
     base = alt.Chart(frame).encode(
         x=alt.X("start:Q", title=x_title, axis=axis, scale=alt.Scale(zero=False, padding=12)),
@@ -38,17 +34,13 @@ def weekly_chart(
     )
     layers = [
         rules([0]),
-        base.mark_point(filled=True, opacity=1).encode(color=colours("series", names).legend(None)),
-        base.mark_line(strokeWidth=2.2).encode(
-            color=colours("series", names).legend(legend),
-            strokeDash=dashes("series", names).legend(legend),
-        ),
+        base.mark_point(filled=True, opacity=1).encode(color=colour.legend(None)),
+        base.mark_line(strokeWidth=2.2).encode(colour, styled(alt.StrokeDash, names, DASHES)),
     ]
-    apart = alt.Resolve(scale=alt.ScaleResolveMap(color="independent", strokeDash="independent"))
-    return alt.LayerChart(layer=layers, height=HEIGHT + 20 + 20 * len(names), resolve=apart)
+    return alt.LayerChart(layer=layers, height=HEIGHT + 20 + 20 * len(names), resolve=APART)
 
 
-def _replayed(audit: "ReplayAudit") -> tuple[pd.DataFrame, alt.Chart]:
+def _replayed(audit: ReplayAudit) -> tuple[pd.DataFrame, alt.Chart]:
     frame = pd.DataFrame(map(vars, audit.points))
     frame["verdict"] = [_VERDICTS[differs] for differs in frame.pop("differs")]
     frame["gap"] = frame["logged"] - frame["replayed"]
@@ -59,14 +51,11 @@ def _replayed(audit: "ReplayAudit") -> tuple[pd.DataFrame, alt.Chart]:
         shape=alt.Shape("verdict:N", legend=legend).scale(
             domain=_VERDICTS, range=["circle", "triangle-up"]
         ),
-        tooltip=[
-            "decision:Q",
-            *(alt.Tooltip(f"{n}:Q", format=".4f") for n in ("logged", "replayed")),
-        ],
+        tooltip=["decision:Q", *numbers("logged", "replayed", form=".4f")],
     )
 
 
-def replay_chart(audit: "ReplayAudit") -> alt.LayerChart:
+def replay_chart(audit: ReplayAudit) -> alt.LayerChart:
     """The replayed probability against the logged one, with the line on which they agree."""
     frame, dots = _replayed(audit)
     both, design = frame[["logged", "replayed"]].to_numpy(), audit.spec.design
@@ -81,7 +70,7 @@ def replay_chart(audit: "ReplayAudit") -> alt.LayerChart:
     return alt.LayerChart(layer=layers, height=HEIGHT + 60)
 
 
-def gap_chart(audit: "ReplayAudit") -> alt.LayerChart:
+def gap_chart(audit: ReplayAudit) -> alt.LayerChart:
     """The logged probability less the replayed one, over the trial."""
     frame, dots = _replayed(audit)
     x = alt.X("decision:Q", title="Decision number", scale=alt.Scale(zero=False))

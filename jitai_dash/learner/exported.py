@@ -16,11 +16,13 @@ from jitai_dash.core.results import Row
 from jitai_dash.core.section import Names, Section
 from jitai_dash.core.text import fold
 from jitai_dash.learner.model import AS_LOGGED, OUTCOME, Model
-from jitai_dash.learner.posterior import PosteriorLearner, covariance, moments
+from jitai_dash.learner.posterior import PosteriorLearner, moments
 from jitai_dash.learner.posterior.prior import regression_terms
 from jitai_dash.learner.refit import Refit
 
 JsonSource: TypeAlias = Mapping[str, Any] | str | PathLike[str]
+SAMPLER_KEYS = ("model", "noise_sd", "smoothing")
+"""What a posterior sampler has besides its prior."""
 Stored = TypeVar("Stored", bound=Section)
 
 
@@ -80,14 +82,14 @@ def export_policy(refit: Refit, study: str, revision: int) -> Exported:
         "source": source | ({"participant": whose} if whose else {}),
     }
     if settings.kind == "posterior":
-        state = _state(refit)
+        mean, covariance = _posterior(refit)
         return PosteriorFile(
             format="jitai-dash posterior",
             **shared,
-            **settings.model_dump(include={"model", "noise_sd", "smoothing"}),
+            **settings.model_dump(include=set(SAMPLER_KEYS)),
             terms=regression_terms(model),
-            mean=moments(state)[0].tolist(),
-            covariance=covariance(state).tolist(),
+            mean=mean.tolist(),
+            covariance=covariance.tolist(),
         )
     return PolicyFile(
         format="jitai-dash policy",
@@ -101,30 +103,22 @@ def export_policy(refit: Refit, study: str, revision: int) -> Exported:
 def export_prior(refit: Refit) -> dict[str, Any]:
     """The [learner] of a study file whose prior has this posterior's means and SDs."""
     refit.require_kind("posterior", "a posterior to pass on")
-    model, (mean, variance) = refit.training.model, moments(_state(refit))
+    model, (mean, covariance) = refit.training.model, _posterior(refit)
     # Of a centred model's two blocks of policy terms, the advantage is the one that decides.
     baseline, middle = len(model.reward.terms), len(model.policy.terms) * model.centred
     kept = np.r_[:baseline, baseline + middle : mean.shape[1]]
-    keys = {
-        "kind",
-        "model",
-        "reward",
-        "reward_features",
-        "policy_features",
-        "noise_sd",
-        "smoothing",
-    }
+    keys = {"kind", "reward", "reward_features", "policy_features", *SAMPLER_KEYS}
     return refit.settings.model_dump(mode="json", include=keys, exclude_none=True) | {
         "prior_mean": mean[:, kept].ravel().tolist(),
-        "prior_sd": np.sqrt(variance[:, kept]).ravel().tolist(),
+        "prior_sd": np.sqrt(covariance[:, kept, kept]).ravel().tolist(),
         "scale": {name: own.model_dump() for name, own in _scale(model).items()} or "none",
     }
 
 
-def _state(refit: Refit) -> Floats:
+def _posterior(refit: Refit) -> tuple[Floats, Floats]:
     learner, (starts, stops) = [refit.only_learner()], refit.training.spans
     own = starts[learner], stops[learner]
-    return np.asarray(PosteriorLearner(refit.settings).states(refit.training, own)[0])
+    return moments(PosteriorLearner(refit.settings).states(refit.training, own)[0])
 
 
 def _columns(model: Model) -> Names:

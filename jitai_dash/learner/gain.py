@@ -74,11 +74,8 @@ class Fold:
     """Actions by rows: a doubly robust guess at each action's outcome, less the logged policy's."""
 
     def chances(self, settings: LearnerSettings) -> Floats:
-        return (
-            LEARNERS[settings.kind](settings)
-            .fit(self.earlier)
-            .probabilities(self.g, self.bounds, settings.limits)
-        )
+        fit = LEARNERS[settings.kind](settings).fit(self.earlier)
+        return fit.probabilities(self.g, self.bounds, settings.limits)
 
 
 _FOLDS: WeakKeyDictionary[Training, list[Fold]] = WeakKeyDictionary()
@@ -126,12 +123,7 @@ def estimate_gain(refit: Refit, level: float, against: Rival = "log") -> Gain:
         "logged outcomes" if np.isnan(rival[0]).any() else "logged probabilities"
     )
     return Gain(
-        estimate=found.estimate,
-        std_error=error,
-        lower=found.lower,
-        upper=found.upper,
-        df=df,
-        p_value=found.p_value,
+        **{key: at for key, at in vars(found).items() if key in Gain.__annotations__},
         level=level,
         rows_scored=len(scored),
         effective_sample_size=float(weights.sum() ** 2 / (weights @ weights)),

@@ -74,19 +74,11 @@ def null_test(
 
     own = null.fit()
     observed = statistic(own)
-    resampled = run_all(once, range(resamples), progress)
+    resampled = tuple(run_all(once, range(resamples), progress))
     as_large = sum(value >= observed * (1 - 1e-9) - 1e-12 for value in resampled)
-    p_value = (1 + as_large) / (1 + resamples)
+    p_value, spec = (1 + as_large) / (1 + resamples), refit.log.spec
     return NullTest(
-        question,
-        feature,
-        observed,
-        p_value,
-        null.method,
-        seed,
-        tuple(resampled),
-        refit.log.spec,
-        own.measure,
+        question, feature, observed, p_value, null.method, seed, resampled, spec, own.measure
     )
 
 

@@ -101,10 +101,6 @@ class Refit:
         return int(learned[0])
 
 
-def treatment_chance(refit: Refit) -> TreatmentChance:
-    return refit.treatment
-
-
 def recent_refits(log: Log) -> Callable[[LearnerSettings], Refit]:
     """A function from settings to a refit. It keeps just two, as each is as large as the log."""
     training = lru_cache(2)(lambda settings: select(log, settings))

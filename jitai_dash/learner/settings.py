@@ -4,8 +4,6 @@ from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
 
-from pydantic import ValidationError
-
 from jitai_dash.core.errors import SpecError
 from jitai_dash.core.learner import (
     NO_LIMITS,
@@ -14,6 +12,7 @@ from jitai_dash.core.learner import (
     SELECTION,
     UNIT_PRIOR,
     LearnerSettings,
+    validated,
 )
 from jitai_dash.core.log import Log
 from jitai_dash.core.spec import Spec
@@ -83,15 +82,9 @@ def _asked(keywords: Mapping[str, Any]) -> dict[str, Any]:
 
 def _completed(spec: Spec, asked: Mapping[str, Any]) -> LearnerSettings:
     own, limits = spec.learner, spec.design.limits or NO_LIMITS
-    try:
-        settings = LearnerSettings.model_validate(
-            dict(own) | {"limits": limits, "deployed": False} | dict(asked)
-        )
-    except ValidationError as error:
-        first = error.errors()[0]
-        why = first["msg"].removeprefix("Value error, ").replace("Input", "it", 1)
-        raise SpecError(f"{first['loc'][0]} cannot be {first['input']!r}: {why}.") from None
-    settings = settings.without(*_foreign(settings.kind))
+    given = dict(own) | {"limits": limits, "deployed": False} | dict(asked)
+    settings = validated(LearnerSettings, given)
+    settings = settings.without(*foreign_keys(settings.kind))
     live = own.deployed and settings.kind == own.kind
     filled: dict[str, Any] = {"scale": settings.model_copy(update={"deployed": live}).scaling}
     if fold(settings.reward or "") in ("", fold(spec.columns.outcome_name)):
@@ -106,7 +99,8 @@ def _completed(spec: Spec, asked: Mapping[str, Any]) -> LearnerSettings:
     return settings.model_copy(update=filled)
 
 
-def _foreign(kind: str) -> list[str]:
+def foreign_keys(kind: str) -> list[str]:
+    """The settings that only other kinds of learner have."""
     return [key for other, keys in OWN_KEYS.items() if other != kind for key in keys]
 
 
@@ -120,7 +114,7 @@ def _terms_of(settings: LearnerSettings) -> object:
 
 def _check(settings: LearnerSettings, asked: Mapping[str, Any], actions: int) -> None:
     lower, upper = settings.limits
-    for key in _foreign(settings.kind):
+    for key in foreign_keys(settings.kind):
         if asked.get(key) is not None:
             raise SpecError(
                 f"The {KINDS[settings.kind]} has no {key}. Leave it out, or choose the other kind "

@@ -13,9 +13,9 @@ from jitai_dash.core.learner import LearnerSettings, Updates
 from jitai_dash.core.log import Log
 from jitai_dash.learner.training import Spans, Training
 
-HOUR = 3600.0
+HOUR = 3600
 UPDATE_HOUR = 3
-_A_MONDAY = 4
+A_MONDAY = 4
 """In days since 1970."""
 
 
@@ -54,7 +54,7 @@ def last_updates(moments: Floats, updates: Updates, zone: str) -> Floats:
         return moments
     days = np.floor((local_clock(moments, zone) - UPDATE_HOUR * HOUR) / DAY)
     if updates == "weekly":
-        days -= (days - _A_MONDAY) % 7
+        days -= (days - A_MONDAY) % 7
     distinct, clock = np.unique(days), time(UPDATE_HOUR, tzinfo=ZoneInfo(zone))
     dates = (date(1970, 1, 1) + timedelta(day) for day in distinct.tolist())
     at = np.array([datetime.combine(day, clock).timestamp() for day in dates])

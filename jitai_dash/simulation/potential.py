@@ -16,12 +16,12 @@ from jitai_dash.core.arrays import Bools, Column, Floats, Ints
 from jitai_dash.core.days import DAY
 from jitai_dash.core.errors import SpecError
 from jitai_dash.learner.environment import Environment, new_environment
+from jitai_dash.learner.updates import HOUR
 from jitai_dash.simulation.scenario import Scenario
 
 Seed: TypeAlias = int | tuple[int, int]
 """An experiment pairs its own seed with the number of a repetition."""
 
-HOUR = 3600
 FIRST_SLOT, WAKING = 8 * HOUR, 13 * HOUR
 LATE_BY = (4 * HOUR, 20 * HOUR)
 MAX_LOG_RATE = 20

@@ -4,25 +4,32 @@ from collections.abc import Iterable, Mapping
 from datetime import UTC, date, datetime, time
 from functools import cached_property
 from math import ceil
-from typing import Annotated, Any, Literal, Self, TypeAlias, TypeVar
+from typing import Annotated, Any, Literal, Self, TypeAlias
 
 import numpy as np
-from pydantic import Field, PositiveFloat, PositiveInt, ValidationError, model_validator
+from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
 from jitai_dash.core.arrays import Categories, Column, Floats
 from jitai_dash.core.days import DAY
 from jitai_dash.core.definitions import Label
 from jitai_dash.core.errors import SpecError, suggest
 from jitai_dash.core.features import FeatureMap, columns_of, factors
-from jitai_dash.core.learner import OWN_KEYS, Positive, RewardModel, Scale, Smoothing, Updates
+from jitai_dash.core.learner import (
+    OWN_KEYS,
+    Moderate,
+    Positive,
+    RewardModel,
+    Scale,
+    Smoothing,
+    Updates,
+    validated,
+)
 from jitai_dash.core.results import EffectScale
 from jitai_dash.core.section import Names, OutcomeType, Section
 from jitai_dash.core.spec import Chance, Share, Spec
 from jitai_dash.core.text import fold
 
-Model = TypeVar("Model", bound=Section)
 SamplerName: TypeAlias = Literal["actor-critic", "posterior", "fixed"]
-Bounded: TypeAlias = Annotated[float, Field(ge=-1e12, le=1e12)]
 Spread: TypeAlias = Annotated[float, Field(ge=0, le=1e12)]
 
 ROLES = (
@@ -36,7 +43,7 @@ class Context(Section):
     """The distribution of one variable that is known before the decision."""
 
     name: str
-    values: tuple[Bounded, ...] = Field(min_length=1)
+    values: tuple[Moderate, ...] = Field(min_length=1)
     """Evenly spaced quantiles, so two make a uniform. With `shares`, the possible values."""
     shares: tuple[Share, ...] | None = None
     levels: Names | None = None
@@ -83,8 +90,8 @@ class Scenario(Section):
     dropout: Share = 0
     missing: float = Field(0, ge=0, lt=1)
     late: Share = 0
-    response: tuple[Bounded, ...] | None = None
-    response_effect: tuple[Bounded, ...] | None = None
+    response: tuple[Moderate, ...] | None = None
+    response_effect: tuple[Moderate, ...] | None = None
     """An outcome is observed with log odds x·response + action · x·response_effect."""
 
     contexts: tuple[Context, ...] = ()
@@ -97,8 +104,8 @@ class Scenario(Section):
     outcome: str = "outcome"
     outcome_type: OutcomeType = "continuous"
     better: Literal["higher", "lower"] = "higher"
-    baseline: tuple[Bounded, ...] = (0,)
-    effect: tuple[Bounded, ...] = (0,)
+    baseline: tuple[Moderate, ...] = (0,)
+    effect: tuple[Moderate, ...] = (0,)
     """One number a term, for all treatments alike or for each in turn."""
     noise: Literal["normal", "truncated", "t5"] = "normal"
     noise_scale: Spread = 1
@@ -107,7 +114,7 @@ class Scenario(Section):
     fade: Share = 0
     drift: Spread = 0
     autocorrelation: float = Field(0, gt=-1, lt=1)
-    carryover: Bounded = 0
+    carryover: Moderate = 0
     habituation: Share = 0
     """A treatment is ignored with this chance, times the share of recent decisions treated."""
     rest: int = Field(0, ge=0, le=1_000_000)
@@ -124,7 +131,7 @@ class Scenario(Section):
     penalty: PositiveFloat = Field(0.1, ge=1e-6, le=1e6)
     delay_hours: float = Field(0, ge=0, le=10_000)
     model: RewardModel = "per_action"
-    prior_mean: tuple[Bounded, ...] | Bounded | None = None
+    prior_mean: tuple[Moderate, ...] | Moderate | None = None
     prior_sd: tuple[Positive, ...] | Positive | None = None
     noise_sd: Positive | None = None
     smoothing: Smoothing | None = None
@@ -170,7 +177,7 @@ class Scenario(Section):
     def read(cls, settings: Mapping[str, Any]) -> "Scenario":
         """A scenario from its settings. A slip is a `SpecError` that names the setting."""
         require_settings(settings)
-        return validated(cls, settings)
+        return validated(cls, settings, "scenario")
 
     def changed(self, **settings: object) -> "Scenario":
         """A checked copy with some settings replaced. New actions get the first's effect."""
@@ -301,13 +308,9 @@ class Scenario(Section):
             "deployed": self.replayable,
         }
         if adaptive:
-            own = {
-                "updates",
-                "delay_hours",
-                *(OWN_KEYS["posterior"] * (self.sampler == "posterior")),
-            }
+            own = OWN_KEYS["posterior"] * (self.sampler == "posterior")
             learner |= {"kind": self.sampler, "scale": self.scale or "none"}
-            learner |= self.model_dump(include=own)
+            learner |= self.model_dump(include={"updates", "delay_hours", *own})
         return Spec.read(
             {
                 "title": self.title,
@@ -318,18 +321,6 @@ class Scenario(Section):
                 "learner": learner,
             }
         )
-
-
-def validated(model: type[Model], settings: Mapping[str, Any]) -> Model:
-    """A model of some settings. A slip is a `SpecError` that names the setting."""
-    try:
-        return model.model_validate(settings)
-    except ValidationError as error:
-        first = error.errors()[0]
-        why = first["msg"].removeprefix("Value error, ").replace("Input", "it", 1).rstrip(".")
-        if first["type"] == "value_error":
-            raise SpecError(f"The scenario is not valid: {why}.") from None
-        raise SpecError(f"{first['loc'][0]} cannot be {first['input']!r}: {why}.") from None
 
 
 def require_settings(keys: Iterable[str]) -> None:

@@ -9,22 +9,19 @@ import numpy as np
 from jitai_dash.core.arrays import Floats, Ints, run_bounds
 from jitai_dash.core.days import DAY
 from jitai_dash.learner.environment import Environment, Schedule
-from jitai_dash.simulation.potential import HOUR, Potential
+from jitai_dash.learner.updates import A_MONDAY, HOUR, UPDATE_HOUR
+from jitai_dash.simulation.potential import Potential
 from jitai_dash.simulation.scenario import Scenario
 
 _PERIOD = {"nightly": DAY, "weekly": 7 * DAY}
-_AN_UPDATE = 4 * DAY + 3 * HOUR  # 03:00 on the first Monday of Unix time
+_AN_UPDATE = A_MONDAY * DAY + UPDATE_HOUR * HOUR
 
 
 def make_schedule(scenario: Scenario, potential: Potential, trial: Environment) -> Schedule:
     size = len(potential.time)
+    rows, learner = np.arange(size), potential.participant
     if scenario.pooling == "study":
-        rows, learner = (
-            np.lexsort((trial.decision, potential.time)),
-            np.zeros(size, dtype=np.int32),
-        )
-    else:
-        rows, learner = np.arange(size), potential.participant
+        rows, learner = np.lexsort((trial.decision, potential.time)), np.zeros_like(learner)
     bounds = run_bounds(learner)
     places = np.flatnonzero((trial.available & ~np.isnan(potential.arrival))[rows])
     first_use = places + 1

@@ -75,7 +75,7 @@ class Simulated:
                 **self.context,
                 "decision": self.decision.astype(np.float64),
                 "day": self.day,
-                self._outcome_name: self.outcome,
+                self.spec.columns.outcome_name: self.outcome,
             },
         )
 
@@ -84,6 +84,7 @@ class Simulated:
         import pandas as pd
 
         named = self.spec.columns.probability or "probability"
+        names = [named] if isinstance(named, str) else named
         columns = {
             "participant": self.participant,
             "decision": self.decision,
@@ -92,16 +93,10 @@ class Simulated:
             **self.context,
             "available": self.available.astype(np.int8),
             "policy": self.policy,
-            **dict(
-                zip(
-                    [named] if isinstance(named, str) else named,
-                    np.atleast_2d(self.probability.T),
-                    strict=True,
-                )
-            ),
+            **dict(zip(names, np.atleast_2d(self.probability.T), strict=True)),
             "action": self.action,
             "delivered": self.delivered,
-            self._outcome_name: self.outcome,
+            self.spec.columns.outcome_name: self.outcome,
         }
         return pd.DataFrame(
             {
@@ -110,7 +105,3 @@ class Simulated:
                 if column is not None
             }
         )
-
-    @property
-    def _outcome_name(self) -> str:
-        return self.spec.columns.outcome_name

@@ -291,13 +291,11 @@ def _coverage_figures(result: Coverage) -> Iterator[Block]:
         yield Figure("coverage", caption, lambda: charts.simulation.coverage_chart(result, labels))
     elif len({row.decisions for row in result.covered}) > 1:
         for target, what in _TARGETS.items():
-            for column, caption in (
-                ("coverage", f"How often the region for {what} held the truth."),
-                (
-                    "size",
-                    "The radius of a ball with that region's volume. Smaller is more precise.",
-                ),
-            ):
+            captions = {
+                "coverage": f"How often the region for {what} held the truth.",
+                "size": "The radius of a ball with that region's volume. Smaller is more precise.",
+            }
+            for column, caption in captions.items():
                 chart = later("simulation.curve", result, target, column)
                 yield Figure(f"{column}-{target}", caption, chart)
     else:

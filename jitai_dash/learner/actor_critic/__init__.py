@@ -26,17 +26,6 @@ _GROWTH = 1.05
 """Where exactness is not needed, an actor is solved again once its rows have grown this much."""
 
 
-def softmax(g: Floats, theta: Floats, bounds: Ints, limits: Limits) -> Floats:
-    """Rows by actions: the policy theta[i], in the contexts from bounds[i] up to the next."""
-    found = np.empty((g.shape[1], theta.shape[1] + 1))
-    fill = quickest(fill_chances, 1e-6 * found.size)
-    share(
-        lambda at: fill(g, theta[at], bounds[at.start : at.stop + 1], *limits, found),
-        np.diff(bounds),
-    )
-    return found
-
-
 @dataclass(frozen=True, eq=False)
 class SoftmaxFit:
     """The critic's μ and the actor's θ, for each span."""
@@ -46,7 +35,11 @@ class SoftmaxFit:
     measure: Lean = "probability"
 
     def probabilities(self, g: Floats, bounds: Ints, limits: Limits) -> Floats:
-        return softmax(g, self.parameters["theta"], bounds, limits)
+        theta = self.parameters["theta"]
+        found = np.empty((g.shape[1], theta.shape[1] + 1))
+        fill, sizes = quickest(fill_chances, 1e-6 * found.size), np.diff(bounds)
+        share(lambda at: fill(g, theta[at], bounds[at.start : at.stop + 1], *limits, found), sizes)
+        return found
 
     def leanings(self, g: Floats, bounds: Ints) -> Floats:
         chances = self.probabilities(g, bounds, NO_LIMITS)

@@ -46,17 +46,10 @@ def _upper(states: Floats) -> Floats:
 
 
 def moments(states: Floats) -> tuple[Floats, Floats]:
-    """The mean and the variance of each coefficient of some states, or of their tails."""
+    """The mean and the covariance of the coefficients of some states, or of their tails."""
     inverse = np.linalg.inv(_upper(states))
-    mean = inverse @ states[..., :-1, -1:]
-    variance = inverse**2 @ (1 / np.diagonal(states, axis1=-2, axis2=-1)[..., :-1, None])
-    return mean[..., 0], variance[..., 0]
-
-
-def covariance(state: Floats) -> Floats:
-    inverse = np.linalg.inv(_upper(state))
-    precision = np.diagonal(state, axis1=1, axis2=2)[:, None, :-1]
-    return np.asarray(inverse / precision @ inverse.transpose(0, 2, 1))
+    precision = np.diagonal(states, axis1=-2, axis2=-1)[..., None, :-1]
+    return np.matvec(inverse, states[..., :-1, -1]), inverse / precision @ inverse.mT
 
 
 def state_from(mean: Floats, covariance: Floats) -> Floats:
@@ -80,7 +73,8 @@ class PosteriorFit:
 
     @cached_property
     def parameters(self) -> Parameters:
-        mean, variance = moments(self.tails)
+        mean, covariance = moments(self.tails)
+        variance = np.diagonal(covariance, axis1=-2, axis2=-1)
         if mean.shape[1] > 1:
             mean, variance = mean[:, 1:] - mean[:, :1], variance[:, 1:] + variance[:, :1]
         return {"theta": mean, "sd": np.sqrt(variance)}
@@ -147,8 +141,7 @@ class PosteriorLearner:
     ) -> None:
         prior, (starts, stops) = prior_state(self.settings, training.model), spans
         rule, dense = rule_of(self.settings, training.sign), np.ascontiguousarray
-        x, own = dense(training.x), dense(training.g)
-        rows = Rows(x, own, training.action, training.chance, training.outcome)
+        rows = Rows(training.x, training.g, training.action, training.chance, training.outcome)
         work = growing_work(starts, stops)
         seconds = _seconds_to_learn(prior) * (work.sum() + len(tails))
         run = quickest(walk, seconds + len(chances) * _seconds_a_row(chances.shape[1]))

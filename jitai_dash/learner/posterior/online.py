@@ -8,7 +8,7 @@ import numpy as np
 from jitai_dash.core.arrays import Floats
 from jitai_dash.core.errors import SpecError
 from jitai_dash.core.learner import RewardModel
-from jitai_dash.learner.exported import JsonSource, PosteriorFile, read_json
+from jitai_dash.learner.exported import SAMPLER_KEYS, JsonSource, PosteriorFile, read_json
 from jitai_dash.learner.kernels.compiler import (
     native,
 )
@@ -90,7 +90,7 @@ class PosteriorSampler(LiveLearner[_SamplerState]):
             seed: Makes the draws repeatable.
         """
         policy = read_json(source, PosteriorFile, "an exported posterior")
-        sampler = cls(**policy.arguments("model", "noise_sd", "smoothing"), seed=seed)
+        sampler = cls(**policy.arguments(*SAMPLER_KEYS), seed=seed)
         try:
             if regression_terms(sampler._model) != policy.terms:
                 raise ValueError("its terms do not match its features")

@@ -9,9 +9,16 @@ import streamlit as st
 from jitai_dash.core.errors import JitaiError, SpecError
 from jitai_dash.core.features import BUILT_IN
 from jitai_dash.core.labels import column_name, term_name
-from jitai_dash.core.learner import NO_LIMITS, OWN_KEYS, PRIOR, LearnerSettings, Limits, Positive
+from jitai_dash.core.learner import NO_LIMITS, PRIOR, LearnerSettings, Limits, Positive
 from jitai_dash.learner.posterior.prior import prior_terms
-from jitai_dash.learner.settings import CHANGEABLE, KINDS, PENALTIES, as_keywords, settings_for
+from jitai_dash.learner.settings import (
+    CHANGEABLE,
+    KINDS,
+    PENALTIES,
+    as_keywords,
+    foreign_keys,
+    settings_for,
+)
 from jitai_dash.learner.training import study_model
 from jitai_dash.pages import widgets
 from jitai_dash.pages.controls import Controls
@@ -85,7 +92,7 @@ def pick_settings(study: Study, controls: Controls[WhatIfState]) -> Changes:
     kinds = {kind: name.capitalize() for kind, name in KINDS.items()}
     clears = [*_SLOW["clears"], *["view"] * (controls.state.view in ("penalty", "objective"))]
     kind = controls.select("kind", "Learner", kinds, look="segments", clears=clears)
-    foreign = {key for other, keys in OWN_KEYS.items() if other != kind for key in keys}
+    foreign = set(foreign_keys(kind))
     changes = {key: at for key, at in controls.chosen.items() if key in CHANGEABLE - foreign}
     crossed = [name for name in study.context if name not in BUILT_IN and ":" not in name]
     named = [*study.context, *map(":".join, combinations(crossed[:_MOST_CROSSED], 2))]
