@@ -8,32 +8,18 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from jitai_dash.charts import (
-        board,
-        derived,
-        effects,
-        health,
-        intervals,
-        participants,
-        policy,
-        posterior,
-        simulation,
-        trial_policy,
-        what_if,
+        board as board,
+        derived as derived,
+        effects as effects,
+        health as health,
+        intervals as intervals,
+        participants as participants,
+        policy as policy,
+        posterior as posterior,
+        simulation as simulation,
+        trial_policy as trial_policy,
+        what_if as what_if,
     )
-
-    __all__ = [
-        "board",
-        "derived",
-        "effects",
-        "health",
-        "intervals",
-        "participants",
-        "policy",
-        "posterior",
-        "simulation",
-        "trial_policy",
-        "what_if",
-    ]
 else:
 
     def __getattr__(name: str) -> object:

@@ -17,7 +17,7 @@ def show(visit: Visit) -> None:
     draw(summary.blocks, summary.key)
     st.subheader("The board's report", anchor=False)
     with st.container(horizontal=True, vertical_alignment="center"):
-        files.offer(visit, view.report, f"blinded-r{view.source.revision}")
+        files.offer(visit, view.report(), f"blinded-r{view.source.revision}")
     if view.ids:
         st.caption(
             "As an editor you see whom each finding is about. The report's files name nobody."

@@ -10,6 +10,7 @@ from functools import partial
 
 from jitai_dash.api.store import Document
 from jitai_dash.core.registry import ANALYSES
+from jitai_dash.core.results import Row
 from jitai_dash.monitoring.checks import CHECKS
 from jitai_dash.monitoring.conduct import Completeness, Enrolment
 from jitai_dash.monitoring.findings import Health
@@ -33,7 +34,7 @@ class BlindedView:
     simulated: bool
     pack: dict[str, list[Block]]
     """The board's pack by section, each made for a blinded reader; and its summary."""
-    counts: dict[str, int]
+    record: Row
     enrolment: Enrolment
     completeness: Completeness
     health: Health
@@ -47,12 +48,10 @@ class BlindedView:
 
     def report(self, *, ids: bool = False) -> Report:
         named = ids and self.ids
-        record = self.source.record(self.enrolment, self.completeness, self.health, self.counts)
-        record |= {"analysis": BLINDED}
         flags = ["--blinded", *["--ids"] * named]
         sections = (
             ("summary", "Summary", self._summary()),
-            ("changes", "Since the last report", changes(record, self.last)),
+            ("changes", "Since the last report", changes(self.record, self.last)),
             *((key, ANALYSES[key].title, self.pack[key]) for key in PACK if key in self.pack),
             (
                 "conduct",
@@ -69,7 +68,7 @@ class BlindedView:
             byline=self.source.byline,
             marks=(*[SIMULATED] * self.simulated, *[IDENTIFIED] * named),
             sections=tuple(Chapter(key, title, blocks) for key, title, blocks in sections),
-            record=record,
+            record=self.record,
         )
 
     def _summary(self) -> Iterator[Block]:
@@ -89,7 +88,6 @@ class BlindedView:
 
 def blinded_view(
     study: Study,
-    *,
     ids: bool = False,
     now: Now = None,
     issued: Sequence[Document] = (),
@@ -100,7 +98,7 @@ def blinded_view(
     # The summary says once what is withheld. Listed by name, those checks would read as gaps.
     unable = tuple(each for each in health.not_checked if CHECKS[each.code].blind_safe)
     health = replace(health, not_checked=unable)
-    pack = Pack(study, moment, blinded=True)
+    pack, source = Pack(study, moment, blinded=True), Provenance.of(study, moment, original)
     blocks = {
         key: attempt("This section", partial(lambda key: view(pack[key]), key))
         for key, applies in PACK.items()
@@ -110,13 +108,13 @@ def blinded_view(
         title=study.title,
         simulated=study.simulated,
         pack=blocks | {"summary": [*pack.summary()]},
-        counts=pack.counts(),
+        record=source.record(pack) | {"analysis": BLINDED},
         enrolment=study.enrolment(moment),
         completeness=study.completeness(moment),
         health=health if ids else _anonymous(health),
         ids=ids,
         amendments=amendments.opened(study.snapshot.amendments),
-        source=Provenance.of(study, moment, original),
+        source=source,
         last=last_issued(issued, study.revision, BLINDED),
     )
 

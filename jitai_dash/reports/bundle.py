@@ -110,7 +110,7 @@ def _analysis(request: Request, result: Effects) -> dict[str, bytes]:
         }
         for n, term in enumerate(sample.terms)
     ]
-    analysis = {"method": result.method, "level": result.level, "cluster": result.cluster}
+    analysis: Row = {"method": result.method, "level": result.level, "cluster": result.cluster}
     analysis |= {"estimator": fit.method, "family": fit.family}
     reported = [row | analysis | _progress(fit, row["action"]) for row in result.rows()]
     files = {

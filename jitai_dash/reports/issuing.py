@@ -12,7 +12,7 @@ from jitai_dash.core.errors import SpecError
 from jitai_dash.core.keywords import AnalysisKeywords, spelled_out
 from jitai_dash.core.moments import read_moment
 from jitai_dash.core.results import Row
-from jitai_dash.reports.blinded import BLINDED, BlindedView, blinded_view
+from jitai_dash.reports.blinded import BLINDED, blinded_view
 from jitai_dash.reports.interval import chosen, interval_report
 from jitai_dash.reports.model import FORMATS, Report, format_of
 from jitai_dash.reports.request import Request, clock
@@ -61,26 +61,23 @@ def make_report(
         >>> make_report(study, sections=["summary", "effects"]).save("effects.pdf")
     """
     asked = Analysis.of(based_on=analysis, **settings)
-    if blinded:
-        _require_fixed(sections, asked, notes)
-        return blinded_view(study, ids=ids, now=now, issued=issued).report(ids=ids)
-    names, moment = Pseudonyms(study, ids), clock(study, now)
-    request = Request(study, asked, names, moment, chosen(sections, study), issued, notes)
-    return interval_report(request)
+    return as_report(Occasion(study, issued, now).subject(blinded, asked, sections, ids, notes))
 
 
-def _require_fixed(sections: Sequence[str] | None, analysis: Analysis, notes: bool) -> None:
-    if sections is not None or analysis.stated or notes:
-        raise SpecError(
-            "The blinded report has fixed contents. Leave out sections, notes and analysis."
-        )
+def as_report(subject: Report | Request) -> Report:
+    return interval_report(subject) if isinstance(subject, Request) else subject
 
 
-def make_bundle(request: Request) -> tuple[bytes, Row]:
-    """The zip file, and what the store keeps of it."""
+def as_file(subject: Report | Request, ending: str) -> tuple[bytes, Row]:
+    """A report's file or the analysis bundle, and what the store keeps of it."""
+    if ending != BUNDLE:
+        report = as_report(subject)
+        return report.render(ending), report.record
+    if not isinstance(subject, Request):
+        raise SpecError("The analysis bundle holds outcomes, so it cannot be blinded. Use a .pdf.")
     from jitai_dash.reports.bundle import bundle
 
-    return bundle(request), record(request)
+    return bundle(subject), record(subject)
 
 
 @spelled_out
@@ -126,51 +123,49 @@ def issue_report(
         then = read_moment(as_of, study.spec.design.time_zone, time.max)
         now = then if then < datetime.now(UTC) else None
     asked, again = Analysis.of(based_on=analysis, **settings), bool(revision or as_of)
-    past = Past(study, store.info(name).revision, issued) if again else None
-    if blinded and ending == BUNDLE:
-        raise SpecError("The analysis bundle holds outcomes, so it cannot be blinded. Use a .pdf.")
-    if blinded:
-        _require_fixed(sections, asked, notes)
-        view = (
-            past.blinded(now, ids) if past else blinded_view(study, ids=ids, now=now, issued=issued)
-        )
-        report = view.report(ids=ids)
-        content, kept = report.render(ending), report.record
-    else:
-        names, moment = Pseudonyms(study, ids), clock(study, now)
-        request = Request(study, asked, names, moment, chosen(sections, study), issued, notes)
-        request = past.request(request, now) if past else request
-        if ending == BUNDLE:
-            content, kept = make_bundle(request)
-        else:
-            report = interval_report(request)
-            content, kept = report.render(ending), report.record
+    occasion = Occasion(study, issued, now, store.info(name).revision if again else None)
+    content, kept = as_file(occasion.subject(blinded, asked, sections, ids, notes), ending)
     write_report(path, content, overwrite)
     recorded = not draft and note_issued(store, name, kept, ending, again=again)
     return kept | {"copy": not (draft or recorded)}
 
 
 @dataclass(frozen=True)
-class Past:
-    """A revision that was asked for by name, whose reports are made as they were then."""
+class Occasion:
+    """A study to report on, among the reports that have been issued."""
 
     study: Study
-    newest: int
-    """The study's latest revision."""
-    issued: Sequence[Document]
+    issued: Sequence[Document] = ()
+    now: Now = None
+    newest: int | None = None
+    """The latest revision, if the study's was asked for by name. Its reports are made as then."""
 
-    def request(self, request: Request, now: Now = None) -> Request:
-        """`now` is a moment that was asked for, in place of the original's."""
-        now, earlier, original = self._then(request.compared_as, now)
-        return replace(request, now=clock(self.study, now), earlier=earlier, original=original)
+    def subject(
+        self,
+        blinded: bool,
+        analysis: Analysis | None = None,
+        sections: Sequence[str] | None = None,
+        ids: bool = False,
+        notes: bool = False,
+    ) -> Report | Request:
+        """The blinded report, or the request for an interval report, which is written later."""
+        study, analysis = self.study, analysis or Analysis()
+        if not blinded:
+            names, keys = Pseudonyms(study, ids), chosen(sections, study)
+            request = Request(study, analysis, names, None, keys, notes=notes)
+            now, earlier, original = self._then(request.compared_as)
+            return replace(request, now=clock(study, now), earlier=earlier, original=original)
+        if sections is not None or analysis.stated or notes:
+            raise SpecError(
+                "The blinded report has fixed contents. Leave out sections, notes and analysis."
+            )
+        return blinded_view(study, ids, *self._then(BLINDED)).report(ids=ids)
 
-    def blinded(self, now: Now = None, ids: bool = False) -> BlindedView:
-        now, earlier, original = self._then(BLINDED, now)
-        return blinded_view(self.study, ids=ids, now=now, issued=earlier, original=original)
-
-    def _then(self, analysis: object, now: Now) -> tuple[Now, list[Document], Document | None]:
+    def _then(self, analysis: object) -> tuple[Now, Sequence[Document], Document | None]:
         """The clock, the reports that had been issued, and the original."""
-        snapshot = self.study.snapshot
+        snapshot, now = self.study.snapshot, self.now
+        if self.newest is None:
+            return now, self.issued, None
         original = _original(self.issued, snapshot.revision, analysis)
         earlier = [d for d in self.issued if not original or d.made <= original.made]
         alike = [original] if original else [d for d in earlier if d.revision == snapshot.revision]

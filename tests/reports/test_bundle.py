@@ -16,7 +16,7 @@ import pytest
 
 from jitai_dash import JitaiError, Study
 from jitai_dash.core.analysis import Analysis
-from jitai_dash.reports.issuing import make_bundle
+from jitai_dash.reports.issuing import as_file
 from jitai_dash.reports.request import Request
 from jitai_dash.views.pseudonyms import Pseudonyms
 from tests.inference.trials import closed_from, columns, study_of, with_gaps
@@ -87,7 +87,7 @@ ANALYSES = {
 
 
 def unpacked(study, options, folder):
-    content, _ = make_bundle(Request(study, Analysis.of(**options), Pseudonyms(study), None))
+    content, _ = as_file(Request(study, Analysis.of(**options), Pseudonyms(study), None), "zip")
     ZipFile(io.BytesIO(content)).extractall(folder)
     return folder
 

@@ -1,6 +1,6 @@
 """Reports: choose what goes in, look it over, and export it."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from functools import partial
@@ -12,7 +12,6 @@ from weakref import WeakSet
 import streamlit as st
 
 from jitai_dash.api.store import Document
-from jitai_dash.core.analysis import Analysis
 from jitai_dash.core.errors import JitaiError
 from jitai_dash.core.log import Log
 from jitai_dash.core.section import Names, Section
@@ -21,12 +20,10 @@ from jitai_dash.pages.controls import Controls
 from jitai_dash.pages.effects import pick_analysis
 from jitai_dash.pages.reports import files
 from jitai_dash.pages.session import Visit
-from jitai_dash.reports.blinded import blinded_view
-from jitai_dash.reports.interval import ALWAYS, chapter, chapter_kinds, chosen, interval_report
-from jitai_dash.reports.issuing import KIND, Past, issued_rows
-from jitai_dash.reports.model import Chapter, Report
-from jitai_dash.reports.request import Request, clock
-from jitai_dash.views.pseudonyms import Pseudonyms
+from jitai_dash.reports.interval import ALWAYS, chapter, chapter_kinds, chosen
+from jitai_dash.reports.issuing import KIND, Occasion, as_report, issued_rows
+from jitai_dash.reports.model import Report
+from jitai_dash.reports.request import Request
 
 _KINDS = {"interval": "Interval report (closed)", "blinded": "Blinded report (open)"}
 _ABOUT = {
@@ -36,9 +33,9 @@ _ABOUT = {
     "can be read: for a monitoring board's open session.",
 }
 _SESSIONS = {
-    "Open report": "A PDF for the board's open session, or the funder: the flow of participants, "
+    "open": "A PDF for the board's open session, or the funder: the flow of participants, "
     "accrual, retention, baseline, events and health. It is blinded.",
-    "Closed report": "A PDF for the board's closed session: all of that, and the effects with "
+    "closed": "A PDF for the board's closed session: all of that, and the effects with "
     "their anytime intervals. It unblinds its reader.",
 }
 _POLL_SECONDS = 3
@@ -59,8 +56,8 @@ def show(visit: Visit) -> None:
     st.title("Reports")
     page, newest = visit.controls(ReportsState), visit.info.revision
     study, issued = visit.study, visit.documents(KIND)
-    past = Past(study, newest, issued) if visit.revision else None
-    _for_the_board(visit, past, issued)
+    occasion = Occasion(study, issued, newest=newest if visit.revision else None)
+    _for_the_board(visit, occasion)
     st.subheader("Any report, in any format", anchor=False)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         kind = page.select("kind", "Kind of report", _KINDS, look="segments", clears=["preview"])
@@ -75,32 +72,24 @@ def show(visit: Visit) -> None:
         )
     st.markdown(_ABOUT[kind])
     with st.container(), widgets.panel():
-        (_blinded if kind == "blinded" else _interval)(visit, page, past, issued)
+        subject = occasion.subject(True) if kind == "blinded" else _interval(visit, page, occasion)
+        _offer(visit, page, subject)
     _issued(issued)
     _watch(visit, len(issued))
+    _prepare(visit, lambda: as_report(occasion.subject(False)))
 
 
-def _for_the_board(visit: Visit, past: Past | None, issued: list[Document]) -> None:
+def _for_the_board(visit: Visit, occasion: Occasion) -> None:
     """The two usual reports, whatever is chosen below."""
-
-    def blinded() -> Report:
-        return (past.blinded() if past else blinded_view(study, issued=issued)).report()
-
-    def closed() -> Report:
-        usual = chosen(None, study)
-        request = Request(study, Analysis(), Pseudonyms(study), clock(study, None), usual, issued)
-        return interval_report(past.request(request) if past else request)
-
-    study = visit.study
-    _prepare(visit, closed)
     st.subheader("The board's report", anchor=False)
-    for place, (label, about), make in zip(
-        st.columns(2, border=True), _SESSIONS.items(), (blinded, closed), strict=True
-    ):
+    for place, (name, about) in zip(st.columns(2, border=True), _SESSIONS.items(), strict=True):
         with place:
-            stem = f"{visit.name}-{label.split()[0].lower()}-r{study.revision}"
-            look = "primary" if make is blinded else "secondary"
-            widgets.download(label, files.issuing(visit, make, "pdf"), f"{stem}.pdf", type=look)
+            widgets.download(
+                f"{name.capitalize()} report",
+                files.issuing(visit, partial(occasion.subject, name == "open"), "pdf"),
+                f"{visit.name}-{name}-r{occasion.study.revision}.pdf",
+                type="primary" if name == "open" else "secondary",
+            )
             st.caption(about)
 
 
@@ -130,53 +119,41 @@ def _watch(visit: Visit, listed: int) -> None:
     poll()
 
 
-def _blinded(
-    visit: Visit, page: Controls[ReportsState], past: Past | None, issued: list[Document]
-) -> None:
-    view = past.blinded() if past else blinded_view(visit.study, issued=issued)
-    with st.container(horizontal=True, vertical_alignment="center"):
-        files.offer(visit, view.report, f"blinded-r{view.source.revision}")
-    chapters = {each.key: each for each in view.report().sections}
-    _preview(page, {key: each.title for key, each in chapters.items()}, chapters.__getitem__)
-
-
-def _interval(
-    visit: Visit, page: Controls[ReportsState], past: Past | None, issued: list[Document]
-) -> None:
-    study, titles = visit.study, {key: each.title for key, each in chapter_kinds().items()}
-    optional = {key: title for key, title in titles.items() if key not in ALWAYS}
+def _interval(visit: Visit, page: Controls[ReportsState], occasion: Occasion) -> Report | Request:
+    optional = {key: each.title for key, each in chapter_kinds().items() if key not in ALWAYS}
     with st.expander("Choose the sections and the analysis", icon=":material/tune:"):
         sections = page.multiselect(
             "sections",
             "Sections",
             optional,
             look="pills",
-            default=[key for key in chosen(None, study) if key in optional],
+            default=[key for key in chosen(None, visit.study) if key in optional],
             help="Every report also lists the amendments, and says which data it was made from.",
         )
         analysis = pick_analysis(visit)
         about = "Otherwise they appear under pseudonyms, which are the same in every report."
-        names = Pseudonyms(study, page.toggle("ids", "Give participants' ids", help=about))
+        ids = page.toggle("ids", "Give participants' ids", help=about)
         about = "What investigators wrote about findings and exclusions. It can name people."
         notes = page.toggle("notes", "Give notes and reasons for exclusion", help=about)
-    keys = chosen(sections, study)
-    request = Request(study, analysis, names, clock(study, None), keys, issued, notes)
-    request = past.request(request) if past else request
-    if request.exploratory:
+    return occasion.subject(False, analysis, sections, ids, notes)
+
+
+def _offer(visit: Visit, page: Controls[ReportsState], subject: Report | Request) -> None:
+    """The files, and a preview for which only the chosen section is worked out."""
+    if isinstance(subject, Request):
+        kind, kinds = "exploratory" if subject.exploratory else "report", chapter_kinds()
+        titles = {key: kinds[key].title for key in subject.sections}
+    else:
+        kind, titles = "blinded", {each.key: each.title for each in subject.sections}
+    if kind == "exploratory":
         st.badge("Exploratory analysis", icon=":material/explore:", color="orange")
     with st.container(horizontal=True, vertical_alignment="center"):
-        kind = "exploratory" if request.exploratory else "report"
-        files.offer(visit, partial(interval_report, request), f"{kind}-r{study.revision}", request)
-    _preview(page, {key: titles[key] for key in request.sections}, partial(chapter, request))
-
-
-def _preview(
-    page: Controls[ReportsState], titles: Mapping[str, str], write: Callable[[str], Chapter]
-) -> None:
+        files.offer(visit, subject, f"{kind}-r{visit.study.revision}")
     st.subheader("Preview", anchor=False)
     key = page.select("preview", "Section", titles, width=320)
     with st.spinner("Working out this section"):
-        blocks = write(key).blocks
+        written = [chapter(subject, key)] if isinstance(subject, Request) else subject.sections
+        blocks = next(each.blocks for each in written if each.key == key)
     with st.container(border=True):
         widgets.draw(blocks, key)
 

@@ -7,7 +7,7 @@ from jitai_dash.core.section import Section
 from jitai_dash.core.tables import to_csv
 from jitai_dash.pages import widgets
 from jitai_dash.pages.session import Visit
-from jitai_dash.reports.issuing import BUNDLE, make_bundle, note_issued
+from jitai_dash.reports.issuing import BUNDLE, as_file, note_issued
 from jitai_dash.reports.model import Report
 from jitai_dash.reports.request import Request
 from jitai_dash.views.pseudonyms import Pseudonyms
@@ -31,10 +31,7 @@ def issuing(visit: Visit, make: Callable[[], Report | Request], ending: str) -> 
     store = visit.store if visit.can_edit and visit.controls(Recording).state.record else None
 
     def issue() -> bytes:
-        made = make()
-        content, kept = (
-            make_bundle(made) if isinstance(made, Request) else (made.render(ending), made.record)
-        )
+        content, kept = as_file(make(), ending)
         if store:
             note_issued(store, name, kept, ending, again=again)
             visit.redraw()
@@ -43,20 +40,22 @@ def issuing(visit: Visit, make: Callable[[], Report | Request], ending: str) -> 
     return issue
 
 
-def offer(
-    visit: Visit, make: Callable[[], Report], label: str, request: Request | None = None
-) -> None:
-    """A button for each format and, given the `request`, those of an editor's private files."""
+def offer(visit: Visit, subject: Report | Request, label: str) -> None:
+    """A button for each format and, with an interval report, for an editor's private files."""
     stem = f"{visit.name}-{label}"
     for ending, (title, about) in _FORMATS.items():
         look = "primary" if ending == "pdf" else "secondary"
         widgets.download(
-            title, issuing(visit, make, ending), f"{stem}.{ending}", help=about, type=look
+            title,
+            issuing(visit, lambda: subject, ending),
+            f"{stem}.{ending}",
+            help=about,
+            type=look,
         )
     if not visit.can_edit:
         return
-    if request:
-        _private(request, issuing(visit, lambda: request, BUNDLE), stem)
+    if isinstance(subject, Request):
+        _private(subject, issuing(visit, lambda: subject, BUNDLE), stem)
     about = (
         "Lists each download as issued, so that the next report can say what has changed. A copy "
         "of a report that was issued from the chosen revision is not listed again."
@@ -65,10 +64,8 @@ def offer(
 
 
 def _private(request: Request, bundle: Callable[[], bytes], stem: str) -> None:
-    about, refused = (
-        "The used rows, with R and Python scripts that recompute the whole plan.",
-        False,
-    )
+    about = "The used rows, with R and Python scripts that recompute the whole plan."
+    refused = False
     try:
         request.names.require_anonymous(request.effects.controls)
     except JitaiError as error:

@@ -23,9 +23,7 @@ _CHANGED = (
 def record(request: Request) -> Row:
     """What the store keeps of this report. It names no participant."""
     study, now = request.study, request.now
-    kept = provenance.Provenance.of(study, now).record(
-        study.enrolment(now), study.completeness(now), study.check(now), Pack(study, now).counts()
-    )
+    kept = provenance.Provenance.of(study, now).record(Pack(study, now))
     kept |= {"analysis": request.compared_as, "methods": provenance.METHODS, "estimates": []}
     with suppress(JitaiError):
         result = request.effects

@@ -14,7 +14,7 @@ from jitai_dash.core.spec import Spec
 from jitai_dash.core.text import counted, fold, percent
 from jitai_dash.inference.effects import Effects
 from jitai_dash.reports.request import Request
-from jitai_dash.reports.sections.policy import sampler_methods
+from jitai_dash.reports.sections.policy import learner_methods
 from jitai_dash.reports.sections.provenance import software
 from jitai_dash.views import plan
 from jitai_dash.views.blocks import Block, Table, Text
@@ -71,7 +71,7 @@ def methods(request: Request) -> Iterator[Block]:
             ("anytime", _anytime),
             ("sensitivity", _sensitivity),
         ),
-        _described(request, ("policy", _learner), ("policy", _learner_intervals)),
+        _described(request, ("policy", learner_methods), ("policy", _learner_intervals)),
         f"All results were computed with {software()}.",
     ]
     yield from map(Text, filter(None, paragraphs))
@@ -336,37 +336,6 @@ def _sensitivity(request: Request) -> str:
     }
     done = [what for what, happened in ran.items() if happened]
     return f"Sensitivity analyses {listed(done)}." if done else ""
-
-
-def _learner(request: Request) -> str:
-    result = request.study.policy()
-    settings = result.settings
-    if not result.learned:
-        return ""
-    if result.prior:
-        return sampler_methods(result)
-    reward, policy = (
-        listed(["an intercept", *(term_name(request.study.spec, name) for name in features)])
-        for features in (settings.reward_features, settings.policy_features)
-    )
-    origin = (
-        "The policy is an offline refit, and not what the trial ran: an actor-critic contextual "
-        "bandit (Lei et al., 2017) was fitted"
-        if not settings.deployed
-        else "The trial ran an actor-critic contextual bandit (Lei et al., 2017), which we replayed"
-    )
-    whose = "all participants together" if settings.pooling == "study" else "each participant"
-    scale = {
-        "standard": "Features and outcome were standardised over the rows used.",
-        "none": "Features and outcome were used as logged.",
-    }.get(str(settings.scaling), "Features and outcome were put on the study file's fixed scale.")
-    return (
-        f"{origin} on {counted(result.rows_used, 'decision point')}, for {whose}. The critic is a "
-        f"ridge regression of the outcome on {reward}"
-        ", each crossed with the action. The actor is a softmax policy in "
-        f"{policy} that maximises the critic's mean "
-        f"advantage less {settings.penalty:g} times the squared norm of its parameters. {scale}"
-    )
 
 
 def _learner_intervals(request: Request) -> str:

@@ -58,20 +58,42 @@ def _heat_map(request: Request) -> Iterator[Block]:
         yield Text(f"The heat map has {len(shown)} of {everyone:,} participants.", "note")
 
 
-def sampler_methods(result: Policies) -> str:
-    """How a posterior sampler was fitted, for the methods section."""
+def learner_methods(request: Request) -> str:
+    """How the learner was fitted, for the methods section."""
+    result = request.study.policy()
     settings, spec = result.settings, result.spec
     reward, policy = (
         listed(["an intercept", *(term_name(spec, name) for name in features)])
         for features in (settings.reward_features, settings.policy_features)
     )
+    ran = fitted = "an actor-critic contextual bandit (Lei et al., 2017)"
+    if result.prior:
+        ran, fitted = "Bayesian posterior sampling", "a Bayesian posterior sampler"
     origin = (
-        "The trial ran Bayesian posterior sampling, which we replayed"
+        f"The trial ran {ran}, which we replayed"
         if settings.deployed
-        else "The policy is an offline refit, and not what the trial ran: a Bayesian posterior "
-        "sampler was fitted"
+        else f"The policy is an offline refit, and not what the trial ran: {fitted} was fitted"
     )
     whose = "all participants together" if settings.pooling == "study" else "each participant"
+    how = (_sampler if result.prior else _actor_critic)(result, reward, policy)
+    rows = counted(result.rows_used, "decision point")
+    return f"{origin} on {rows}, for {whose}. {how}" * bool(result.learned)
+
+
+def _actor_critic(result: Policies, reward: str, policy: str) -> str:
+    scale = {"standard": "standardised over the rows used", "none": "used as logged"}.get(
+        str(result.settings.scaling), "put on the study file's fixed scale"
+    )
+    return (
+        f"The critic is a ridge regression of the outcome on {reward}, each crossed with the "
+        f"action. The actor is a softmax policy in {policy} that maximises the critic's mean "
+        f"advantage less {result.settings.penalty:g} times the squared norm of its parameters. "
+        f"Features and outcome were {scale}."
+    )
+
+
+def _sampler(result: Policies, reward: str, policy: str) -> str:
+    settings, spec = result.settings, result.spec
     model = (
         f"with an advantage in {policy}, and actions centred on their logged probabilities"
         if settings.centred
@@ -90,8 +112,8 @@ def sampler_methods(result: Policies) -> str:
         str(settings.scaling), "on the study file's fixed scale"
     )
     return (
-        f"{origin} on {counted(result.rows_used, 'decision point')}, for {whose}. Its model is a "
-        f"normal linear regression of {column_name(spec, result.outcome)} on {reward}, {model}. "
+        f"Its model is a normal linear regression of {column_name(spec, result.outcome)} on "
+        f"{reward}, {model}. "
         f"The priors are independent normals with means {means} and SDs {sds}, and the noise SD is "
         f"{settings.noise_sd:g}, with features and reward {scale}. A treatment's chance is {rule}, "
         f"within {settings.limits[0]:g} and {settings.limits[1]:g}. It updates "

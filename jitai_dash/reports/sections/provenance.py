@@ -9,8 +9,7 @@ from hashlib import sha256
 import jitai_dash
 from jitai_dash.api.store import Document
 from jitai_dash.core.results import Row
-from jitai_dash.monitoring.conduct import Completeness, Enrolment
-from jitai_dash.monitoring.findings import Health
+from jitai_dash.reports.sections.board import Pack
 from jitai_dash.study import Study
 from jitai_dash.views.blocks import Block, Table, Text
 
@@ -100,10 +99,10 @@ class Provenance:
         rows = [{"Item": item, "Value": fact} for item, fact in facts.items() if fact is not None]
         return Table("source", "The data and the software behind this report.", rows)
 
-    def record(
-        self, enrolment: Enrolment, completeness: Completeness, health: Health, pack: dict[str, int]
-    ) -> Row:
+    def record(self, pack: Pack) -> Row:
         """What the store keeps of an issued report. Later releases must be able to read it."""
+        enrolment, completeness = pack.study.enrolment(self.now), pack.study.completeness(self.now)
+        health = pack.study.check(self.now, blinded=pack.blinded)
         return {
             "revision": self.revision,
             "data_hash": self.data_hash,
@@ -118,7 +117,7 @@ class Provenance:
                 "missing": completeness.missing,
                 "urgent": len(health.unresolved),
                 "watch": len(health.open("watch")),
-                **pack,
+                **pack.counts(),
             },
         }
 
