@@ -50,15 +50,16 @@ def _roles(visit: Visit) -> None:
 
     log = visit.study.log
     spec, ask = log.spec, Questions(visit.form("roles"), visit.study_file())
-    named, columns, places = spec.columns, ask.answers["columns"], iter(st.columns(3))
+    named, columns = spec.columns, ask.answers["columns"]
     taken = (*role_columns(named, _OWN_COLUMN), *spec.participants.distal_outcomes)
     later = tuple(n for n in _lying(log, "after", "unknown") if n not in (*taken, named.day))
     earlier = tuple(n for n in _lying(log, "before", "unknown") if n not in taken)
-    with next(places):
+    ask.row(3)
+    with ask.place():
         columns["outcome"] = ask.column(*settings.ROLES["outcome"][:2], named.outcome, first=later)
         label, about, none = settings.ROLES["available"]
         columns["available"] = ask.column(label, about, named.available, none, earlier)
-    roles.outcome(ask, spec.design.outcome_type, spec.design.better, *places)
+    roles.outcome(ask, spec.design.outcome_type, spec.design.better)
     others = [n for n in (*later, *named.secondary_outcomes) if n != columns["outcome"]]
     columns["secondary_outcomes"] = roles.secondary(ask, others, named.secondary_outcomes)
     unsure = (n for n in _lying(log, "unknown") if n not in (*taken, columns["available"]))

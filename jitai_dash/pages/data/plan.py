@@ -52,12 +52,17 @@ def features(
         "moderators": "What the effect is expected to depend on. With none, you get the average "
         "effect.",
     }
-    answers = {}
-    for place, (key, about) in zip(st.columns(2), abouts.items(), strict=True):
-        with place:
-            label = f"{key.capitalize()} for the primary analysis"
-            answers[key] = ask.several(label, about, known, getattr(stated, key), **more)
-    return answers
+    ask.row(2)
+    return {
+        key: ask.several(
+            f"{key.capitalize()} for the primary analysis",
+            about,
+            known,
+            getattr(stated, key),
+            **more,
+        )
+        for key, about in abouts.items()
+    }
 
 
 def _primary_analysis(ask: Questions, known: list[str]) -> None:
@@ -74,17 +79,15 @@ def _primary_analysis(ask: Questions, known: list[str]) -> None:
 
 
 def _learner(ask: Questions, context: list[str]) -> None:
-    left, right = st.columns(2)
-    with left:
-        about = "Policy features. With none, it treats with one probability throughout."
-        policy = ask.several("The policy may depend on", about, context)
-    with right:
-        others = ask.several(
-            "The outcome may also depend on",
-            "With the policy's features these make the reward features, from which the learner "
-            "predicts the outcome of each action.",
-            [name for name in context if name not in policy],
-        )
+    ask.row(2)
+    about = "Policy features. With none, it treats with one probability throughout."
+    policy = ask.several("The policy may depend on", about, context)
+    others = ask.several(
+        "The outcome may also depend on",
+        "With the policy's features these make the reward features, from which the learner "
+        "predicts the outcome of each action.",
+        [name for name in context if name not in policy],
+    )
     label = "One policy for all participants"
     pooled = st.toggle(label, key=ask.key(label), help="Otherwise each has their own.")
     ask.answers["learner"] = {

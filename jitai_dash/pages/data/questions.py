@@ -1,12 +1,14 @@
 """A study file that is filled in, or amended, a question at a time."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from textwrap import shorten
 from typing import Any, Literal, TypeVar
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from jitai_dash.core.section import Names
 from jitai_dash.core.spec import Spec
@@ -26,6 +28,19 @@ class Questions:
     answers: dict[str, dict[str, Any]] = field(default_factory=lambda: defaultdict(dict))
     """By the study file's section and key."""
     unanswered: list[str] = field(default_factory=list)
+    _places: list[DeltaGenerator] = field(default_factory=list)
+
+    def row(self, size: int) -> None:
+        """Sets the next so many questions side by side."""
+        self._places = list(st.columns(size))
+
+    @contextmanager
+    def place(self) -> Iterator[None]:
+        """The row's next place, if it has one left. Questions within share it."""
+        waiting, self._places = self._places, []
+        with waiting.pop(0) if waiting else nullcontext():
+            yield
+        self._places = waiting
 
     def key(self, label: str, proposed: object = None) -> str:
         """An answer outlasts a change to the others, but not to the columns or the proposal."""
@@ -49,18 +64,14 @@ class Questions:
         names = [proposed] if isinstance(proposed, str) else []
         options: list[str | Literal[False]] = [False] if none else []
         options += dict.fromkeys([*first, *self.headings, *names])
-        answer = st.selectbox(
-            label,
-            options,
-            next((place for place, each in enumerate(options) if each == proposed), None),
-            lambda name: name or none,
-            key=self.key(label, proposed),
-            help=about,
-            placeholder="Choose a column",
-        )
-        values = dict.fromkeys(filter(None, (row.get(answer or "") for row in self.first_rows)))
-        if values:
-            st.caption(escape(shorten(", ".join([*list(values)[:4], "…"]), 30, placeholder=" …")))
+        index = next((place for place, each in enumerate(options) if each == proposed), None)
+        more: dict[str, Any] = {"help": about, "placeholder": "Choose a column"}
+        with self.place():
+            key = self.key(label, proposed)
+            answer = st.selectbox(label, options, index, lambda name: name or none, key, **more)
+            values = dict.fromkeys(filter(None, (row.get(answer or "") for row in self.first_rows)))
+            if examples := [*values][:4]:
+                st.caption(escape(shorten(", ".join([*examples, "…"]), 30, placeholder=" …")))
         return self.needed(label, answer)
 
     def several(
@@ -68,12 +79,15 @@ class Questions:
     ) -> list[str]:
         more = {"key": self.key(label, proposed), "placeholder": "None", **more}
         offered = list(dict.fromkeys([*offered, *proposed]))
-        return st.multiselect(label, offered, proposed, help=about, select_all=False, **more)
+        with self.place():
+            return st.multiselect(label, offered, proposed, help=about, select_all=False, **more)
 
     def one_of(self, label: str, about: str, options: Mapping[Any, str], proposed: object) -> Any:
         index = list(options).index(proposed) if proposed is not None else None
         key = self.key(label, (proposed, len(options)))
-        return self.needed(label, st.radio(label, options, index, options.get, key, about or None))
+        with self.place():
+            answer = st.radio(label, options, index, options.get, key, about or None)
+        return self.needed(label, answer)
 
     def number(self, label: str, low: Any, high: Any = None, first: Any = None, **more: Any) -> Any:
         key = self.key(label, first)

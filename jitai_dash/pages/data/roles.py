@@ -3,7 +3,6 @@
 from typing import Literal, get_args
 
 import streamlit as st
-from streamlit.delta_generator import DeltaGenerator
 
 from jitai_dash.core.section import Names, OutcomeType
 from jitai_dash.derive.recipes import UNDEFINED
@@ -24,8 +23,7 @@ def show(ask: Questions, proposal: Proposal) -> None:
             proposed = proposal.roles[name] or (False if none == "None" else None)
             first = proposal.outcomes if name == "outcome" else ()
             later = (_LATER,) * (name in ("available", "outcome"))
-            with next(places):
-                columns[name] = ask.column(label, about, proposed, none, later + first)
+            columns[name] = ask.column(label, about, proposed, none, later + first)
             if columns[name] == _LATER:
                 columns[name] = uses.placeholder(name, ask.headings)
                 ask.answers["derive"][columns[name]] = UNDEFINED
@@ -34,25 +32,28 @@ def show(ask: Questions, proposal: Proposal) -> None:
     st.caption("What the file suggests is filled in, above its first values. Please check each.")
     columns = ask.answers["columns"]
     with st.container(border=True):
-        places = iter([*st.columns(3), *st.columns(3)])
-        role("participant", "available", "day", "time", "date")
+        ask.row(3)
+        role("participant", "available", "day")
+        ask.row(3)
+        role("time", "date")
         columns["date"] = columns["date"] or None
-        with next(places):
+        with ask.place():
             _key(ask, proposal)
-    places = iter(row := st.container(border=True).columns(3))
-    role("action")
-    with row[0]:
-        actions = _actions(ask, proposal.levels.get(columns["action"], ()))
-    _probability(ask, proposal, actions, *row[1:])
-    places = iter(row := st.container(border=True).columns(3))
-    role("outcome")
-    binary = proposal.levels.get(columns["outcome"]) == _YES_NO
-    outcome(ask, "binary" if binary else "continuous", None, *row[1:])
     with st.container(border=True):
-        places = iter(st.columns(3))
+        ask.row(3)
+        with ask.place():
+            role("action")
+            actions = _actions(ask, proposal.levels.get(columns["action"], ()))
+        _probability(ask, proposal, actions)
+    with st.container(border=True):
+        ask.row(3)
+        role("outcome")
+        binary = proposal.levels.get(columns["outcome"]) == _YES_NO
+        outcome(ask, "binary" if binary else "continuous", None)
+    with st.container(border=True):
+        ask.row(3)
         role("policy", "delivered")
-        with next(places):
-            settings.updated(ask, proposal.roles["updated"])
+        settings.updated(ask, proposal.roles["updated"])
         _lists(ask, proposal)
 
 
@@ -75,20 +76,17 @@ def _actions(ask: Questions, levels: Names) -> Names:
     return actions
 
 
-def _probability(
-    ask: Questions, proposal: Proposal, actions: Names, left: DeltaGenerator, right: DeltaGenerator
-) -> None:
+def _probability(ask: Questions, proposal: Proposal, actions: Names) -> None:
     proposed = listed(proposal.roles["probability"])
-    with left:
-        source = ask.one_of(
-            "Probability of treatment",
-            "The chance with which the action was drawn. Without it there is no effect estimate, "
-            "but the policy and most health checks still work.",
-            _SOURCES,
-            "log" if proposed else None,
-        )
+    source = ask.one_of(
+        "Probability of treatment",
+        "The chance with which the action was drawn. Without it there is no effect estimate, "
+        "but the policy and most health checks still work.",
+        _SOURCES,
+        "log" if proposed else None,
+    )
     ask.answers["columns"]["probability"] = False
-    with right:
+    with ask.place():
         if source == "log":
             _probability_columns(ask, proposal, proposed, actions)
         elif source == "design":
@@ -120,22 +118,14 @@ def _constant_probability(ask: Questions, treatments: Names) -> None:
         ask.answers["design"]["probability"] = every if len(chances) > 1 else chances[0]
 
 
-def outcome(
-    ask: Questions,
-    kind: OutcomeType,
-    better: str | None,
-    left: DeltaGenerator,
-    right: DeltaGenerator,
-) -> None:
+def outcome(ask: Questions, kind: OutcomeType, better: str | None) -> None:
     design = ask.answers["design"]
-    with left:
-        about = "Higher for steps, say, and lower for cigarettes."
-        ways = {way: f"A {way} outcome" for way in ("higher", "lower")}
-        design["better"] = ask.one_of("Which is better", about, ways, better)
-    with right:
-        about = "Continuous outcomes give a difference. Binary (yes or no) and counts give a ratio."
-        kinds = {each: each.capitalize() for each in get_args(OutcomeType)}
-        design["outcome_type"] = ask.one_of("Kind of outcome", about, kinds, kind)
+    about = "Higher for steps, say, and lower for cigarettes."
+    ways = {way: f"A {way} outcome" for way in ("higher", "lower")}
+    design["better"] = ask.one_of("Which is better", about, ways, better)
+    about = "Continuous outcomes give a difference. Binary (yes or no) and counts give a ratio."
+    kinds = {each: each.capitalize() for each in get_args(OutcomeType)}
+    design["outcome_type"] = ask.one_of("Kind of outcome", about, kinds, kind)
 
 
 def secondary(ask: Questions, offered: list[str], stated: Names = ()) -> list[str]:
@@ -144,15 +134,13 @@ def secondary(ask: Questions, offered: list[str], stated: Names = ()) -> list[st
 
 
 def _lists(ask: Questions, proposal: Proposal) -> None:
-    columns, (left, middle, right) = ask.answers["columns"], st.columns(3)
-    with left:
-        others = [name for name in proposal.outcomes if name != columns["outcome"]]
-        columns["secondary_outcomes"] = secondary(ask, others)
-    with middle:
-        label, about = "The policy's own parameters", "The Policy page draws them."
-        columns["parameters"] = ask.several(label, about, ask.headings, proposal.parameters)
-    with right:
-        settings.categories(ask)
+    ask.row(3)
+    columns = ask.answers["columns"]
+    others = [name for name in proposal.outcomes if name != columns["outcome"]]
+    columns["secondary_outcomes"] = secondary(ask, others)
+    label, about = "The policy's own parameters", "The Policy page draws them."
+    columns["parameters"] = ask.several(label, about, ask.headings, proposal.parameters)
+    settings.categories(ask)
 
 
 def _one_or_several(names: list[str]) -> str | Names | Literal[False]:

@@ -106,22 +106,18 @@ def categories(ask: Questions) -> None:
 
 def amend(ask: Questions, found: Columns) -> None:
     """The settings that a later file most often calls for. `found` has the roles as they stand."""
-    stated, (left, middle, right) = ask.stated, st.columns(3)
-    with left:
-        updated(ask, stated.columns.updated)
-    with middle:
-        missing(ask)
+    stated = ask.stated
+    ask.row(3)
+    updated(ask, stated.columns.updated)
+    missing(ask)
     if stated.design.probability is None and len(stated.design.actions) == 2:
-        with right:
-            reading(ask, stated.design.probability_of, 2)
-    *places, last = st.columns(3)
-    for place, role in zip(places, ("day", "delivered"), strict=True):
+        reading(ask, stated.design.probability_of, 2)
+    ask.row(3)
+    for role in ("day", "delivered"):
         (label, about, none), now = ROLES[role], getattr(found, role) or False
-        with place:
-            if (answer := ask.column(label, about, now, none)) != now:
-                ask.answers["columns"][role] = answer
-    with last:
-        categories(ask)
+        if (answer := ask.column(label, about, now, none)) != now:
+            ask.answers["columns"][role] = answer
+    categories(ask)
     about, actions = "As the log spells them, with the reference first.", stated.design.actions
     chosen = ask.several("Actions", about, actions, actions, accept_new_options=True)
     if len(chosen) > 1 and tuple(chosen) != actions:

@@ -1,7 +1,6 @@
 """The tables beside the log: uploading one, its roles, and how they join."""
 
 import re
-from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
@@ -108,73 +107,53 @@ def _asked(ask: Questions, name: str, first: Participants | TableRoles) -> Spec:
     return spec.changed("tables", **{name: stated})
 
 
-def _optional(ask: Questions, questions: Mapping[str, tuple[str, str, object]]) -> dict[str, Any]:
-    """A row of columns. Only an id is needed."""
-    answers = {}
-    for place, (key, (label, about, first)) in zip(st.columns(3), questions.items(), strict=False):
-        with place:
-            none = "" if about == _ID else "None"
-            answers[key] = ask.column(label, about, first or (False if none else None), none)
-    return answers
+def _optional(ask: Questions, label: str, about: str, first: object) -> object:
+    return ask.column(label, about, first or False, "None")
 
 
 def _people(ask: Questions, first: Participants) -> dict[str, Any]:
-    begins, ends = first.paused or (None, None)
-    answers = _optional(
-        ask,
-        {
-            "id": ("Participant", _ID, first.id),
-            "enrolled": ("Date of joining", "When they enrolled.", first.enrolled),
-            "updated": (*settings.UPDATED, first.updated),
-        },
+    answers: dict[str, Any] = {}
+    ask.row(3)
+    answers["id"] = ask.column("Participant", _ID, first.id)
+    answers["enrolled"] = _optional(ask, "Date of joining", "When they enrolled.", first.enrolled)
+    answers["updated"] = _optional(ask, *settings.UPDATED, first.updated)
+    ask.row(2)
+    others = [n for n in ask.headings if n != answers["id"]]
+    about = "Known before the first decision, such as age. These can moderate an effect."
+    answers["baseline"] = ask.several("Baseline", about, others, first.baseline)
+    label, about = "Distal outcomes", "Measured once, at the end."
+    answers["distal_outcomes"] = ask.several(label, about, others, first.distal_outcomes)
+    ask.row(3)
+    answers["left"] = _optional(ask, "Date of leaving", "For those who dropped out.", first.left)
+    answers["reason"] = _optional(ask, "Reason for leaving", "Reports count these.", first.reason)
+    ask.row(3)
+    pause = tuple(
+        _optional(ask, f"{end} day of a pause", "Such as for travel.", column)
+        for end, column in zip(("First", "Last"), first.paused or (None, None), strict=True)
     )
-    others, (left, right) = [n for n in ask.headings if n != answers["id"]], st.columns(2)
-    with left:
-        about = "Known before the first decision, such as age. These can moderate an effect."
-        answers["baseline"] = ask.several("Baseline", about, others, first.baseline)
-    with right:
-        label, about = "Distal outcomes", "Measured once, at the end."
-        answers["distal_outcomes"] = ask.several(label, about, others, first.distal_outcomes)
-    answers |= _optional(
-        ask,
-        {
-            "left": ("Date of leaving", "For those who dropped out.", first.left),
-            "reason": ("Reason for leaving", "Reports count these.", first.reason),
-        },
-    )
-    pause = _optional(
-        ask,
-        {
-            "begins": ("First day of a pause", "Such as for travel.", begins),
-            "ends": ("Last day of a pause", "Such as for travel.", ends),
-        },
-    ).values()
     if any(pause) and not all(pause):
         ask.needed("both days of a pause, or neither", None)
-    return answers | {"paused": tuple(pause) if all(pause) else None}
+    return answers | {"paused": pause if all(pause) else None}
 
 
 def _keys(ask: Questions, first: TableRoles) -> dict[str, Any]:
-    answers = _optional(
-        ask,
-        {
-            "participant": ("Participant", _ID, first.participant),
-            "time": ("Time", "For “the 30 minutes after”. It has a date too.", first.time),
-            "day": ("Day", "For “yesterday's answer”. A day in study, or a date.", first.day),
-        },
-    )
-    others, (left, middle, right) = (
-        [n for n in ask.headings if n not in answers.values()],
-        st.columns(3),
-    )
-    with left:
-        about = "Where one person has several rows at one time or day, such as one for each device."
-        answers["key"] = ask.several("Also tells rows apart", about, others, first.key)
-    with middle:
-        about = "For adverse events, say: reports count the rows and the people by these."
-        answers["count_by"] = ask.several("Count in reports by", about, others, first.count_by)
-    with right:
-        answers["updated"] = ask.column(*settings.UPDATED, first.updated or False, "None")
+    ask.row(3)
+    answers: dict[str, Any] = {
+        "participant": ask.column("Participant", _ID, first.participant),
+        "time": _optional(
+            ask, "Time", "For “the 30 minutes after”. It has a date too.", first.time
+        ),
+        "day": _optional(
+            ask, "Day", "For “yesterday's answer”. A day in study, or a date.", first.day
+        ),
+    }
+    ask.row(3)
+    others = [n for n in ask.headings if n not in answers.values()]
+    about = "Where one person has several rows at one time or day, such as one for each device."
+    answers["key"] = ask.several("Also tells rows apart", about, others, first.key)
+    about = "For adverse events, say: reports count the rows and the people by these."
+    answers["count_by"] = ask.several("Count in reports by", about, others, first.count_by)
+    answers["updated"] = _optional(ask, *settings.UPDATED, first.updated)
     if not (answers["time"] or answers["day"] or answers["key"]):
         ask.needed("Time or Day", None)
     about = "If more may come, a window that ends after their newest row is pending, and not empty."
