@@ -36,6 +36,8 @@ class EventTable:
     """All rows; then by each column; then by all of them together. Empty until it is loaded."""
     unknown_ids: int = 0
     """People in it who are not enrolled. Their rows count, and they are among `participants`."""
+    undated: int = 0
+    """Rows that had no time or day, and so were passed over and are in no count."""
     too_varied: tuple[str, ...] = ()
     """Columns with too many values to count by."""
 
@@ -114,7 +116,7 @@ def _counted(table: OtherTable, names: tuple[str, ...], ids: set[str]) -> EventT
     if len(kept) > 1 and len(crossed := _by(kept, who)) <= MOST_LEVELS:
         counts += crossed
     varied = tuple(name for name in names if name not in kept)
-    return EventTable(table.name, tuple(counts), len(present - ids), varied)
+    return EventTable(table.name, tuple(counts), len(present - ids), table.passed_over, varied)
 
 
 def _labelled(column: Column, ids: set[str]) -> Categories | None:

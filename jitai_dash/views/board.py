@@ -267,28 +267,32 @@ def _title(result: Events, table: EventTable) -> str:
     return _capital(column_name(result.spec, table.table).replace("_", " "))
 
 
-def recorded(result: Events) -> str:
-    """Each table's total, in a sentence."""
-    return " ".join(
+def recorded(result: Events) -> Iterator[Text]:
+    """Each table's total, and a warning where it is too low."""
+    totals = (
         f"{_title(result, each)}: {each.counts[0].events:,} recorded, in "
         f"{counted(each.counts[0].participants, 'participant')}."
         if each.counts
         else f"{_title(result, each)}: the table has not been loaded."
         for each in result.tables
     )
+    yield from [Text(" ".join(totals))] if result.tables else []
+    for each in filter(lambda each: each.undated, result.tables):
+        yield Text(
+            f"{_title(result, each)}: {counted(each.undated, 'more row')} had no time or day, and "
+            f"{'is' if each.undated == 1 else 'are'} in no count here. Fill that in, and load the "
+            "whole table again.",
+            "warning",
+        )
 
 
 @shows(Events)
 def events(result: Events) -> Iterator[Block]:
-    if result.tables:
-        yield Text(recorded(result))
+    yield from recorded(result)
     for each in result.tables:
         yield _counts(result, each)
-    if any(each.counts for each in result.tables):
-        erased = f" Nor are those of the {result.withdrawn:,} who withdrew." * bool(
-            result.withdrawn
-        )
-        yield Text(f"Rows with no time or day are not stored, and so not counted.{erased}", "note")
+    if result.withdrawn:
+        yield Text(f"Any events of the {result.withdrawn:,} who withdrew were erased.", "note")
     if result.withheld:
         yield Text("Counts that could tell an action or an outcome are left out.", "note")
 

@@ -186,6 +186,21 @@ def test_events_are_counted_by_row_and_by_person():
     assert "1 id that no enrolled person has" in table.caption
 
 
+def test_an_event_with_no_date_is_not_lost_in_silence(store_path):
+    events = pd.DataFrame(
+        {"participant": ["ann", "bea"], "time": [f"{day(1)} 12:00", None], "severity": "severe"}
+    )
+    log, spec, _ = trial(STAYS, harms=events)
+    store, said = Store(store_path), "Harms: 1 more row had no time or day"
+    store.load("trial", log, spec)
+    store.load("trial", events, table="harms")
+    for report in (make_report(store.study("trial"), blinded=each) for each in (True, False)):
+        assert any(said in b.text for b in report.sections[0].blocks if b.style == "warning")
+    store.load("trial", events.fillna(f"{day(2)} 12:00"), table="harms")
+    (table,) = store.study("trial").events().tables
+    assert (table.undated, table.counts[0].events) == (0, 2)
+
+
 def leaky(effect):
     """Tables that copy actions and outcomes, and a rule for rows that reads earlier outcomes."""
     log = adaptive_trial(effect)

@@ -51,8 +51,7 @@ class Pack:
             yield Text(board.against_target(self["accrual"]))
             yield from board.change_of_pace(self["accrual"].projection)
         with suppress(JitaiError):
-            if recorded := board.recorded(self["events"]):
-                yield Text(recorded)
+            yield from board.recorded(self["events"])
 
     def counts(self) -> dict[str, int]:
         """Those that the next report is compared with."""
