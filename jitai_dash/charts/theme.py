@@ -123,7 +123,7 @@ def to_svg(chart: Chart) -> str:
 
 
 def to_png(chart: Chart) -> bytes:
-    png: bytes = _converter().svg_to_png(to_svg(chart), scale=3)
+    png: bytes = _converter().vegalite_to_png(_for_print(chart), scale=3, allowed_base_urls=[])
     return png
 
 

@@ -26,12 +26,33 @@ class Telling:
                 self._names.add(fold(definition.column))
                 self.tables.add(definition.table)
             else:
-                self._formulas.append(fold(definition))
+                self._formulas.append(definition)
 
     def column(self, name: str) -> bool:
         """Whether it is one of them. To be safe, any mention in a formula counts."""
-        mention = re.compile(rf"(?<!\w){re.escape(fold(name))}(?!\w)")
-        return fold(name) in self._names or any(map(mention.search, self._formulas))
+        return fold(name) in self._names or any(_mentions(each, name) for each in self._formulas)
+
+
+def availability_tells(spec: Spec) -> bool:
+    """Whether availability is derived from actions or outcomes, as a rest after a prompt is.
+
+    Its count then follows the dose, which under a learning policy follows the effect.
+    """
+    found, waiting = set(map(fold, _named(spec))), dict(spec.derive)
+
+    def follows(name: str) -> bool:
+        if isinstance(definition := waiting[name], Window):
+            return not definition.table and fold(definition.column) in found
+        return any(_mentions(definition, each) for each in found)
+
+    while name := next(filter(follows, waiting), None):
+        found.add(fold(name))
+        del waiting[name]
+    return fold(spec.columns.available or "available") in found
+
+
+def _mentions(formula: str, name: str) -> bool:
+    return bool(re.search(rf"(?<!\w){re.escape(fold(name))}(?!\w)", fold(formula)))
 
 
 def _named(spec: Spec) -> Iterable[str]:
@@ -41,4 +62,4 @@ def _named(spec: Spec) -> Iterable[str]:
     for named in (getattr(roles, role) or () for role in _ROLES):
         yield from [named] if isinstance(named, str) else named
     for each in spec.planned.values():
-        yield from each.component_columns
+        yield from (name for name in each.component_columns if name != each.available)

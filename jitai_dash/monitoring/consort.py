@@ -16,7 +16,7 @@ from jitai_dash.core.results import Result, Row
 from jitai_dash.core.snapshot import ParticipantStatus, Snapshot
 from jitai_dash.inference.excursions import analysed_log
 from jitai_dash.inference.resolving import resolve
-from jitai_dash.monitoring.blinding import Telling
+from jitai_dash.monitoring.blinding import Telling, availability_tells
 from jitai_dash.monitoring.cohort import CohortAnalysis, tally
 from jitai_dash.monitoring.participation import Participation, Person
 from jitai_dash.monitoring.trial import Trial
@@ -50,7 +50,8 @@ class Consort(Result):
     """An investigator has excluded all their rows."""
     without_outcome: int
     with_outcome: int
-    """They have the study's outcome at an available decision point."""
+    """They have the study's outcome at an available decision point; or at any, where availability
+    could tell the effect."""
     analysed: int | None
     """In the primary analysis. It reads actions and context, so None for a blinded reader."""
     running: bool
@@ -82,7 +83,8 @@ class ConsortAnalysis(CohortAnalysis[Consort]):
         started = [each for each in cohort.people if each.decisions]
         waiting = [each for each in cohort.people if not each.decisions]
         followed = int(trial.followed.sum())
-        seen = int(np.count_nonzero(trial.count(trial.available & ~np.isnan(log.outcome))))
+        among = trial.trusted if availability_tells(log.spec) else trial.available
+        seen = int(np.count_nonzero(trial.count(among & ~np.isnan(log.outcome))))
         return Consort(
             enrolled=len(cohort.people) + cohort.withdrawn,
             withdrawn=cohort.withdrawn,

@@ -61,7 +61,7 @@ class RetentionAnalysis(CohortAnalysis[Retention]):
         today = self.cut_off(cohort)
         people = [each for each in cohort.people if each.enrolled and each.enrolled <= today]
         if not people:
-            raise NotEstimable("no_dates", "Neither the log nor a table says when anyone enrolled.")
+            raise NotEstimable("no_dates", f"Nobody has a date of enrolment up to {today}.")
         start = _days([each.enrolled for each in people])
         left_on, completed_on, last_row = (
             _days(dates) - start

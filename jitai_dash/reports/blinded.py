@@ -11,7 +11,6 @@ from functools import partial
 from jitai_dash.api.store import Document
 from jitai_dash.core.registry import ANALYSES
 from jitai_dash.core.results import Row
-from jitai_dash.monitoring.checks import CHECKS
 from jitai_dash.monitoring.conduct import Completeness, Enrolment
 from jitai_dash.monitoring.findings import Health
 from jitai_dash.reports.model import IDENTIFIED, SIMULATED, Chapter, Report
@@ -26,6 +25,10 @@ from jitai_dash.views.blocks import Block, Text, attempt
 BLINDED = "blinded"
 """Stands for the analysis in an issued report's record."""
 _SOMEONE = ""
+_WITHHELD = Text(
+    "Availability is worked out from earlier actions or outcomes, so it could tell the effect. It "
+    "is left out, and so are the count of outcomes due and the checks of either."
+)
 
 
 @dataclass(frozen=True)
@@ -36,7 +39,7 @@ class BlindedView:
     """The board's pack by section, each made for a blinded reader; and its summary."""
     record: Row
     enrolment: Enrolment
-    completeness: Completeness
+    completeness: Completeness | None
     health: Health
     """Of the checks that cannot depend on the effect, and without the text of notes."""
     ids: bool
@@ -53,11 +56,7 @@ class BlindedView:
             ("summary", "Summary", self._summary()),
             ("changes", "Since the last report", changes(self.record, self.last)),
             *((key, ANALYSES[key].title, self.pack[key]) for key in PACK if key in self.pack),
-            (
-                "conduct",
-                "Enrolment and completeness",
-                [Text(conduct.progress(self.enrolment)), *conduct.completeness(self.completeness)],
-            ),
+            ("conduct", "Enrolment and completeness", self._conduct()),
             ("health", "Health checks", findings.health(self.health, str if named else None)),
             ("amendments", "Amendments", amendments.blinded(self.amendments)),
             ("reproducibility", "Reproducibility", [self.source.table("%Y-%m-%d", flags)]),
@@ -71,8 +70,14 @@ class BlindedView:
             record=self.record,
         )
 
+    def _conduct(self) -> Iterator[Block]:
+        yield Text(conduct.progress(self.enrolment))
+        yield from conduct.completeness(self.completeness) if self.completeness else [_WITHHELD]
+
     def _summary(self) -> Iterator[Block]:
-        yield Text(conduct.state(self.enrolment, self.completeness), "lead")
+        enrolled, complete = self.enrolment, self.completeness
+        said = conduct.state(enrolled, complete) if complete else conduct.progress(enrolled)
+        yield Text(said, "lead")
         yield from self.pack["summary"]
         yield from amendments.late(self.amendments)
         checks = f"In the checks that a blinded reader may see: {self.health.summary.lower()}"
@@ -94,10 +99,6 @@ def blinded_view(
     original: Document | None = None,
 ) -> BlindedView:
     moment = clock(study, now)
-    health = study.check(moment, blinded=True)
-    # The summary says once what is withheld. Listed by name, those checks would read as gaps.
-    unable = tuple(each for each in health.not_checked if CHECKS[each.code].blind_safe)
-    health = replace(health, not_checked=unable)
     pack, source = Pack(study, moment, blinded=True), Provenance.of(study, moment, original)
     blocks = {
         key: attempt("This section", partial(lambda key: view(pack[key]), key))
@@ -110,8 +111,8 @@ def blinded_view(
         pack=blocks | {"summary": [*pack.summary()]},
         record=source.record(pack) | {"analysis": BLINDED},
         enrolment=study.enrolment(moment),
-        completeness=study.completeness(moment),
-        health=health if ids else _anonymous(health),
+        completeness=pack.completeness,
+        health=pack.health if ids else _anonymous(pack.health),
         ids=ids,
         amendments=amendments.opened(study.snapshot.amendments),
         source=source,

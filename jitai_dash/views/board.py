@@ -86,7 +86,7 @@ def _stages(result: Consort) -> list[Stage]:
     lost = (
         Stage(_ERASED, erased),
         Stage("Excluded by an investigator", result.excluded),
-        Stage("None at an available decision point" if blinded else "No usable row", lacking),
+        Stage("No outcome has arrived" if blinded else "No usable row", lacking),
     )
     return [
         Stage("Enrolled", result.enrolled),
@@ -121,7 +121,7 @@ def against_target(result: Accrual) -> str:
         said += f" Enrolment {'was' if ends < result.as_of else 'is'} to end on {_day(ends)}."
     if found is None:
         return said
-    far = f"over {pace.FURTHEST_YEARS} years from now"
+    far = f"over {pace.FURTHEST_YEARS} years later"
     end, earliest, latest = (
         _day(day) if day else far for day in (found.end, found.earliest, found.latest)
     )
@@ -150,13 +150,15 @@ def accrual(result: Accrual) -> Iterator[Block]:
     found, short = result.projection, (result.target or 0) > result.enrolled
     yield Text(against_target(result))
     yield from change_of_pace(found)
-    if found and found.chance_in_time is not None:
+    if found and found.chance_in_time is not None and found.recent is None:
         chance = found.chance_in_time
         said = "under 1%" if chance < 0.01 else "over 99%" if chance > 0.99 else f"{chance:.0%}"
         yield Text(
             f"At that pace, the chance of reaching the target in time is {said}. It would take "
             f"{found.needed_per_week:,.1f} a week."
         )
+    elif result.undated == result.enrolled > 0:
+        yield Text("Neither the log nor a table says when anyone enrolled, so there is no pace.")
     elif short and not found and not result.finished:
         yield Text(
             f"No end is projected until enrolment has run for {pace.SHORTEST_DAYS} days, and "

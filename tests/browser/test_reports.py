@@ -38,6 +38,6 @@ def test_an_old_revision_is_exported_with_its_own_study_file_and_listed_at_once(
         assert "Sensitivity" not in text
         expect(page.get_by_text("A report cannot be reproduced once")).to_be_visible()
         assert pd.read_csv(download(page, "CSV")).loc[0, "lower"] == pytest.approx(then.lower)
-        assert "Blinded report" in pdf_text(download(page, "Open report").read_bytes())
+        assert "Blinded report" in pdf_text(download(page, "Open-session report").read_bytes())
     issued = store.documents("trial", "report")
     assert [(each.content["format"], each.revision) for each in issued] == [("pdf", 1)] * 2

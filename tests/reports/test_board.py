@@ -201,7 +201,7 @@ def test_an_event_with_no_date_is_not_lost_in_silence(store_path):
     assert (table.undated, table.counts[0].events) == (0, 2)
 
 
-def leaky(effect):
+def leaky(effect, available):
     """Tables that copy actions and outcomes, and a rule for rows that reads earlier outcomes."""
     log = adaptive_trial(effect)
     ids = log["participant"].unique()
@@ -215,9 +215,15 @@ def leaky(effect):
         "derive": {
             "recent": {"table": "lapses", "count": "kind", "from": "0h", "to": "2h"},
             "lapsed": "recent > 0",
+            "dose": {"sum": "action", "decisions": [-3, -1]},
+            "rested": "available and coalesce(dose, 0) < 2",
             "best": {"mean": "outcome", "decisions": [-30, -1]},
         },
-        "columns": {"context": ["stress"], "secondary_outcomes": ["lapsed"]},
+        "columns": {
+            "context": ["stress"],
+            "secondary_outcomes": ["lapsed"],
+            "available": available,
+        },
         "rows": {"keep": "best > 2.3"},
     }
     some = log.iloc[30::37]
@@ -235,8 +241,9 @@ def leaky(effect):
     return Study.from_frame(log, spec, tables=tables)
 
 
-def test_opposite_effects_give_the_same_open_pack():
-    studies = helps, harms = leaky(0.9), leaky(-0.9)
+@pytest.mark.parametrize("available", ["available", "rested"])
+def test_opposite_effects_give_the_same_open_pack(available):
+    studies = helps, harms = leaky(0.9, available), leaky(-0.9, available)
     assert helps.consort().analysed != harms.consort().analysed
     for table in range(2):
         assert helps.events().tables[table] != harms.events().tables[table]
@@ -244,6 +251,8 @@ def test_opposite_effects_give_the_same_open_pack():
     assert one.record["counts"] == other.record["counts"]
     text, twin = (text_of(each.render("csv"), "csv") for each in (one, other))
     assert text.replace(*(each.snapshot.data_hash for each in studies)) == twin
+    assert ("Outcomes that have arrived" in text) == (available == "available")
+    assert (helps.completeness() == harms.completeness()) == (available == "available")
     for part in ("Left: Ill", "14 of the 30 planned", "Kaplan–Meier", "mean (SD)", "mild"):
         assert part in text
 

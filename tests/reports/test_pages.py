@@ -38,7 +38,7 @@ def test_every_section_can_be_previewed(store):
 
 
 def test_only_editors_get_rows_and_the_key(store):
-    files = ["Open report", "Closed report", "PDF", "Word", "HTML", "Excel", "CSV"]
+    files = ["Open-session report", "Closed-session report", "PDF", "Word", "HTML", "Excel", "CSV"]
     assert offered(open_page(store, "reports", "trial", role="viewer")) == files
     assert offered(open_page(store, "reports", "trial")) == [
         *files,

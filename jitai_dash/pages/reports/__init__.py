@@ -33,9 +33,9 @@ _ABOUT = {
     "can be read: for a monitoring board's open session.",
 }
 _SESSIONS = {
-    "open": "A PDF for the board's open session, or the funder: the flow of participants, "
+    "open": "A PDF for the board or the funder: the flow of participants, "
     "accrual, retention, baseline, events and health. It is blinded.",
-    "closed": "A PDF for the board's closed session: all of that, and the effects with "
+    "closed": "A PDF for the board alone: all of that, and the effects with "
     "their anytime intervals. It unblinds its reader.",
 }
 _POLL_SECONDS = 3
@@ -85,7 +85,7 @@ def _for_the_board(visit: Visit, occasion: Occasion) -> None:
     for place, (name, about) in zip(st.columns(2, border=True), _SESSIONS.items(), strict=True):
         with place:
             widgets.download(
-                f"{name.capitalize()} report",
+                f"{name.capitalize()}-session report",
                 files.issuing(visit, partial(occasion.subject, name == "open"), "pdf"),
                 f"{visit.name}-{name}-r{occasion.study.revision}.pdf",
                 type="primary" if name == "open" else "secondary",

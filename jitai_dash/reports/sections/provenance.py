@@ -101,8 +101,7 @@ class Provenance:
 
     def record(self, pack: Pack) -> Row:
         """What the store keeps of an issued report. Later releases must be able to read it."""
-        enrolment, completeness = pack.study.enrolment(self.now), pack.study.completeness(self.now)
-        health = pack.study.check(self.now, blinded=pack.blinded)
+        enrolment, health = pack.study.enrolment(self.now), pack.health
         return {
             "revision": self.revision,
             "data_hash": self.data_hash,
@@ -112,9 +111,6 @@ class Provenance:
                 "participants": enrolment.participants,
                 "withdrawn": self.withdrawn,
                 "decisions": enrolment.decisions,
-                "available": completeness.available,
-                "due": completeness.due,
-                "missing": completeness.missing,
                 "urgent": len(health.unresolved),
                 "watch": len(health.open("watch")),
                 **pack.counts(),
