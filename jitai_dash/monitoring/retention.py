@@ -43,6 +43,8 @@ class Retention(Result):
     left: int
     undated: int
     """Those whom it leaves out: they withdrew, or have no date of enrolment."""
+    planned_days: int | None
+    """The planned stay. Without it, those who finish go on being expected."""
     weeks: tuple[Week, ...] = field(repr=False)
 
     def rows(self) -> list[Row]:
@@ -88,6 +90,7 @@ class RetentionAnalysis(CohortAnalysis[Retention]):
             participants=len(people),
             left=int(gone.sum()),
             undated=sum(not each.enrolled for each in cohort.people) + cohort.withdrawn,
+            planned_days=log.spec.design.days_per_participant,
             weeks=tuple(
                 Week(*row) for row in zip(range(1, size + 1), *plain(columns), strict=True)
             ),

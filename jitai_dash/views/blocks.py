@@ -12,7 +12,7 @@ from jitai_dash.core.text import number
 if TYPE_CHECKING:
     from jitai_dash.charts.theme import Chart
 
-_NUMERIC = re.compile(r"(< )?[-+]?\d([-+\d.,()e% ]|to |of )*")
+_NUMERIC = re.compile(r"(< |\()?[-+]?\d([-+\d.,()e% ]|to |of )*")
 
 
 @dataclass(frozen=True)

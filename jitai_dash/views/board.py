@@ -200,6 +200,11 @@ def retention(result: Retention) -> Iterator[Block]:
     yield Text(said)
     if len(weeks) > 1:
         caption = "Retention by week since enrolment, with its 95% interval once someone has left."
+        if not result.planned_days and any(each.expected for each in weeks):
+            caption += (
+                " The planned days a participant are not stated, so the dashed line also falls "
+                "where people finish the trial."
+            )
         yield Figure("retention", caption, lambda: charts.board.retention_chart(result))
     step = -(-len(weeks) // _MOST_WEEKS_LISTED)
     shown, exact = [], []
