@@ -42,7 +42,7 @@ def design(sample: Sample) -> Regressors:
 
     x = np.empty((size, len(sample)))
     starts = range(controls, size, moderators)
-    for rows in blocks(len(sample)):
+    for rows in blocks(features):
         part = x[:, rows]
         np.matmul(whiten, features[:, rows] - centre, out=part[:controls])
         for action, start in enumerate(starts, start=1):

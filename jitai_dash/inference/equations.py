@@ -114,7 +114,7 @@ class GLM:
         bread = np.zeros((*coefficients.shape, coefficients.shape[-1]))
         bread += 0 if self.penalty is None else self.penalty
         score, across = -np.matvec(bread, coefficients), coefficients[..., None, :]
-        for block in blocks(self.outcome.shape[-1]):
+        for block in blocks(self.x):
             x, rows = self.x[..., block], (..., None, block)
             mean = mean_of(self.family, across @ x)
             np.subtract(self.outcome[rows], mean, out=residual[rows])

@@ -10,6 +10,8 @@ import numpy as np
 from jitai_dash.core.arrays import Bools, Floats, Ints
 
 BLOCK = 8192
+_ONE_THREAD = 500_000
+"""Multiplications above which BLAS starts threads, which then spin."""
 _WORTH_THREADS = 200_000
 
 
@@ -18,14 +20,17 @@ def threads_for(rows: int) -> int | None:
     return None if rows > _WORTH_THREADS else 1
 
 
-def blocks(size: int) -> Iterator[slice]:
-    return (slice(start, start + BLOCK) for start in range(0, size, BLOCK))
+def blocks(x: Floats) -> Iterator[slice]:
+    """The rows of a matrix, in fewer at a time where it has many terms."""
+    terms, size = x.shape[-2:]
+    step = min(BLOCK, max(_ONE_THREAD // terms**2, BLOCK // 8))
+    return (slice(start, start + step) for start in range(0, size, step))
 
 
 def predict(coefficients: Floats, x: Floats) -> Floats:
     """Each row's linear predictor."""
     predictor = np.empty(x[..., 0, :].shape)
-    for rows in blocks(x.shape[-1]):
+    for rows in blocks(x):
         np.matmul(coefficients[..., None, :], x[..., rows], out=predictor[..., None, rows])
     return predictor
 
@@ -33,7 +38,7 @@ def predict(coefficients: Floats, x: Floats) -> Floats:
 def moments(x: Floats, weight: Floats, outcome: Floats | None = None) -> tuple[Floats, Floats]:
     """Σ w x xᵀ, and Σ w x Y."""
     squares, total = np.zeros((*x.shape[:-1], x.shape[-2])), np.zeros(x.shape[:-1])
-    for rows in blocks(x.shape[-1]):
+    for rows in blocks(x):
         weighted = x[..., rows] * weight[..., None, rows]
         squares += weighted @ x[..., rows].mT
         if outcome is not None:
@@ -44,7 +49,7 @@ def moments(x: Floats, weight: Floats, outcome: Floats | None = None) -> tuple[F
 def centred_moments(x: Floats, centre: Floats) -> Floats:
     """The mean of (x - centre) (x - centre)ᵀ."""
     squares = np.zeros((len(x), len(x)))
-    for rows in blocks(x.shape[1]):
+    for rows in blocks(x):
         centred = x[:, rows] - centre
         squares += centred @ centred.T
     return squares / int(x.shape[1])

@@ -187,8 +187,10 @@ def draw(log: Log, rows: Ints, moderators: Sequence[str], controls: Sequence[str
     if isinstance(log, AnalysedLog):
         weight = log.available.astype(np.float64) if log.distal else log.span_weight
     # Unless a feature has gaps, the analyses of a log share their rows.
+    dropped = rows is account(log).used
+    usual = dropped or rows is _usual_rows(log)
     return Sample(
-        *(_usual_roles(log) if rows is account(log).used else _roles(log, rows)),
+        *(_usual_roles(log, dropped) if usual else _roles(log, rows)),
         features=features.matrix(values, len(rows)),
         terms=features.terms,
         moderators=len(moderation.terms),
@@ -203,7 +205,16 @@ def draw(log: Log, rows: Ints, moderators: Sequence[str], controls: Sequence[str
 
 def due_rows(log: Log, rows: Ints) -> Ints:
     """Some rows, without those after each participant's last outcome among them."""
+    return _usual_rows(log) if rows is account(log).eligible else _due(log, rows)
+
+
+def _due(log: Log, rows: Ints) -> Ints:
     return rows[is_due(~np.isnan(log.outcome[rows]), np.searchsorted(rows, log.bounds))]
+
+
+@per_log
+def _usual_rows(log: Log) -> Ints:
+    return _due(log, account(log).eligible)
 
 
 def _roles(log: Log, rows: Ints) -> tuple[Floats, Ints, Floats, Ints]:
@@ -212,5 +223,5 @@ def _roles(log: Log, rows: Ints) -> tuple[Floats, Ints, Floats, Ints]:
 
 
 @per_log
-def _usual_roles(log: Log) -> tuple[Floats, Ints, Floats, Ints]:
-    return _roles(log, account(log).used)
+def _usual_roles(log: Log, dropped: bool) -> tuple[Floats, Ints, Floats, Ints]:
+    return _roles(log, account(log).used if dropped else _usual_rows(log))

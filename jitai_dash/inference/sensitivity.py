@@ -17,7 +17,7 @@ from jitai_dash.inference.effects import Effects, Estimating, Estimator
 from jitai_dash.inference.equations import GLM, Equations, mean_of, solve
 from jitai_dash.inference.estimators import family_of, row_weights
 from jitai_dash.inference.intervals import side_of_zero
-from jitai_dash.inference.products import inner, predict
+from jitai_dash.inference.products import inner, predict, threads_for
 from jitai_dash.inference.result import AnalysisResult
 from jitai_dash.inference.sample import Sample
 
@@ -113,7 +113,7 @@ def sensitivity(
             if old is not None
         ]
 
-    refits = run_all(refit, cases, progress)
+    refits = run_all(refit, cases, progress, threads_for(len(sample)))
     analysed = [
         SensitivityCase("as_analysed", None, result.rows_used, each, False)
         for each in result.estimates

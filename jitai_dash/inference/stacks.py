@@ -11,7 +11,7 @@ import numpy as np
 
 from jitai_dash.core.arrays import Bools, Floats, Ints
 from jitai_dash.core.results import Estimate
-from jitai_dash.core.work import run_all
+from jitai_dash.core.work import Progress, run_all
 from jitai_dash.inference.effects import Estimator
 from jitai_dash.inference.equations import GLM, Family
 from jitai_dash.inference.estimators import SCALES, family_of, row_weights
@@ -32,7 +32,7 @@ _CLEARLY = 1e-7
 
 
 def stacked_effects(
-    model: Estimator, sample: Sample, names: Sequence[str]
+    model: Estimator, sample: Sample, names: Sequence[str], progress: Progress | None
 ) -> dict[int, Sequence[Estimate]]:
     """Average effects with rows as the clusters, by the participant's place in the sample."""
     method = model.analysis.method
@@ -51,9 +51,8 @@ def stacked_effects(
         )
         return {person: found[n * size : (n + 1) * size] for n, person in enumerate(places)}
 
-    return {
-        k: own for stack in run_all(fit, [*_stacks(sample, weight)]) for k, own in stack.items()
-    }
+    stacks = run_all(fit, [*_stacks(sample, weight)], progress)
+    return {person: own for stack in stacks for person, own in stack.items()}
 
 
 def _stacks(sample: Sample, weight: Floats) -> Iterator[Ints]:

@@ -97,7 +97,7 @@ def by_participant(log: Log, analysis: Analysis, progress: Progress | None = Non
     sample = model.sample()
     bounds, level = sample.bounds, analysis.level
     names = [log.participants[code] for code in sample.participant[bounds[:-1]].tolist()]
-    stacked = stacked_effects(model, sample, names)
+    stacked = stacked_effects(model, sample, names, progress)
 
     def fit(person: int) -> Sequence[Estimate] | NotEstimable:
         try:
@@ -168,7 +168,7 @@ def _spline(x: Floats, knots: Sequence[float]) -> list[Floats]:
 
     before, last = knots[-2:]
     terms = np.empty((len(knots) - 2, len(x)))
-    for rows in blocks(len(x)):
+    for rows in blocks(terms):
         beyond = np.maximum(x[rows] - np.array(knots)[:, None], 0)
         *cubics, near, far = beyond * beyond * beyond
         for term, cubic, knot in zip(terms, cubics, knots, strict=False):

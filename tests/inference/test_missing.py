@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose
 from scipy import optimize, special, stats
 
 from jitai_dash import NotEstimable, Study
+from jitai_dash.inference import equations, missing, products
 from tests.inference.trials import LOGS, closed_from, columns, numbers, study_of, subset, with_gaps
 from tests.support import case
 
@@ -190,3 +191,16 @@ def test_an_action_that_closed_early_does_not_hold_up_the_others_anytime_interva
     ]
     assert study.anytime_band().estimates == result.anytime
     assert "starts at 100 used rows" in repr(study.effects(method="anytime"))
+
+
+@pytest.mark.parametrize("kind", ["continuous", "count"])
+def test_the_shortcuts_for_many_rows_change_no_number(monkeypatch, kind):
+    data = with_gaps(columns(31, 60, 2000, outcome_type=kind))
+    monkeypatch.setattr(products, "_WORTH_THREADS", 0)
+    quick = study_of(data, kind).effects(moderators=["x"], controls=["z"])
+    monkeypatch.setattr(equations, "_LARGE", np.inf)
+    monkeypatch.setattr(missing, "CONVERGED", 1e-12)
+    monkeypatch.setattr(products, "_WORTH_THREADS", np.inf)
+    plain = study_of(data, kind).effects(moderators=["x"], controls=["z"])
+    for field in ("estimate", "std_error"):
+        np.testing.assert_allclose(numbers(quick, field), numbers(plain, field), rtol=1e-6)
