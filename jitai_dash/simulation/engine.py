@@ -82,6 +82,7 @@ class Realisation:
             context=potential.context,
             policy=self._policy_ids() if scenario.log_policy else None,
             delivered=decided.action if scenario.log_delivered else None,
+            conflicting=np.zeros_like(decided.available),
         )
         if not scenario.treatment_dropout:
             return trial

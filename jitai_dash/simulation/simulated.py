@@ -36,7 +36,7 @@ class Simulated:
     context: Mapping[str, Column]
     policy: Categories | None
     delivered: Ints | None
-    conflicting: Bools | None = None
+    conflicting: Bools
     """Rows that share a key and disagree. A store finds these for itself."""
 
     def __len__(self) -> int:
