@@ -64,6 +64,7 @@ from jitai_dash.learner.propensities import Propensities, propensities
 from jitai_dash.learner.refit import Refit, recent_refits
 from jitai_dash.learner.rerun import Rerun, rerun
 from jitai_dash.learner.settings import settings_for
+from jitai_dash.monitoring.blinding import availability_tells
 from jitai_dash.monitoring.checks import Results, check_health, urgent_findings
 from jitai_dash.monitoring.conduct import (
     Completeness,
@@ -812,7 +813,9 @@ class Study:
         )
 
     def completeness(self, now: Now = None) -> Completeness:
-        """Counts available decisions and their outcomes, by day. It is safe under blinding.
+        """Counts available decisions and their outcomes, by day.
+
+        It is safe under blinding, unless availability is derived from actions or outcomes.
 
         Args:
             now: As for `check`. It decides which outcomes are due.
@@ -821,7 +824,8 @@ class Study:
             >>> study.completeness().missing
         """
         trial = self._trial(now)
-        return self._cached(("completeness", trial), lambda: completeness(trial), blind_safe=True)
+        safe = not availability_tells(self.spec)
+        return self._cached(("completeness", trial), lambda: completeness(trial), blind_safe=safe)
 
     def missing_by_action(self, now: Now = None) -> MissingByAction:
         """Counts the outcomes that are due, and missing, after each action.

@@ -21,6 +21,7 @@ from jitai_dash.monitoring import (
     records,
     sensors,
 )
+from jitai_dash.monitoring.blinding import availability_tells
 from jitai_dash.monitoring.findings import Health, NotChecked
 from jitai_dash.monitoring.notes import as_finding, with_notes
 from jitai_dash.monitoring.trial import CannotCheck, Signal, Trial
@@ -39,6 +40,8 @@ class Check:
     affects: tuple[Results, ...] = ("effects", "policy")
     blind_safe: bool = False
     """It reads no action, probability, outcome value or context, so it cannot tell the effect."""
+    counts_available: bool = False
+    """It is not blind-safe after all where availability is derived from actions or outcomes."""
     timed: bool = False
     """Its answer changes with the clock, and not only with the log."""
     by_status: bool = False
@@ -67,11 +70,25 @@ _CHECKS = (
     Check(sensors.constant_outcome, "urgent", by_status=True),
     Check(policy.stuck_policy, "urgent", affects=("policy",)),
     Check(mismatch.policy_mismatch, "urgent", affects=("policy",)),
-    Check(missingness.missing_outcomes, "urgent", blind_safe=True, timed=True),
-    Check(missingness.low_availability, "urgent", blind_safe=True, by_status=True),
+    Check(
+        missingness.missing_outcomes, "urgent", blind_safe=True, counts_available=True, timed=True
+    ),
+    Check(
+        missingness.low_availability,
+        "urgent",
+        blind_safe=True,
+        counts_available=True,
+        by_status=True,
+    ),
     Check(records.stopped_together, "urgent", blind_safe=True, timed=True),
     Check(records.missing_decisions, "watch", blind_safe=True, by_status=True),
-    Check(records.randomised_while_away, "watch", blind_safe=True, by_status=True),
+    Check(
+        records.randomised_while_away,
+        "watch",
+        blind_safe=True,
+        counts_available=True,
+        by_status=True,
+    ),
     Check(randomisation.unusual_dose, "watch"),
     Check(sensors.flat_outcome, "watch", by_status=True),
     Check(sensors.outcome_out_of_range, "watch"),
@@ -98,9 +115,10 @@ def check_health(
 ) -> Health:
     """Runs the checks. Blinded, the result holds nothing that can depend on the effect."""
     found, not_checked, passed, withdrawals = [], [], [], trial.withdrawals
+    tells = blinded and availability_tells(trial.log.spec)
 
     def run(check: Check) -> Answer:
-        if blinded and not check.blind_safe:
+        if blinded and (not check.blind_safe or (check.counts_available and tells)):
             return NotChecked(check.code, NOT_CHECKED["blinded"], check.title)
         if check.timed:
             return _answer(check, trial)

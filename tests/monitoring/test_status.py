@@ -2,6 +2,7 @@
 
 import csv
 import io
+from contextlib import nullcontext
 from dataclasses import replace
 from datetime import UTC, date, datetime, timedelta
 
@@ -329,6 +330,19 @@ def test_under_blinding_an_editor_has_the_list_with_only_the_notes_written_blind
     assert "A note that blinding hides." in said
     assert "prompts" not in said + run(store.path, "calls", "trial", "--json")
     assert "P2" not in shown(open_page(store, "blinded", "trial", role="blinded"))
+
+
+@pytest.mark.parametrize(("reads", "tells"), [("action", True), ("stress", False)])
+def test_availability_that_follows_the_dose_is_kept_from_blinded_readers(store, reads, tells):
+    derive = {"before": {"value": reads, "decisions": -1}, "rested": "coalesce(before, 0) < 1"}
+    spec = store.spec("trial").changed("derive", **derive).changed("columns", available="rested")
+    store.set_spec("trial", spec)
+    store.set_blinded("trial")
+    study = store.study("trial")
+    withheld = {each.code for each in study.check().not_checked if "effect" in each.reason}
+    assert ("low_availability" in withheld, "missing_outcomes" in withheld) == (tells, tells)
+    with pytest.raises(JitaiError, match="blinded") if tells else nullcontext():
+        study.completeness()
 
 
 @pytest.mark.parametrize(("role", "free_text"), [("editor", True), ("viewer", False)])
