@@ -72,7 +72,8 @@ def opened(
     return Store(store).study(study, revision)
 
 
-def _flag(about: str, metavar: str | None = None, *names: str) -> Any:
+def flag(about: str, metavar: str | None = None, *names: str) -> Any:
+    """A flag's help, what it calls its value, and its names if they are not the parameter's."""
     return typer.Option(*names, metavar=metavar, help=about)
 
 
@@ -83,50 +84,50 @@ Texts: TypeAlias = list[str] | None
 
 
 def analysis_keys(
-    analysis: Annotated[Text, _flag("Start from this planned analysis.", "NAME")] = None,
-    moderators: Annotated[Texts, _flag(_REPLACES, "NAME", "--moderator")] = None,
-    controls: Annotated[Texts, _flag(_REPLACES, "NAME", "--control")] = None,
+    analysis: Annotated[Text, flag("Start from this planned analysis.", "NAME")] = None,
+    moderators: Annotated[Texts, flag(_REPLACES, "NAME", "--moderator")] = None,
+    controls: Annotated[Texts, flag(_REPLACES, "NAME", "--control")] = None,
     no_moderators: Annotated[
-        bool, _flag("Drop the study file's moderators.", None, "--no-moderators")
+        bool, flag("Drop the study file's moderators.", None, "--no-moderators")
     ] = False,
     no_controls: Annotated[
-        bool, _flag("Drop the study file's controls.", None, "--no-controls")
+        bool, flag("Drop the study file's controls.", None, "--no-controls")
     ] = False,
     level: Annotated[
-        float | None, _flag("The confidence level; by default the study file's, or 0.95.")
+        float | None, flag("The confidence level; by default the study file's, or 0.95.")
     ] = None,
     cluster: Annotated[
         Literal["participant", "row"] | None,
-        _flag("By default participant, unless there is only one."),
+        flag("By default participant, unless there is only one."),
     ] = None,
     missing: Annotated[
         Literal["weighted", "drop"] | None,
-        _flag("Correct for missing outcomes, or leave their rows out."),
+        flag("Correct for missing outcomes, or leave their rows out."),
     ] = None,
-    outcome: Annotated[Text, _flag("A secondary outcome's column.")] = None,
+    outcome: Annotated[Text, flag("A secondary outcome's column.")] = None,
     outcome_type: Annotated[
         Literal["continuous", "binary", "count"] | None,
-        _flag("By default binary for a column of 0 and 1, else continuous."),
+        flag("By default binary for a column of 0 and 1, else continuous."),
     ] = None,
-    where: Annotated[Text, _flag("Use only these rows: 'at_home = 1'.", "FORMULA")] = None,
+    where: Annotated[Text, flag("Use only these rows: 'at_home = 1'.", "FORMULA")] = None,
     at: Annotated[
-        Texts, _flag("The effect at these moderators. Repeatable.", "NAME=VALUE,...")
+        Texts, flag("The effect at these moderators. Repeatable.", "NAME=VALUE,...")
     ] = None,
     alternative: Annotated[
         Literal["two-sided", "greater", "less"] | None,
-        _flag("Of the test. Intervals stay two-sided."),
+        flag("Of the test. Intervals stay two-sided."),
     ] = None,
-    lag: Annotated[int | None, _flag("Take the outcome this many decisions later.")] = None,
-    span: Annotated[int | None, _flag("How many decisions the outcome spans.")] = None,
-    action: Annotated[Text, _flag("Another randomised component's column.", "NAME")] = None,
-    actions: Annotated[Texts, _flag(f"Its actions, the reference first. {_LISTED}", "A,B")] = None,
-    action_labels: Annotated[Texts, _flag(f"What to call them. {_LISTED}", "A,B")] = None,
+    lag: Annotated[int | None, flag("Take the outcome this many decisions later.")] = None,
+    span: Annotated[int | None, flag("How many decisions the outcome spans.")] = None,
+    action: Annotated[Text, flag("Another randomised component's column.", "NAME")] = None,
+    actions: Annotated[Texts, flag(f"Its actions, the reference first. {_LISTED}", "A,B")] = None,
+    action_labels: Annotated[Texts, flag(f"What to call them. {_LISTED}", "A,B")] = None,
     probability: Annotated[
-        Texts, _flag(f"Its chances: numbers or columns. {_LISTED}", "A,B")
+        Texts, flag(f"Its chances: numbers or columns. {_LISTED}", "A,B")
     ] = None,
-    available: Annotated[Text, _flag("Its availability, or false for always.", "NAME")] = None,
+    available: Annotated[Text, flag("Its availability, or false for always.", "NAME")] = None,
     show_controls: Annotated[
-        bool | None, _flag("Add the controls' coefficients.", None, "--show-controls")
+        bool | None, flag("Add the controls' coefficients.", None, "--show-controls")
     ] = None,
 ) -> dict[str, Any]:
     """The flags of an analysis, as the keywords of `Study.effects`. None keeps the study file's."""
