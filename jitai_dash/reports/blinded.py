@@ -11,6 +11,7 @@ from functools import partial
 from jitai_dash.api.store import Document
 from jitai_dash.core.registry import ANALYSES
 from jitai_dash.core.results import Row
+from jitai_dash.monitoring.checks import CHECKS
 from jitai_dash.monitoring.conduct import Completeness, Enrolment
 from jitai_dash.monitoring.findings import Health
 from jitai_dash.reports.model import IDENTIFIED, SIMULATED, Chapter, Report
@@ -99,6 +100,10 @@ def blinded_view(
     original: Document | None = None,
 ) -> BlindedView:
     moment = clock(study, now)
+    health = study.check(moment, blinded=True)
+    # The summary says once what is withheld. Listed by name, those checks would read as gaps.
+    unable = tuple(each for each in health.not_checked if CHECKS[each.code].blind_safe)
+    health = replace(health, not_checked=unable)
     pack, source = Pack(study, moment, blinded=True), Provenance.of(study, moment, original)
     blocks = {
         key: attempt("This section", partial(lambda key: view(pack[key]), key))
@@ -112,7 +117,7 @@ def blinded_view(
         record=source.record(pack) | {"analysis": BLINDED},
         enrolment=study.enrolment(moment),
         completeness=pack.completeness,
-        health=pack.health if ids else _anonymous(pack.health),
+        health=health if ids else _anonymous(health),
         ids=ids,
         amendments=amendments.opened(study.snapshot.amendments),
         source=source,

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
@@ -10,9 +10,7 @@ from jitai_dash.core.errors import JitaiError
 from jitai_dash.core.log import Log
 from jitai_dash.core.registry import ANALYSES
 from jitai_dash.monitoring.blinding import availability_tells
-from jitai_dash.monitoring.checks import CHECKS
 from jitai_dash.monitoring.conduct import Completeness
-from jitai_dash.monitoring.findings import Health
 from jitai_dash.study import Study
 from jitai_dash.views import board
 from jitai_dash.views.blocks import Block, Text
@@ -30,7 +28,6 @@ PACK: dict[str, Callable[[Log], object]] = {
     "events": lambda log: any(each.count_by for each in log.spec.tables.values()),
 }
 """The registered analyses in it, and whether a study has what each is about."""
-_OF_AVAILABILITY = {"missing_outcomes", "low_availability", "randomised_while_away"}
 
 
 def registered(study: Study, name: str, **shared: object) -> Any:
@@ -54,21 +51,6 @@ class Pack:
         """None where it could tell a blinded reader the effect."""
         withheld = self.blinded and availability_tells(self.study.spec)
         return None if withheld else self.study.completeness(self.now)
-
-    @property
-    def health(self) -> Health:
-        health = self.study.check(self.now, blinded=self.blinded)
-        if not self.blinded:
-            return health
-        allowed = {code for code, check in CHECKS.items() if check.blind_safe}
-        allowed -= set() if self.completeness else _OF_AVAILABILITY
-        # The summary says once what is withheld. Listed by name, those checks would read as gaps.
-        return replace(
-            health,
-            findings=tuple(each for each in health.findings if each.code in allowed),
-            not_checked=tuple(each for each in health.not_checked if each.code in allowed),
-            passed=tuple(code for code in health.passed if code in allowed),
-        )
 
     def summary(self) -> Iterator[Block]:
         """What a board looks for first. A refusal is for its own section to give."""

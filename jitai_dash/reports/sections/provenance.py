@@ -101,7 +101,8 @@ class Provenance:
 
     def record(self, pack: Pack) -> Row:
         """What the store keeps of an issued report. Later releases must be able to read it."""
-        enrolment, health = pack.study.enrolment(self.now), pack.health
+        enrolment = pack.study.enrolment(self.now)
+        health = pack.study.check(self.now, blinded=pack.blinded)
         return {
             "revision": self.revision,
             "data_hash": self.data_hash,
