@@ -124,7 +124,7 @@ def finish(
 ) -> None:
     """Mark a study as finished, so that it is no longer expected to get new rows."""
     revision = edit.store.set_finished(edit.name, not reopen, by=edit.by)
-    edit.done(revision, "Reedit.store." if reopen else "Marked as finished.")
+    edit.done(revision, "Reopened." if reopen else "Marked as finished.")
 
 
 @changing

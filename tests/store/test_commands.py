@@ -94,3 +94,9 @@ store.study("trial").effects(controls=["stress"])
 sys.exit("pandas" in sys.modules)
 """
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
+
+
+def test_finishing_and_reopening_say_what_they_did(store_path):
+    run(store_path, "load", "s", CASES / "few/log.csv", "--spec", CASES / "few/study.toml")
+    assert run(store_path, "finish", "s").startswith("Marked as finished.")
+    assert run(store_path, "finish", "s", "--reopen").startswith("Reopened.")
