@@ -27,9 +27,9 @@ def _frame(points: Iterable[Point], place: str = "x") -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["estimate", "lower", "upper", place, "series"])
 
 
-def forest(points: Iterable[Point], title: str) -> alt.LayerChart:
+def forest(points: Iterable[Point], title: str, legend: Sequence[str]) -> alt.LayerChart:
     """Intervals on one scale."""
-    return intervals.forest(_frame(points, "label"), title)
+    return intervals.forest(_frame(points, "label"), title, legend=legend)
 
 
 def ranked_forest(estimates: Sequence[Estimate], title: str) -> alt.LayerChart:

@@ -1,6 +1,7 @@
 """The two ways in which intervals are drawn: a forest plot, and a line inside a band."""
 
 import textwrap
+from collections.abc import Sequence
 from typing import Literal
 
 import altair as alt
@@ -19,10 +20,13 @@ def tooltip(*first: alt.Tooltip) -> list[alt.Tooltip]:
     return [*first, *(alt.Tooltip(f"{name}:Q", format=".4~g") for name in numbers)]
 
 
-def forest(frame: pd.DataFrame, axis_title: str, reference: float | None = 0.0) -> alt.LayerChart:
+def forest(
+    frame: pd.DataFrame, axis_title: str, reference: float | None = 0.0, legend: Sequence[str] = ()
+) -> alt.LayerChart:
     """From `label`, `estimate`, `lower`, `upper` and, to compare several, `series`.
 
     Rows keep the frame's order. With very many, they are drawn close together without labels.
+    `legend` fixes the series' colours, for a chart that is continued in another.
     """
     frame = _with_series(frame)[["label", "series", "estimate", "lower", "upper"]]
     frame["label"] = [textwrap.fill(label, _LABEL_WIDTH) for label in frame["label"]]
@@ -39,7 +43,7 @@ def forest(frame: pd.DataFrame, axis_title: str, reference: float | None = 0.0) 
     )
     base = alt.Chart(frame).encode(
         y=alt.Y("label:N", sort=None, title=None, axis=None if crowded else axis),
-        color=colours("series", series),
+        color=colours("series", legend or series),
         tooltip=tooltip(alt.Tooltip("label:N"), *[alt.Tooltip("series:N")] * (len(series) > 1)),
     )
     dodged = bool(frame["label"].duplicated().any())
@@ -55,7 +59,7 @@ def forest(frame: pd.DataFrame, axis_title: str, reference: float | None = 0.0) 
     layers = [
         *([] if reference is None else [rules([reference], "x")]),
         lines.encode(x=x, x2="upper:Q"),
-        points.encode(x="estimate:Q", shape=shapes("series", series)),
+        points.encode(x="estimate:Q", shape=shapes("series", legend or series)),
     ]
     step = max(_ROW if len(labels) <= 12 else 18, 6 + 14 * lines_each)
     height = 420 if crowded else len(labels) * (step + dodged * 12 * (len(series) - 1))

@@ -271,6 +271,7 @@ def forests(name: str, caption: str, rows: Iterable["Point"], title: str) -> Ite
     """A forest plot, continued in others so that every row keeps its label and fits a page."""
     rows = list(rows)
     distinct = list(dict.fromkeys(label for _, label, _ in rows))
+    legend = list(dict.fromkeys(series for *_, series in rows))
     # A label that wraps takes the room of several rows.
     lines = math.ceil(max(len(str(label)) for label in distinct) / _LABEL_WIDTH)
     parts = math.ceil(len(rows) * lines / _ROWS_A_FOREST)
@@ -281,12 +282,12 @@ def forests(name: str, caption: str, rows: Iterable["Point"], title: str) -> Ite
         told = caption + f" Part {part} of {min(len(starts), _MOST_FORESTS)}." * (len(starts) > 1)
         if part == _MOST_FORESTS and (rest := distinct[start + size :]):
             told += f" The table has {len(rest):,} more, which are not drawn."
-        draw = partial(_forest, [row for row in rows if row[1] in own], title)
+        draw = partial(_forest, [row for row in rows if row[1] in own], title, legend)
         yield Figure(name + f" {part}" * (part > 1), told, draw)
 
 
-def _forest(rows: Sequence["Point"], title: str) -> "Chart":
-    return charts.effects.forest(rows, title)
+def _forest(rows: Sequence["Point"], title: str, legend: Sequence[str]) -> "Chart":
+    return charts.effects.forest(rows, title, legend)
 
 
 def drawn_actions(design: Design, estimates: Iterable[Estimate]) -> tuple[dict[str, str], str]:

@@ -76,4 +76,6 @@ def test_the_sensitivity_of_many_actions_stays_short_and_legible():
     assert len(result.tipping) == 11
     assert text.text.count("missing outcomes would") == 3
     assert all(each.chart().height <= 720 for each in figures)
+    legends = {str(each.chart().to_dict()["layer"][1]["encoding"]["color"]) for each in figures}
+    assert len(figures) > len(legends) == 1
     assert len({row["Term"] for row in scenarios.rows}) == 11
