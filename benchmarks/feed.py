@@ -8,7 +8,9 @@ import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from statistics import median
 
+from benchmarks.measure import seconds
 from jitai_dash import Store
 from jitai_dash.simulation.engine import simulate_trial
 from tests.browser.support import MARKS, chromium, new_page
@@ -19,10 +21,23 @@ BATCH = 20_000
 BATCHES = 5
 CLIENTS = 16
 POSTS = 640
+REFRESHES = 9
+
+
+def refresh(path, posts):
+    """The median CPU time of bringing an open study up to date after one post."""
+    store, times = Store(path), []
+    store.study("trial")
+    for post in posts:
+        store.feed("trial", post.encode())
+        started = time.process_time()
+        store.study("trial")
+        times.append(time.process_time() - started)
+    return median(times)
 
 
 def measure(rows=1_000_000):
-    extra = BATCH * BATCHES + POSTS + 1
+    extra = BATCH * BATCHES + REFRESHES + POSTS + 1
     trial = simulate_trial(
         "trial",
         seed=1,
@@ -43,6 +58,8 @@ def measure(rows=1_000_000):
     with tempfile.TemporaryDirectory() as folder:
         store = Store(Path(folder) / "studies.duckdb")
         store.load("trial", frame[:rows], trial.spec)
+        opening = seconds(lambda: Store(store.path).study("trial"), 3)
+        refreshing = refresh(store.path, singles[:REFRESHES])
         token = store.create_token("benchmark", "feed")
         with serving(store.path) as server, chromium() as browser:
 
@@ -64,8 +81,10 @@ def measure(rows=1_000_000):
             page.goto(server.link)
             page.wait_for_selector(MARKS, state="attached")
             rates = {
+                "milliseconds to open the study": 1000 * opening,
+                "milliseconds of CPU for a refresh": 1000 * refreshing,
                 "rows a second, in batches": post_all(batches, 1),
-                "single-row posts a second": post_all(singles, CLIENTS),
+                "single-row posts a second": post_all(singles[REFRESHES:], CLIENTS),
             }
             # The worst moment to post is just after the page has taken a snapshot.
             seconds_until_shown(rows + extra - 1)
