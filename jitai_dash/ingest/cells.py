@@ -91,7 +91,8 @@ def _cast(cells: Cells) -> Floats | None:
     with suppress(pa.ArrowInvalid):
         if arrow.is_text(cells):
             cells = cells if (given := arrow.not_blank(cells)).all() else arrow.where(given, cells)
-            pc.cast(cells[:100], pa.float64())
+            if len(cells) > 100:
+                pc.cast(cells[:100], pa.float64())
         return arrow.floats(cells)
     return None
 

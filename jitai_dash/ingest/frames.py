@@ -1,7 +1,6 @@
 """Data frames, or one file's table, as a typed log, by the same rules as a load."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from jitai_dash.core.log import Log
@@ -46,5 +45,6 @@ def _table(name: str, frame: "pd.DataFrame", stated: Spec) -> OtherTable:
     reader = Reader(notation.standardised(other_tables.dated_rows(whole, spec), spec), spec)
     merged = merge_file(reader)
     other_tables.check_distinct(merged, name, where)
-    table = other_tables.typed(name, [merged.reader], checks.numeric_columns(merged.reader, ()))
-    return replace(table, passed_over=len(whole) - len(reader.table))
+    numeric = checks.numeric_columns(merged.reader, ())
+    rows = other_tables.TypedRows.of(merged.reader, name, numeric)
+    return rows.table(name, numeric, passed_over=len(whole) - len(reader.table))

@@ -53,11 +53,18 @@ class Notation:
     @classmethod
     def of(cls, table: TextTable, spec: Spec) -> "Notation":
         separator, columns, dated = table.parts[0].separator, table.columns, _dated(table, spec)
-        dates = {
-            name: _date_order(column)
+        looked_at = {
+            name: column if name in dated else column[:100]
             for name, column in columns.items()
             if arrow.is_text(column)
-            and arrow.matches(column if name in dated else column[:100], times.ORDERED).any()
+        }
+        if len(table) <= 100 and looked_at:  # one search is quicker than one for each column
+            found = arrow.matches(arrow.join(list(looked_at.values())), times.ORDERED).any()
+            looked_at = looked_at if found else {}
+        dates = {
+            name: _date_order(columns[name])
+            for name, some in looked_at.items()
+            if arrow.matches(some, times.ORDERED).any()
         }
         numbers = {}
         if _foreign(separator) or any(arrow.holds(column, b",") for column in columns.values()):

@@ -1,8 +1,7 @@
 """A study's other tables: which columns key them, and from merged text to a typed table."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import replace
-from typing import Any
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -16,6 +15,7 @@ from jitai_dash.core.spec import Columns, Design, Spec
 from jitai_dash.core.text import counted, fold
 from jitai_dash.derive.windows import Series
 from jitai_dash.ingest import cells, roles
+from jitai_dash.ingest.assemble import participants
 from jitai_dash.ingest.loads import NOTHING
 from jitai_dash.ingest.merge import Merged
 from jitai_dash.ingest.reader import Reader
@@ -150,54 +150,67 @@ def _dates(reader: Reader) -> dict[str, Floats]:
     return {fold(name): reader.seconds(name, reader.spec.design.time_zone) for name in named}
 
 
-def typed(name: str, shares: Iterable[Reader], numeric: Mapping[str, bool | None]) -> OtherTable:
-    """A typed table from its merged rows, which may come a share of the participants at a time.
+@dataclass(frozen=True, eq=False)
+class TypedRows:
+    """Merged rows of a table. Only text columns keep their text, to spare memory."""
 
-    Only the text of text columns is kept, so that a long table takes little memory.
-    """
-    ids, levels, arrays, words = [], list[str](), list[dict[str, Floats]](), list[TextTable]()
-    for reader in shares:
-        spec, who, (days, dated) = reader.spec, reader.participant, _days(reader)
-        assert who is not None
-        ids.append(who.codes + len(levels))
-        levels += who.levels
-        keyed = (reader.roles.participant, reader.roles.time)
-        others = [column for column in reader.table.columns if column not in keyed]
-        counts = [
-            each for each in others if numeric.get(each) and each not in reader.roles.categories
-        ]
-        found: dict[str, Floats | None] = {
-            f"={n}": cells.numbers(reader.table.cells(n), spec.design.missing) for n in counts
+    spec: Spec
+    participant: Categories
+    arrays: dict[tuple[str, str], Floats]
+    """By kind (an axis, a date or a number) and name."""
+    words: TextTable
+    dated: bool
+
+    @classmethod
+    def of(cls, reader: Reader, name: str, numeric: Mapping[str, bool | None]) -> "TypedRows":
+        spec, named, (days, dated) = reader.spec, reader.roles, _days(reader)
+        axes = {"time": reader.time, "day": days}
+        arrays = {("axis", axis): values for axis, values in axes.items() if values is not None}
+        arrays |= {("date", own): values for own, values in _dates(reader).items()}
+        text = {}
+        for own, column in reader.table.columns.items():
+            if own in (named.participant, named.time):
+                continue
+            if numeric.get(own) and own not in named.categories:
+                arrays["number", own] = cells.numbers(column, spec.design.missing)
+            else:
+                text[own] = column
+        words = TextTable.of(text, len(reader.table), f'the table "{name}"')
+        return cls(spec, participants(reader), arrays, words, dated)
+
+    @classmethod
+    def joined(cls, pieces: Sequence["TypedRows"]) -> "TypedRows":
+        """The pieces give up their arrays one by one, to spare memory."""
+        ids = tuple(dict.fromkeys(level for each in pieces for level in each.participant.levels))
+        codes = np.concatenate([each.participant.recoded(ids).codes for each in pieces])
+        arrays = {
+            key: np.concatenate([each.arrays.pop(key) for each in pieces])
+            for key in list(pieces[0].arrays)
         }
-        found |= {"time": reader.time, "day": days} | {
-            f"@{n}": v for n, v in _dates(reader).items()
-        }
-        arrays.append({key: values for key, values in found.items() if values is not None})
-        text = {each: reader.table.columns[each] for each in others if each not in counts}
-        words.append(TextTable.of(text, len(who), f'the table "{name}"'))
-    whole = {key: _joined([each.pop(key) for each in arrays]) for key in list(arrays[0])}
-    text_reader = Reader(concatenate(words), spec)
+        text = concatenate([each.words for each in pieces]).columns
+        words = TextTable.of(text, len(codes), pieces[0].words.name)
+        dated = any(each.dated for each in pieces)
+        return cls(pieces[0].spec, Categories(codes, ids), arrays, words, dated)
 
-    def column(own: str) -> Column:
-        values = whole.get(f"={own}", whole.get("time") if own == spec.columns.time else None)
-        if values is not None and (spoiled := int(np.isinf(values).sum())):
-            raise InputError(
-                f'"{own}" in the table "{name}" holds numbers, but not in '
-                f"{counted(spoiled, 'cell')}. "
-                "Correct them, or list them under [design] missing if they mean missing."
-            )
-        return text_reader.column(own) if values is None else values
+    def table(self, name: str, columns: Iterable[str], passed_over: int) -> OtherTable:
+        named, arrays, words = self.spec.columns, self.arrays, Reader(self.words, self.spec)
+        time, day = arrays.get(("axis", "time")), arrays.get(("axis", "day"))
 
-    table = OtherTable(
-        name,
-        Categories(_joined(ids), tuple(levels)),
-        LazyColumns([each for each in numeric if each != spec.columns.participant], column),
-        whole.get("time"),
-        whole.get("day"),
-        dated,
-        {key[1:]: values for key, values in whole.items() if key.startswith("@")},
-    )
-    return _in_order(table)
+        def column(own: str) -> Column:
+            values = time if own == named.time else arrays.get(("number", own))
+            if values is not None and (spoiled := int(np.isinf(values).sum())):
+                raise InputError(
+                    f'"{own}" in the table "{name}" holds numbers, but not in '
+                    f"{counted(spoiled, 'cell')}. "
+                    "Correct them, or list them under [design] missing if they mean missing."
+                )
+            return words.column(own) if values is None else values
+
+        lazy = LazyColumns([own for own in columns if own != named.participant], column)
+        dates = {own: values for (kind, own), values in arrays.items() if kind == "date"}
+        return _in_order(
+            OtherTable(name, self.participant, lazy, time, day, self.dated, dates, passed_over)
+        )
 
 
 def _in_order(table: OtherTable) -> OtherTable:
@@ -214,7 +227,3 @@ def _in_order(table: OtherTable) -> OtherTable:
         time=None if table.time is None else table.time[order],
         day=None if table.day is None else table.day[order],
     )
-
-
-def _joined(pieces: list[Any]) -> Any:
-    return np.concatenate(pieces) if pieces[1:] else pieces[0]

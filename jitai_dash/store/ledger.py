@@ -90,7 +90,7 @@ class Ledger:
         if near is None or min(4 * len(near), SHARE) > self.entry.next_row:
             found = self._run(f"FROM {self.sql} WHERE id >= {start} AND {where}").to_arrow_table()
         # In two steps, because new rows match none, and then no cell has to be read from disk.
-        elif len(ids := arrow.integers(self._select("id", "bucket", near)["id"])):
+        elif len(ids := self.ids_in(near)):
             found = self._select("*", "id", ids)
         else:
             return Versions.none()
@@ -103,6 +103,9 @@ class Ledger:
         whole = run_all(arrow.whole, chunked, threads=None if len(ids) >= LONG else 1)
         columns = dict(zip(self.entry.headers, whole, strict=True))
         return Versions(TextTable.of(columns, len(ids)), ids, buckets, revision * FILES + place)
+
+    def ids_in(self, buckets: Ints) -> Ints:
+        return arrow.integers(self._select("id", "bucket", buckets)["id"])
 
     def _select(self, what: str, by: str, values: Ints) -> pa.Table:
         query = f"SELECT {what} FROM {self.sql} WHERE {by} IN"

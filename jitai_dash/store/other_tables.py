@@ -1,11 +1,12 @@
-"""Reading a study's other tables, a share of the participants at a time."""
+"""Reading a study's other tables: a share of the participants at a time, or only what is new."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from jitai_dash.core.other_tables import OtherTable
-from jitai_dash.ingest import other_tables
-from jitai_dash.ingest.reader import Reader
+from jitai_dash.ingest.content import resolved
+from jitai_dash.ingest.keys import repeats
+from jitai_dash.ingest.other_tables import TypedRows
 from jitai_dash.store.ledger import SHARE, Ledger
 from jitai_dash.store.revisions import History
 
@@ -13,26 +14,47 @@ from jitai_dash.store.revisions import History
 @dataclass(frozen=True, eq=False)
 class Read:
     table: OtherTable
-    state: object
-    """All that it depends on, so that a later revision can tell whether it may share it."""
+    rows: TypedRows
+    reading: object
+    """All that says how its rows are read."""
+    loads: object
+    end: tuple[int, int, set[int]] | None
+    """The revision, the next row's id and what was undone, if that revision was the latest."""
 
 
 def read_tables(history: History, known: Mapping[str, Read]) -> dict[str, Read]:
     """The tables that the study file lists, and that have been loaded."""
-    found = {}
-    for name in history.spec.table_names:
-        ledger = Ledger(history, name)
-        if name not in history.study.tables or not ledger.headers.names:
-            continue
-        spec = other_tables.table_spec(history.spec, name, ledger.headers.names)
-        state = repr(spec), ledger.state
-        if name in known and known[name].state == state:
-            found[name] = known[name]
-        else:
-            shares = _shares(ledger, spec.columns.participant or "")
-            table = other_tables.typed(name, shares, ledger.headers.numeric)
-            found[name] = Read(replace(table, passed_over=_undated(ledger)), state)
-    return found
+    ledgers = (Ledger(history, n) for n in history.spec.table_names if n in history.study.tables)
+    return {each.name: _read(each, known.get(each.name)) for each in ledgers if each.headers.names}
+
+
+def _read(ledger: Ledger, known: Read | None) -> Read:
+    history, numeric = ledger.history, ledger.headers.numeric
+    spec = resolved(history.spec, ledger.name, ledger.headers)
+    reading = repr(spec), numeric, ledger.since
+    if known and (known.reading, known.loads) == (reading, ledger.state):
+        return known
+    latest = history.revision == history.study.revision
+    pieces = known and latest and known.reading == reading and _advanced(ledger, known)
+    rows = TypedRows.joined(pieces or list(_shares(ledger, spec.columns.participant or "")))
+    end = (history.revision, ledger.entry.next_row, history.undone) if latest else None
+    table = rows.table(ledger.name, numeric, _undated(ledger))
+    return Read(table, rows, reading, ledger.state, end)
+
+
+def _advanced(ledger: Ledger, known: Read) -> list[TypedRows] | None:
+    """The known rows and the new ones, provided that each of those has a key of its own."""
+    if not known.end or known.end[2] != ledger.history.undone:
+        return None
+    revision, start, _ = known.end
+    if not 0 < ledger.entry.next_row - start <= SHARE or ledger.loads.runs_after(revision).size:
+        return None
+    new = ledger.content(ledger.read(start))
+    if repeats(new.reader.key) or (ledger.ids_in(new.stored.buckets) < start).any():
+        return None
+    rows = TypedRows.of(new.reader, ledger.name, ledger.headers.numeric)
+    earlier = replace(known.rows, arrays=dict(known.rows.arrays))
+    return [earlier, rows] if rows.dated == earlier.dated else None
 
 
 def _undated(ledger: Ledger) -> int:
@@ -45,9 +67,10 @@ def _undated(ledger: Ledger) -> int:
     return count
 
 
-def _shares(ledger: Ledger, header: str) -> Iterator[Reader]:
+def _shares(ledger: Ledger, header: str) -> Iterator[TypedRows]:
     count = ledger.entry.next_row // SHARE + 1
     for share in range(count):
         rows = ledger.read(where=f"hash({ledger.entry.column(header)}) % {count} = {share}")
         merged = ledger.content(rows).merged
-        yield merged.take((~merged.conflicting).nonzero()[0]).reader
+        reader = merged.take((~merged.conflicting).nonzero()[0]).reader
+        yield TypedRows.of(reader, ledger.name, ledger.headers.numeric)

@@ -8,6 +8,7 @@ import pytest
 
 from jitai_dash import Exclusion, JitaiError, Store
 from jitai_dash.ingest.advancing import Base
+from jitai_dash.store import other_tables
 from tests.ingest.logs import contents
 
 KEYS = {
@@ -125,3 +126,20 @@ def test_an_outcome_can_wait_in_a_study_with_named_slots_and_an_excluded_span(st
     store.exclude("trial", Exclusion("P1", "Travelling", 2, 4))
     post = b'{"participant": "P1", "day": 9, "slot": "morning", "outcome": 1}'
     assert store.feed("trial", post).waiting == 1
+
+
+def test_a_table_advanced_by_new_rows_equals_one_read_afresh(store, monkeypatch):
+    windows = {"table": "steps", "from": "-9h", "to": "0min"}
+    derive = {"total": windows | {"sum": "x"}, "latest": windows | {"last": "place"}}
+    spec = {"tables": {"steps": {"time": "time", "key": ["policy"]}}, "derive": derive}
+    store.load("trial", FIRST, spec)
+    rng, readings, shares = np.random.default_rng(1), [], other_tables._shares
+    monkeypatch.setattr(other_tables, "_shares", lambda *of: readings.append(of) or shares(*of))
+    for step in range(STEPS := 14):
+        post = rows(rng, 2, tidy=step % 2)[["participant", "time", "policy", "place"]]
+        with suppress(JitaiError):
+            store.feed("trial", post.assign(x=step).to_csv(index=False).encode(), table="steps")
+        if step == 9:
+            store.undo("trial", 4)
+        assert contents(store.study("trial").log) == contents(Store(store.path).study("trial").log)
+    assert STEPS + 2 < len(readings) < 2 * STEPS - 3  # some revised a row, and the rest were added
