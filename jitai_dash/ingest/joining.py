@@ -82,18 +82,20 @@ def _role(derived: DerivedColumns, role: str) -> Any:
     spec, names = derived.spec, roles.listed(getattr(derived.spec.columns, role))
     if role == "available" or (role == "probability" and spec.design.probability_of == "treatment"):
         check_before(derived.timings, names, f"[columns] {role}")
-    text, numbers = {}, {}
+    columns, reading = {}, spec
     for name in names:
         column = derived.column(name)
         if isinstance(column, Categories):
-            text[name] = arrow.filled(arrow.labels(column))
-        elif role in _READ_AS_TEXT:
-            text[name] = arrow.wrap(column).cast("string")
-        else:
-            late = derived.timing(name).too_late if role == "available" else None
-            numbers[name] = column if late is None else np.where(late, np.nan, column)
+            columns[name] = arrow.filled(arrow.labels(column))
+            continue
+        late = derived.timing(name).too_late if role == "available" else None
+        columns[name] = arrow.wrap(column if late is None else np.where(late, np.nan, column))
+        if role not in _READ_AS_TEXT:  # a number that was worked out is no code for missing
+            reading = spec.model_copy(
+                update={"design": spec.design.model_copy(update={"missing": ()})}
+            )
     try:
-        return getattr(Reader(TextTable.of(text, len(derived.log)), spec, numbers), role)
+        return getattr(Reader(TextTable.of(columns, len(derived.log)), reading), role)
     except InputError as error:
         first = error.problems[0]
         raise SpecError(

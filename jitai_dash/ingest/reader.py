@@ -1,6 +1,6 @@
 """A text table's columns, each converted by its role. A cell that does not fit is refused."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import cached_property, partial
 
 import numpy as np
@@ -52,11 +52,9 @@ LONG = 50_000
 
 
 class Reader:
-    def __init__(
-        self, table: TextTable, spec: Spec, given: Mapping[str, Floats] | None = None
-    ) -> None:
-        """`spec` has its roles resolved. `given` are columns that are numbers already."""
-        self.given, self._read = given or {}, dict(given or {})
+    def __init__(self, table: TextTable, spec: Spec) -> None:
+        """`spec` has its roles resolved."""
+        self._read: dict[str, Floats] = {}
         self.table, self.spec, self.roles = table, spec, spec.columns
         self._columns: dict[str, Column] = {}
 
@@ -181,8 +179,7 @@ class Reader:
             return None
         name = self.roles.available
         codes = [code for code in self.spec.design.missing if cells.number(code) not in (0, 1)]
-        plain = name in self.given or len(codes) == len(self.spec.design.missing)
-        values = self._numbers(name) if plain else cells.numbers(self.table.cells(name), codes)
+        values = cells.numbers(self.table.cells(name), codes)
         bad = (values < 0) | (values > 0) & (values != 1)
         self.table.refuse(self.roles.available, bad, "is not yes or no (1 or 0)", _FIX)
         return values
