@@ -64,7 +64,7 @@ def _lines(frame: pd.DataFrame, names: dict[str, str], x: alt.X, y: alt.Y, shown
 def enrolment_chart(result: Enrolment) -> alt.Chart:
     frame = pd.DataFrame(result.rows(), columns=["date", "enrolled", "active"])
     y = alt.Y("value:Q", title="Participants", axis=whole_numbers([0, result.participants], 5))
-    names = {"enrolled": "Enrolled", "active": "Taking part"}
+    names = {"enrolled": "Started", "active": "Still sending"}
     return _lines(frame.rename(columns={"date": "x"}), names, date_axis(), y, ",d")
 
 

@@ -38,8 +38,8 @@ _MEASURED_IN = "Liberation Sans"
 """vl-convert's own font has the same widths, and it measures them four times as fast."""
 
 NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
-_LEGEND_LETTERS = 70
-"""What fits in one row on a narrow page."""
+_LEGEND_LETTERS, _LONGEST_ENTRY, _SYMBOL_LETTERS = 90, 55, 7
+"""In letters: a legend's row on a narrow page, a label before it is cut, and its symbol."""
 _PRINT_WIDTH = 620
 _PRINT: dict[str, Any] = {
     "background": "white",
@@ -83,7 +83,9 @@ def _cycle(names: Sequence[str], styles: Sequence[Any]) -> alt.Scale:
 
 
 def _legend(names: Sequence[str], **more: Any) -> alt.Legend | None:
-    more |= {"columns": 3} if sum(map(len, names)) > _LEGEND_LETTERS else {}
+    widths = [min(len(name), _LONGEST_ENTRY) + _SYMBOL_LETTERS for name in names]
+    if sum(widths) > _LEGEND_LETTERS:
+        more["columns"] = _LEGEND_LETTERS // max(widths)
     return alt.Legend(**LEGEND.to_dict(validate=False), **more) if len(names) > 1 else None
 
 

@@ -6,6 +6,7 @@ Nothing here reads an action, a probability or an outcome's value, so a blinded 
 import time
 from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
+from itertools import compress
 from math import ceil
 
 import numpy as np
@@ -13,6 +14,7 @@ import numpy as np
 from jitai_dash.core.days import DAY, local_dates
 from jitai_dash.core.log import Log, per_log
 from jitai_dash.core.results import Result, Row, plain
+from jitai_dash.monitoring.participation import people
 from jitai_dash.monitoring.periods import Unit, periods_of, share
 from jitai_dash.monitoring.trial import Trial
 
@@ -34,7 +36,9 @@ class Headcount:
 class Enrolment(Result):
     participants: int
     active: int | None
-    """Those whose status is active, with a row in the last `silent_days`. None without times."""
+    """Of `expected`, those with a row in the last `silent_days`. None without times."""
+    expected: int
+    """Those whose status is active, whether or not they have started."""
     decisions: int
     first: datetime | None
     newest: datetime | None
@@ -87,10 +91,15 @@ def is_long_over(log: Log) -> bool:
 
 def enrolment(trial: Trial) -> Enrolment:
     log, timed = trial.log, trial.newest is not None
-    recent = trial.silence < trial.thresholds.silent_days
+    recent = compress(log.participants, trial.silence < trial.thresholds.silent_days)
+    everyone = people(log if trial.whole is None else trial.whole, trial.statuses)
+    expected = {each.participant for each in everyone if not each.span_on(trial.today)}
+    if trial.whole is not None:
+        expected &= {*compress(log.participants, np.diff(log.bounds))}
     return Enrolment(
         participants=int(np.count_nonzero(np.diff(log.bounds))),
-        active=int(np.sum(trial.active & recent)) if timed else None,
+        active=len(expected.intersection(recent)) if timed else None,
+        expected=len(expected),
         decisions=len(log),
         first=None if log.time is None else trial.moment(np.fmin.reduce(log.time, initial=np.nan)),
         newest=trial.moment(trial.newest),

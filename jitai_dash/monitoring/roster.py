@@ -14,7 +14,7 @@ from jitai_dash.core.results import Result, Row
 from jitai_dash.core.snapshot import ParticipantStatus
 from jitai_dash.monitoring.dose import treatment_chance
 from jitai_dash.monitoring.findings import Health
-from jitai_dash.monitoring.participation import people
+from jitai_dash.monitoring.participation import Person, people
 from jitai_dash.monitoring.periods import Unit, periods_of, share
 from jitai_dash.monitoring.trial import Trial
 
@@ -34,16 +34,16 @@ class RosterRow:
     watch: int
     findings: tuple[str, ...]
     """The titles of those, and of the open ones to watch."""
-    days: int | None
-    last_seen: datetime | None
-    decisions: int
-    dose_7: int | None
+    days: int | None = None
+    last_seen: datetime | None = None
+    decisions: int = 0
+    dose_7: int | None = None
     """Treatments in their own last seven days."""
-    dose_14: int | None
-    dose_30: int | None
-    availability: float | None
-    missing_outcomes: float | None
-    excluded: int
+    dose_14: int | None = None
+    dose_30: int | None = None
+    availability: float | None = None
+    missing_outcomes: float | None = None
+    excluded: int = 0
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ class ParticipantDays(Result):
 
 
 def roster(trial: Trial, health: Health) -> Roster:
-    """Excluded rows count here too: it is the record of what happened to each person."""
+    """Everyone who enrolled. Excluded rows count too: it is the record of what happened."""
     log, back = trial.log, trial.days_back
     opened = defaultdict(list)
     for finding in sorted(health.findings, key=lambda each: each.severity != "urgent"):
@@ -96,28 +96,30 @@ def roster(trial: Trial, health: Health) -> Roster:
     )
     days, sizes = np.nan_to_num(trial.days_in_study).tolist(), np.diff(log.bounds).tolist()
     present = np.subtract(sizes, trial.count(trial.away)).tolist()
-    persons = {person.participant: person for person in people(log, trial.statuses)}
-    return Roster(
-        tuple(
-            RosterRow(
-                participant=name,
-                status=persons[name].status_on(trial.today),
-                urgent=sum(finding.severity == "urgent" for finding in opened[name]),
-                watch=sum(finding.severity == "watch" for finding in opened[name]),
-                findings=tuple(dict.fromkeys(finding.title for finding in opened[name])),
-                days=int(days[i]) or None,
-                last_seen=trial.moment(trial.last_seen[i]),
-                decisions=sizes[i],
-                dose_7=dose_7[i],
-                dose_14=dose_14[i],
-                dose_30=dose_30[i],
-                availability=share(available[i], present[i]),
-                missing_outcomes=share(missing[i], due[i]),
-                excluded=excluded[i],
-            )
-            for i, name in enumerate(log.participants)
+    codes = {name: code for code, name in enumerate(log.participants)}
+
+    def row(person: Person) -> RosterRow:
+        name, status = person.participant, person.status_on(trial.today)
+        if (i := codes.get(name)) is None:
+            return RosterRow(name, status, urgent=0, watch=0, findings=())
+        return RosterRow(
+            participant=name,
+            status=status,
+            urgent=sum(finding.severity == "urgent" for finding in opened[name]),
+            watch=sum(finding.severity == "watch" for finding in opened[name]),
+            findings=tuple(dict.fromkeys(finding.title for finding in opened[name])),
+            days=int(days[i]) or None,
+            last_seen=trial.moment(trial.last_seen[i]),
+            decisions=sizes[i],
+            dose_7=dose_7[i],
+            dose_14=dose_14[i],
+            dose_30=dose_30[i],
+            availability=share(available[i], present[i]),
+            missing_outcomes=share(missing[i], due[i]),
+            excluded=excluded[i],
         )
-    )
+
+    return Roster(tuple(map(row, people(log, trial.statuses))))
 
 
 def participant_days(

@@ -77,14 +77,14 @@ def _add(visit: Visit, service: str) -> None:
     form, here = visit.form("add destination", service), urlsplit(st.context.url or DEFAULT_LINK)
     with form.fields():
         about = "Its address and password are never shown again, so this is how you will know it."
-        name = st.text_input("Name", key=form.key("name"), placeholder="Coordinators", help=about)
+        name = st.text_input("Name", key=form.key("name"), placeholder=service, help=about)
         address = _mail(form) if service == "E-mail" else _hook(form, service)
         about = "Messages link to it. Give the address at which their readers reach the dashboard."
         own = f"{here.scheme}://{here.netloc}"
         link = st.text_input("Dashboard's address", own, key=form.key("link"), help=about)
 
         def add() -> str:
-            added = _alerts(visit).add(name.strip(), address(), link=link)
+            added = _alerts(visit).add(name.strip() or service, address(), link=link)
             return f"Added {', '.join(added)}. Send a test, to be sure that it works."
 
         form.submit("Add the destination", add, type="primary")
@@ -103,16 +103,15 @@ def _hook(form: Form, service: str) -> Callable[[], str]:
 
 
 def _mail(form: Form) -> Callable[[], str]:
-    left, right = st.columns(2)
-    with left:
+    with st.container(horizontal=True):
         to = st.text_input("To", key=form.key("to"), help="Separate several with commas.")
-        server = st.text_input("Mail server (SMTP)", key=form.key("server"))
-        user = st.text_input("User name", key=form.key("user"), help="If the server needs one.")
-    with right:
         sender = st.text_input("From", key=form.key("from"))
-        with st.container(horizontal=True, wrap=False):
-            chosen = st.selectbox("Encryption", _SECURITY, key=form.key("security"))
-            port = st.number_input("Port", 1, 65535, None, key=form.key("port"), placeholder="Auto")
+    with st.container(horizontal=True):
+        server = st.text_input("Mail server (SMTP)", key=form.key("server"))
+        chosen = st.selectbox("Encryption", _SECURITY, key=form.key("security"))
+        port = st.number_input("Port", 1, 65535, None, key=form.key("port"), placeholder="Auto")
+    with st.container(horizontal=True):
+        user = st.text_input("User name", key=form.key("user"), help="If the server needs one.")
         password = _secret("Password", form)
 
     def address() -> str:

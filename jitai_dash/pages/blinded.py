@@ -12,7 +12,8 @@ from jitai_dash.pages.widgets import draw
 def show(visit: Visit) -> None:
     view = visit.blinded_view()
     st.title("Blinded view")
-    alerts.show_failures(visit)
+    if visit.can_edit:  # a board's member has no use for the team's addresses
+        alerts.show_failures(visit)
     summary, changes, *others, source = view.report(ids=True).sections
     draw(summary.blocks, summary.key)
     st.subheader("The board's report", anchor=False)
@@ -30,5 +31,6 @@ def show(visit: Visit) -> None:
         draw(section.blocks, section.key)
     with st.expander(source.title):
         draw(source.blocks, source.key)
-    with st.expander("Alerts"):
-        alerts.show(visit)
+    if visit.can_edit:
+        with st.expander("Alerts"):
+            alerts.show(visit)

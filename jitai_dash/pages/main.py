@@ -17,16 +17,16 @@ from jitai_dash.pages.browser import Browser, Query
 from jitai_dash.pages.session import LIVE_PAGES, CurrentAccess, Visit
 
 PAGES = {
-    "overview": ("Overview", "dashboard", "Is the trial healthy, and what do we know so far?"),
-    "health": ("Health", "monitor_heart", "What is wrong, and has someone dealt with it?"),
-    "participants": ("Participants", "group", "What happened to each person?"),
-    "policy": ("Policy", "tune", "Who gets treated when, and how did that come about?"),
-    "effects": ("Effects", "query_stats", "Does it work, for whom, and how sure are we?"),
-    "what_if": ("What if", "alt_route", "Would another policy have done better?"),
-    "simulate": ("Simulate", "science", "How would a planned trial behave?"),
-    "data": ("Data", "database", "Upload a log, and see what became of every row."),
-    "reports": ("Reports", "description", "Export for a monitoring board or a paper."),
-    "blinded": ("Blinded view", "visibility_off", "Enrolment, completeness and health."),
+    "overview": ("Overview", "dashboard"),
+    "health": ("Health", "monitor_heart"),
+    "participants": ("Participants", "group"),
+    "policy": ("Policy", "tune"),
+    "effects": ("Effects", "query_stats"),
+    "what_if": ("What if", "alt_route"),
+    "simulate": ("Simulate", "science"),
+    "data": ("Data", "database"),
+    "reports": ("Reports", "description"),
+    "blinded": ("Blinded view", "visibility_off"),
 }
 SNAPSHOT_SECONDS = 3
 _HOME = "home"
@@ -41,11 +41,23 @@ _STYLE = """<style>
 [data-testid=stMetricLabel] *, [data-testid=stMetricValue] * { white-space: normal; }
 [data-testid=stHorizontalBlock] > :has(> * > [data-testid=stCaptionContainer]) {
   min-width: min(20rem, 100%); }
-.st-key-navigation { gap: 0.15rem; }
+.st-key-navigation { gap: 0.55rem; margin-bottom: 0.5rem; }
 div:has(> .st-key-notices):not(:has([data-testid=stElementContainer])) { display: none; }
 .st-key-confirmation { position: fixed; z-index: 1000100; right: 1.5rem; bottom: 1.5rem;
-  width: min(30rem, 60vw); border-radius: 0.5rem; background: Canvas; pointer-events: none; }
+  width: min(30rem, 60vw); border-radius: 0.5rem; background: Canvas; pointer-events: none;
+  gap: 0; }
 </style>"""
+# Streamlit draws a popover at the end of the document, where Tab would close it before arriving.
+_TAB_INTO_POPOVERS = """<script>
+document.onkeydown = (event) => {
+  const open = event.target.matches("[data-testid=stPopoverButton][aria-expanded=true]");
+  if (open && event.key === "Tab" && !event.shiftKey) {
+    const first = "[data-testid=stPopoverBody] :is(input, textarea, button, a)";
+    document.querySelector(first)?.focus();
+    event.preventDefault();
+  }
+};
+</script>"""
 
 
 def run(store: Store, current_access: CurrentAccess) -> None:
@@ -115,6 +127,7 @@ def _draw(
         import_module(f"{__package__}.{page}").show(visit)
         analyses.show(visit, page)
     with st.container(key="confirmation"):
+        st.html(_TAB_INTO_POPOVERS, unsafe_allow_javascript=True)
         if browser.confirmation:
             st.success(widgets.escape(browser.confirmation), icon=":material/check_circle:")
     browser.finish()
@@ -147,11 +160,9 @@ def _sidebar(
 ) -> None:
     with st.container(key="navigation"):
         for name, route in pages.items():
-            title, icon, question = PAGES[name]
+            title, icon = PAGES[name]
             query = visit.address(name)
-            st.page_link(
-                route, label=title, icon=f":material/{icon}:", query_params=query, help=question
-            )
+            st.page_link(route, label=title, icon=f":material/{icon}:", query_params=query)
     if visit.name is None:
         return
     info, names = visit.info, sorted(studies, key=natural_key)

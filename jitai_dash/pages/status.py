@@ -52,23 +52,19 @@ def offer_status(visit: Visit, everyone: Participation, participant: str | None 
         left, right = st.columns(2)
         start = left.date_input("From", today, key=form.key("start"), **DATES)
         end = right.date_input("Last day of a pause", None, key=form.key("end"), **DATES)
-        reason = st.selectbox(
-            "Reason, in a few words",
-            form.hold("reasons", list(dict.fromkeys([*everyone.reasons, *_REASONS]))),
-            None,
-            key=form.key("reason"),
-            placeholder="Choose one, or type your own",
-            accept_new_options=True,
+        usual = form.hold("reasons", [*dict.fromkeys([*everyone.reasons[:4], *_REASONS])])
+        chosen = st.pills("Reason", usual, format_func=escape, key=form.key("reason"))
+        typed = st.text_input(
+            "Or another, in a few words", max_chars=LONGEST_LABEL, key=form.key("typed")
         )
-        st.caption(
-            f"Reports count the reasons and print them, so name nobody, and keep to "
-            f"{LONGEST_LABEL} characters. {views.UNCHANGED}"
-        )
+        st.caption(f"Reports count the reasons and print them, so name nobody. {views.UNCHANGED}")
 
         def record() -> str:
             if who is None or status is None or start is None:
                 raise SpecError("Choose whose status it is, the new status, and its first day.")
-            when: dict[str, Any] = {"start": start, "end": end, "reason": reason or ""}
+            if chosen and typed.strip():
+                raise SpecError("Choose a reason or type one, but not both.")
+            when: dict[str, Any] = {"start": start, "end": end, "reason": chosen or typed}
             visit.store.set_status(name, who, status, **when, by=visit.access.holder)
             now = visit.store.study(name).participation()
             return views.recorded(now[who], now.today)

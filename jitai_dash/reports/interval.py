@@ -8,7 +8,7 @@ from jitai_dash.core.errors import SpecError, suggest
 from jitai_dash.core.registry import ANALYSES
 from jitai_dash.core.results import Row
 from jitai_dash.monitoring.checks import Results
-from jitai_dash.reports.model import IDENTIFIED, SIMULATED, Chapter, Report
+from jitai_dash.reports.model import IDENTIFIED, SIMULATED, UNBLINDED, Chapter, Report
 from jitai_dash.reports.request import Request
 from jitai_dash.reports.sections import (
     amendments,
@@ -157,6 +157,7 @@ def interval_report(request: Request) -> Report:
     study = request.study
     marks = {
         SIMULATED: study.simulated,
+        UNBLINDED: study.snapshot.running and not study.ended,
         "Exploratory analysis": request.exploratory,
         IDENTIFIED: request.names.ids,
     }

@@ -17,6 +17,7 @@ from jitai_dash.views.blocks import Block, Details, Printed, Table, Text, printe
 FORMATS = ("pdf", "docx", "html", "xlsx", "csv")
 SIMULATED = "Simulated data"
 IDENTIFIED = "Names participants"
+UNBLINDED = "Closed session: shows interim results"
 
 
 class Chapter:
@@ -33,7 +34,7 @@ class Report(Result):
     kind: str
     byline: str
     marks: tuple[str, ...]
-    """What every page must say of itself: simulated, exploratory, naming people."""
+    """What every page must say of itself: simulated, interim, exploratory, naming people."""
     sections: tuple[Chapter, ...] = field(repr=False)
     record: Row = field(repr=False)
     """What the store keeps of it once it is issued."""

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date
 from functools import partial
+from itertools import chain
 
 from jitai_dash import charts
 from jitai_dash.core.labels import column_name, column_title
@@ -66,13 +67,14 @@ def consort(result: Consort) -> Iterator[Block]:
         caption += " The number analysed is not given here."
     boxes = [[*stage.lines()] for stage in stages]
     yield Figure("consort", caption, lambda: charts.board.flow_diagram(boxes))
-    rows: list[Row] = []
-    for box in boxes:
-        path: list[str] = []
-        for depth, label, count in box:
-            path[depth:] = [label]
-            rows.append({"Stage": ": ".join(path), "Participants": count})
-    yield Table("participants", "The numbers in the diagram.", rows)
+    shown: list[Row] = []
+    exact: list[Row] = []
+    path: list[str] = []
+    for depth, label, count in chain(*boxes):
+        path[depth:] = [label]
+        shown.append({"Stage": "\N{EM SPACE}" * depth + label, "Participants": count})
+        exact.append({"Stage": ": ".join(path), "Participants": count})
+    yield Table("participants", "The numbers in the diagram.", shown, exact)
 
 
 def _stages(result: Consort) -> list[Stage]:

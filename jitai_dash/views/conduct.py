@@ -43,7 +43,7 @@ def state(enrolled: Enrolment, complete: Completeness) -> str:
 def enrolment(result: Enrolment) -> Iterator[Block]:
     yield Text(progress(result))
     if len(result.dates) > 1 and result.participants > 1:
-        caption = "Participants enrolled, and those between their first decision and their last."
+        caption = "Participants who had had their first decision, and those yet to have their last."
         yield Figure("enrolment", caption, lambda: charts.health.enrolment_chart(result))
 
 
@@ -102,16 +102,20 @@ def headline(
 ) -> Metrics:
     """The trial in five numbers."""
     people, newest = f"{enrolled.participants:,}", enrolled.newest and f"{enrolled.newest:%b %Y}"
-    if enrolled.running and enrolled.newest and enrolled.now:
-        people, newest = f"{enrolled.active:,} of {people}", _ago(enrolled.newest, enrolled.now)
+    live = enrolled.running and newest
+    if live and enrolled.newest and enrolled.now:
+        people = f"{enrolled.active:,} of {enrolled.expected:,}"
+        newest = _ago(enrolled.newest, enrolled.now)
     return Metrics(
         "headline",
         [
             Metric(
-                "Sending data" if enrolled.running and newest else "Participants",
+                "Sending data" if live else "Participants",
                 people,
-                f"Those who send data have had a row in the last {waits.silent_days:g} days, and "
-                "are not on record as paused, left or completed.",
+                "Of those who are active (not paused, left or completed), the people with a row "
+                f"in the last {waits.silent_days:g} days."
+                if live
+                else "Those with a row in the log.",
             ),
             Metric(
                 "Newest row",

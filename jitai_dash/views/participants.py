@@ -31,7 +31,10 @@ def roster(result: Roster, names: Callable[[str], str] = str) -> Iterator[Block]
 def attention(result: Roster) -> str:
     flagged = sum(bool(person.urgent or person.watch) for person in result.people)
     some = counted(flagged, "has", "have") if flagged else "none has"
-    return f"{counted(len(result.people), 'participant')}; {some} a finding that needs attention."
+    everyone = counted(len(result.people), "participant")
+    if waiting := sum(not person.decisions for person in result.people):
+        everyone += f", {waiting:,} with no decision yet"
+    return f"{everyone}; {some} a finding that needs attention."
 
 
 def roster_row(person: RosterRow, names: Callable[[str], str] = str) -> Row:
@@ -40,24 +43,24 @@ def roster_row(person: RosterRow, names: Callable[[str], str] = str) -> Row:
     findings = "Urgent: " * bool(person.urgent) + first + f" +{len(others)}" * bool(others)
     return {
         "Id": names(person.participant),
-        "Status": None if person.status == "active" else person.status.capitalize(),
+        "Status": person.status.capitalize(),
         "Findings": findings or None,
         "Days": person.days,
         "Last seen": person.last_seen,
         "Decisions": person.decisions,
+        "Available": person.availability and round(person.availability, 3),
+        "Missing": person.missing_outcomes and round(person.missing_outcomes, 3),
         "Dose 7 d": person.dose_7,
         "Dose 14 d": person.dose_14,
         "Dose 30 d": person.dose_30,
-        "Available": person.availability and round(person.availability, 3),
-        "Missing": person.missing_outcomes and round(person.missing_outcomes, 3),
         "Excluded": person.excluded or None,
     }
 
 
-def story(person: Person, row: RosterRow | None) -> str:
+def story(person: Person, row: RosterRow) -> str:
     """One participant's time in the trial."""
     said = f"Enrolled on {calendar_day(person.enrolled)}. " if person.enrolled else ""
-    if row is None:
+    if not row.decisions:
         return f"{said}No decision yet."
     said += counted(row.decisions, "decision")
     if row.days:

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from jitai_dash import make_report
 from jitai_dash.api.store import Store
 from jitai_dash.core.errors import JitaiError
 from jitai_dash.core.snapshot import StatusEntry, StatusSpan
@@ -108,6 +109,16 @@ def test_nobody_is_silent_while_away_and_the_wait_starts_again_after_a_pause():
     assert study.enrolment(morning(31)).active == 5
     study = study_of(table, keep, entered(("P1", "paused", 21, 26)), design=design)
     assert (silent(29), silent(30)) == (["P2", "P3"], ["P1", "P2", "P3"])
+
+
+def test_those_who_send_data_are_counted_among_the_active():
+    table, keep = stopping(P1=20, P2=28, P3=28)
+    study = study_of(table, keep, entered(("P3", "left", 29)), design={"days_per_participant": 30})
+    everyone, now = study.participation(morning(30)), study.enrolment(morning(30))
+    assert everyone.counts["active"] == now.expected == 7
+    # The next day five have completed, though their rows are fresh. P2's last is under 3 days old.
+    later = study.enrolment(morning(31))
+    assert (now.active, later.active, later.expected) == (6, 1, 2)
 
 
 def test_data_are_not_stale_while_everyone_is_away():
@@ -305,7 +316,7 @@ def test_a_coordinator_notes_a_call_and_records_a_status_and_nobody_moves(store)
     page.text_area[0].input("Left a message.")
     assert "2 people need a call today" in press(page, "Try again")
     page.radio[2].set_value("left")
-    page.selectbox[3].set_value("illness")
+    page.text_input[2].input("illness")
     said = press(page, "Record the status", 2)
     assert "Participant P2\\: left on" in said
     assert said.index("Left a message.") < said.index("No call needed") < said.index("Not started")
@@ -354,3 +365,16 @@ def test_one_persons_rows_and_other_data(store, role, free_text):
     assert f"119,120,{ago(7)} 20:00:00,24,True" in said["rows"]
     assert "age,42,at baseline" in said["data"]
     assert ("mine" in said["data"]) == free_text
+
+
+def test_every_page_counts_the_same_people(store):
+    store.set_status("trial", "P3", "left", start=ago(0))
+    study = store.study("trial")
+    everyone, roster, flow = study.participation(), study.roster().people, study.consort()
+    assert [each.participant for each in roster] == everyone.ids
+    assert len(roster) == flow.enrolled == 9
+    active = flow.started.counts["active"] + flow.not_started.counts["active"]
+    assert sum(each.status == "active" for each in roster) == active == 8
+    assert (study.enrolment().active, study.enrolment().expected) == (5, 8)
+    assert make_report(study, sections=[]).marks == ("Closed session: shows interim results",)
+    assert make_report(study, blinded=True).marks == ()

@@ -277,7 +277,7 @@ class Pickers:
                 offered, key = dict.fromkeys([*levels, *texts]), self._key(f"text {key}")
                 values: list[Any] = st.multiselect(
                     label, offered, texts, key=key, accept_new_options=True, select_all=False,
-                    max_selections=None if test in _OF_TEXT else 1,
+                    max_selections=None if test in _OF_TEXT else 1, wrap=True,
                 )  # fmt: skip
             else:
                 number = self._number(

@@ -77,7 +77,7 @@ class Questions:
     def several(
         self, label: str, about: str, offered: Sequence[str], proposed: Names = (), **more: Any
     ) -> list[str]:
-        more = {"key": self.key(label, proposed), "placeholder": "None", **more}
+        more = {"key": self.key(label, proposed), "placeholder": "None", "wrap": True, **more}
         offered = list(dict.fromkeys([*offered, *proposed]))
         with self.place():
             return st.multiselect(label, offered, proposed, help=about, select_all=False, **more)

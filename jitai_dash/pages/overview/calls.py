@@ -107,8 +107,7 @@ def _offer_note(visit: Visit, work: WorkList, who: str, call: Call | None) -> No
     with note_form(visit, form, "Note", f"participant {who}", buttons) as draft:
         st.caption(
             "Try again keeps them on the list for tomorrow. Dealt with takes them off it, until "
-            "there is new evidence, or a week has passed with no row. The full report prints "
-            "notes on findings."
+            "there is new evidence, or a week has passed with no row."
         )
         blind = {BLIND: True} if work.blinded else {}
         draft.subjects = [(code, who, {**on, **blind}) for code, on in noted or [("contact", {})]]

@@ -7,6 +7,7 @@ from typing import Any
 import streamlit as st
 
 from jitai_dash.charts.participants import MEASURES, MOST_HEAT_ROWS
+from jitai_dash.core.snapshot import ENDED
 from jitai_dash.monitoring.roster import Roster, RosterRow
 from jitai_dash.pages import widgets
 from jitai_dash.pages.controls import Controls
@@ -18,7 +19,10 @@ from jitai_dash.views.blocks import filled_columns
 
 _VIEWS = {"everyone": "Everyone", "days": "Day by day", "person": "One person"}
 _ORDERS: dict[str, tuple[str, Callable[[RosterRow], Any]]] = {
-    "attention": ("Needs attention first", lambda person: (-person.urgent, -person.watch)),
+    "attention": (
+        "Needs attention first",
+        lambda each: (-each.urgent, -each.watch, each.status in ENDED),
+    ),
     "id": ("By id", lambda person: 0),
     "dose": ("Highest dose first", lambda person: -(person.dose_7 or 0)),
     "available": ("Least available first", lambda person: person.availability or 0),
@@ -29,13 +33,10 @@ _ORDERS: dict[str, tuple[str, Callable[[RosterRow], Any]]] = {
 def show(visit: Visit) -> None:
     page, roster = visit.controls(ParticipantsState), visit.study.roster()
     st.title("Participants")
-    if not visit.study.participation().people:
+    if not roster.people:
         st.info("No participant has a row yet.", icon=":material/info:")
         return
     st.markdown(f"##### {views.attention(roster)}", anchors=False)
-    if not roster.people:
-        show_person(visit, page, roster)
-        return
     view = page.select("view", "View", _VIEWS, look="segments", label_visibility="collapsed")
     with widgets.panel():
         {"everyone": _table, "days": _days, "person": show_person}[view](visit, page, roster)
@@ -55,7 +56,7 @@ def _table(visit: Visit, page: Controls[ParticipantsState], roster: Roster) -> N
     dose = "Treatments in the last {} days of their own time in the study."
     columns = {
         "Id": config.TextColumn(pinned=True),
-        "Status": config.TextColumn(width=84, help="Blank for those who are active."),
+        "Status": config.TextColumn(width=84),
         "Findings": config.TextColumn(width=240, help="Open, or urgent and not yet resolved."),
         "Days": number(width=50, help="From their first row to their last."),
         "Last seen": config.DatetimeColumn(format="D MMM YYYY", width=96),
@@ -82,10 +83,14 @@ def _days(visit: Visit, page: Controls[ParticipantsState], roster: Roster) -> No
     with st.container(horizontal=True, vertical_alignment="bottom"):
         measure = page.select("show", "Show", MEASURES)
         order = page.select("order", "Order", {code: name for code, (name, _) in _ORDERS.items()})
-        ids = [person.participant for person in sorted(roster.people, key=_ORDERS[order][1])]
+        people = sorted(roster.people, key=_ORDERS[order][1])
+        ids = [person.participant for person in people if person.decisions]
         places = {
             at: f"{at + 1:,} to {min(at + MOST_HEAT_ROWS, len(ids)):,}"
             for at in range(0, len(ids), MOST_HEAT_ROWS)
         }
         at = page.select("place", "Participants", places) if len(places) > 1 else 0
+    if not ids:
+        st.info("No participant has a row yet.", icon=":material/info:")
+        return
     widgets.draw(views.days(visit.study.participant_days(measure, ids[at : at + MOST_HEAT_ROWS])))

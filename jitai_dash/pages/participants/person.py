@@ -53,7 +53,7 @@ def show_person(visit: Visit, page: Controls[ParticipantsState], roster: Roster)
         if person.decisions:
             offer_exclusion(visit, who)
     with st.container():
-        row = next((each for each in roster.people if each.participant == who), None)
+        row = next(each for each in roster.people if each.participant == who)
         now = escape(status.standing(person, everyone.today))
         st.markdown(f"**{now[0].upper()}{now[1:]}.** {views.story(person, row)}")
         show_exclusions(visit, who)

@@ -328,7 +328,7 @@ def _sensitivity(request: Request) -> str:
         "left out the fallback policy's decisions": any(
             case.kind == "without_fallback" for case in result.scenarios
         ),
-        "handled missing outcomes the other way, by weighting or dropping": any(
+        "handled missing outcomes the other way (by weighting or by dropping)": any(
             case.kind.startswith("missing") for case in result.scenarios
         ),
         "shifted the missing outcomes from their fitted values until the conclusion changed, "
