@@ -1,6 +1,7 @@
 """The What if charts: the penalty's path, the noise tests and the objective."""
 
 from collections.abc import Sequence
+from textwrap import wrap
 
 import altair as alt
 import numpy as np
@@ -14,6 +15,7 @@ from jitai_dash.learner.actor_critic.surface import Surface
 from jitai_dash.learner.nulls import NullTest
 
 _LEVELS = 12
+_TITLE_WIDTH = 30
 
 
 def path_chart(
@@ -32,9 +34,8 @@ def path_chart(
     x = alt.X("x:Q", title="Penalty λ", scale=alt.Scale(type="log", nice=False), axis=ticks)
     for layer in (chart.layer[0], chart.layer[-1]):
         layer.encoding.x = x
-    if chance:
-        area = chart.layer[0].encoding
-        area.y = area.y.axis(format="%")
+    area = chart.layer[0].encoding
+    area.y = area.y.axis(format="%") if chance else area.y.title(wrap(title, _TITLE_WIDTH))
     chart.layer.append(rules([path.settings.penalty], "x", SECOND))
     return chart
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from jitai_dash import charts
-from jitai_dash.api.runs import SavedRuns
+from jitai_dash.api.runs import SavedRun, SavedRuns
 from jitai_dash.core.labels import column_name, term_name
 from jitai_dash.core.learner import NO_LIMITS, LearnerSettings
 from jitai_dash.core.results import Row
@@ -25,7 +25,8 @@ from jitai_dash.views.policy import axis_title, basis, certainty, parameter_tabl
 
 NEW, CURRENT = "New policy", "Current settings"
 _CONTOUR_STEP = 10
-_MOST_NAMED = 5
+_MOST_NAMED, _MOST_DESCRIBED = 5, 200
+_SCALES = {"standard": "standardised", "none": "as logged"}
 _RERUNS = {
     "learner": "In each rerun the deployed learner drew its actions again, in the logged contexts.",
     "fixed probabilities": "In each rerun the actions were drawn again, in the logged contexts.",
@@ -66,7 +67,7 @@ def _cells(chance: TreatmentChance, gain: Gain | None = None) -> Row:
         "Mean chance of treatment": f"{chance.mean:.1%}",
         "Middle 90% of contexts": " to ".join(ends),
         "Prompts a day": None if daily is None else f"{daily:.2f}",
-        "Gain": _gain_cell(gain),
+        "Gain over the log": _gain_cell(gain),
     }
 
 
@@ -244,15 +245,29 @@ def runs_view(
         yield _gains_figure("saved gains", caption, gains)
 
 
+def run_description(
+    run: SavedRun, spec: Spec, names: Callable[[str], str] = str
+) -> Iterator[Block]:
+    """A saved run's settings in full, which a table of several runs has to cut short."""
+    cells = _settings_cells(spec, run.settings, names, _MOST_DESCRIBED)
+    yield Text(
+        f"Saved on {run.saved:%Y-%m-%d} at revision {run.revision:,}, having learned from "
+        f"{counted(run.rows_used, 'row')}."
+    )
+    yield Text(" ".join(f"{fact}: {said}." for fact, said in cells.items() if said), "note")
+
+
 def _with_actions(spec: Spec, actions: tuple[str, ...]) -> Spec:
     """The study file may have changed since a run was saved."""
     same = spec.design.actions == actions
     return spec if same else spec.model_copy(update={"design": Design(actions=actions)})
 
 
-def _settings_cells(spec: Spec, settings: LearnerSettings, names: Callable[[str], str]) -> Row:
+def _settings_cells(
+    spec: Spec, settings: LearnerSettings, names: Callable[[str], str], most: int = _MOST_NAMED
+) -> Row:
     chosen, last = settings.participants or (), settings.until_decision
-    more = f" and {len(chosen) - _MOST_NAMED:,} more" * (len(chosen) > _MOST_NAMED)
+    more = f" and {len(chosen) - most:,} more" * (len(chosen) > most)
     cut_offs = [settings.until, last and f"decision {last}"]
     own: Row = {"Penalty": f"{settings.penalty:g}"}
     if settings.kind == "posterior":
@@ -274,11 +289,11 @@ def _settings_cells(spec: Spec, settings: LearnerSettings, names: Callable[[str]
         "Policy features": policy,
         "Reward features": reward,
         "Updates": posterior.schedule(settings),
-        "Pooling": settings.pooling,
-        "Scale": settings.scale if isinstance(settings.scale, str) else "fixed",
+        "Pooling": "one learner for everyone" if settings.pooling == "study" else "a learner each",
+        "Scale": _SCALES.get(str(settings.scale), "fixed"),
         "Limits": "none"
         if settings.limits == NO_LIMITS
         else "{:g} to {:g}".format(*settings.limits),
-        "Participants": ", ".join(map(names, chosen[:_MOST_NAMED])) + more or "all",
+        "Participants": ", ".join(map(names, chosen[:most])) + more or "all",
         "Cut-off": ", ".join(str(cut) for cut in cut_offs if cut) or "none",
     }

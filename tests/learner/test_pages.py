@@ -6,6 +6,7 @@ from jitai_dash import Store, save_run, saved_runs
 from jitai_dash.core.spec import Spec
 from jitai_dash.core.text import interval
 from jitai_dash.pages.address import encode
+from jitai_dash.pages.what_if import tabs
 from jitai_dash.pages.what_if.state import address_of
 from jitai_dash.views.pseudonyms import Pseudonyms
 from tests.dashboard import control, open_page, reopen, shown
@@ -194,3 +195,20 @@ def test_a_saved_run_opens_as_it_was_saved(sampled, changes):
     app = open_page(sampled, "what_if", study="ran", view="save", run=name, **query)
     assert study.policy_summary(**changes) in drawn(app)
     assert ("next trial's prior" in shown(app)) == ("kind" not in changes)
+
+
+def test_a_saved_run_is_described_with_everyone_in_it(store_path):
+    store, chosen = Store(store_path), [f"P{n}" for n in range(1, 8)]
+    store.load("trial", frame(8, 40), spec())
+    save_run(store, store.study("trial"), "seven", participants=chosen, penalty=0.02)
+    said = shown(open_page(store, "what_if", view="save", run="seven"))
+    assert f"Participants: {', '.join(chosen)}." in said.replace("\\", "")
+    assert "having learned from 280 rows" in said
+
+
+def test_a_slow_path_over_the_penalty_waits_to_be_asked_for(store, monkeypatch):
+    monkeypatch.setattr(tabs, "_QUICK_PATH", 100)
+    app = open_page(store, "what_if", view="penalty")
+    assert "Upright dashes" not in shown(app)
+    assert "Upright dashes" in shown(control(app, "Try nine penalties").click().run())
+    assert "Upright dashes" not in shown(control(app, "Penalty").set_value(0.2).run())

@@ -115,10 +115,9 @@ def _learner(study: Study, controls: Controls[PolicyState], **changes: Any) -> N
             draw_in_pairs(views.history_view(study.policy_history(**changes)))
         elif tab == "parameters":
             result = study.policy(**changes)
-            draw_in_pairs(views.parameters(result))
-            widgets.draw([views.learners_table(result)])
+            widgets.draw([*views.parameters(result), views.learners_table(result)])
         else:
-            draw_in_pairs(views.intervals(study, controls.level(width=200), **changes))
+            widgets.draw(views.intervals(study, controls.level(width=200), **changes))
 
 
 def show_policy_of(visit: Visit, participant: str) -> None:

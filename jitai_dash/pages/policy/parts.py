@@ -30,12 +30,11 @@ def headline(study: Study, **changes: Any) -> Curves:
 
 
 def draw_in_pairs(blocks: Iterable[Block]) -> None:
-    """Draws a view, with its charts two abreast."""
+    """Draws a view, with its charts two abreast. Not for forests, whose labels need the width."""
     for figures, group in groupby(blocks, lambda block: isinstance(block, Figure)):
         left = list(group)
-        paired = figures and len(left) > 1
-        while paired and left:
-            for column in st.columns(2, gap="large")[: len(left)]:
+        while figures and len(left) > 1:
+            for column in st.columns(2, gap="large"):
                 with column:
                     widgets.draw([left.pop(0)])
         widgets.draw(left)

@@ -11,7 +11,7 @@ from jitai_dash.pages.controls import Controls
 from jitai_dash.pages.session import Visit
 from jitai_dash.pages.what_if.state import Changes, WhatIfState, address_of, one_learner
 from jitai_dash.views.pseudonyms import Pseudonyms
-from jitai_dash.views.what_if import runs_view
+from jitai_dash.views.what_if import run_description, runs_view
 
 
 def show(visit: Visit, controls: Controls[WhatIfState], changes: Changes) -> None:
@@ -83,6 +83,7 @@ def _open(visit: Visit, controls: Controls[WhatIfState], saved: runs.SavedRuns) 
     names = [run.name for run in saved.runs]
     if name := controls.select("run", "Saved run", names, placeholder="Choose one", width=320):
         run = saved.named(name)
+        widgets.draw(run_description(run, visit.study.spec))
         study = visit.study_at(run.revision)
         if isinstance(run.settings.scale, dict) and run.settings.scale != study.spec.learner.scale:
             raise SpecError(

@@ -1,7 +1,7 @@
 """The What if page's state, and the controls for the learner's settings."""
 
 from contextlib import suppress
-from itertools import combinations
+from itertools import combinations, groupby
 from typing import Any, Literal, TypeAlias
 
 import streamlit as st
@@ -97,7 +97,7 @@ def pick_settings(study: Study, controls: Controls[WhatIfState]) -> Changes:
     crossed = [name for name in study.context if name not in BUILT_IN and ":" not in name]
     named = [*study.context, *map(":".join, combinations(crossed[:_MOST_CROSSED], 2))]
     offered = {name: term_name(study.spec, name) for name in named}
-    own, policy, reward = st.columns([1.7, 3, 3])
+    own, policy, reward = st.columns([2.4 if kind == "posterior" else 1.7, 3, 3])
     with own:
         model = _pick_model(study, controls) if kind == "posterior" else None
         if model is None:
@@ -157,7 +157,11 @@ def _pick_prior(
     with suppress(JitaiError):
         usual = settings_for(study.spec, changes | {"participants": None}, study.log)
         order = prior_terms(study_model(study.log, usual))
-        terms = ", ".join(f"{term_name(study.spec, term)} ({part})" for part, term in order)
+        terms = "; then ".join(
+            f"the {part}'s " * usual.centred
+            + ", ".join(term_name(study.spec, at.term) for at in own)
+            for part, own in groupby(order, lambda at: at.part)
+        )
     *columns, noise = st.columns([3, 3, 1.7])
     typed = {}
     for column, (key, (field, label)) in zip(columns, _TYPED.items(), strict=True):

@@ -6,7 +6,7 @@ import streamlit as st
 
 from jitai_dash.core.labels import column_name
 from jitai_dash.learner.gain import Rival
-from jitai_dash.learner.model import parameter_label
+from jitai_dash.learner.model import parameter_label, parameter_title
 from jitai_dash.pages import widgets
 from jitai_dash.pages.controls import Controls
 from jitai_dash.pages.policy.parts import draw_in_pairs, pick_column
@@ -38,7 +38,7 @@ def compare(visit: Visit, controls: Controls[WhatIfState], changes: Changes) -> 
         curve_figure(curves[views.NEW], along, curves),
         parameter_figure("theta", "theta", fits),
     )
-    draw_in_pairs([*figures, *views.theta_blocks(run)])
+    widgets.draw([*figures, *views.theta_blocks(run)])
 
 
 def gain(visit: Visit, _: Controls[WhatIfState], changes: Changes) -> None:
@@ -134,10 +134,14 @@ def objective(visit: Visit, controls: Controls[WhatIfState], changes: Changes) -
         "less the penalty."
     )
     policies = study.policy(**changes)
-    labels = [parameter_label(policies.actions, *name) for name in policies.names("theta")]
+    labels = {
+        parameter_label(policies.actions, *name): parameter_title(study.spec, *name)
+        for name in policies.names("theta")
+    }
     own = one_learner(study, controls, changes)
     with st.container(horizontal=True):
         across = controls.select("across", "Across", labels, width=260)
-        up = controls.select("up", "Up", [name for name in labels if name != across], width=260)
+        others = {name: title for name, title in labels.items() if name != across}
+        up = controls.select("up", "Up", others, width=260)
     if own is not None:
         widgets.draw(views.surface_view(study.objective_surface(across, up, **own)))
