@@ -7,10 +7,11 @@ import numpy as np
 
 from jitai_dash.core.arrays import Floats, Ints
 from jitai_dash.core.work import run_all
+from jitai_dash.learner.kernels.compiler import LOADED
 from jitai_dash.learner.kernels.ridge import fit_ridges
 from jitai_dash.learner.kernels.running import quickest
 
-_ROWS_WORTH_A_THREAD = 400_000
+_ROWS_WORTH_A_THREAD = 150_000
 
 
 def ridge(
@@ -43,4 +44,5 @@ def share(job: Callable[[slice], None], work: Ints) -> None:
         job(slice(0, len(work)))
         return
     cuts = np.searchsorted(np.cumsum(work), np.arange(1, pieces) * work.sum() / pieces)
-    run_all(job, [slice(*ends) for ends in pairwise(sorted({0, *cuts.tolist(), len(work)}))])
+    slices = [slice(*ends) for ends in pairwise(sorted({0, *cuts.tolist(), len(work)}))]
+    run_all(job, slices, threads=None if LOADED else 1)  # Uncompiled, threads only take turns.
