@@ -19,6 +19,7 @@ from jitai_dash.cli.options import (
     StudyName,
     Text,
     Texts,
+    flag,
     grouped,
     opened,
 )
@@ -35,20 +36,16 @@ Pair: TypeAlias = tuple[float, float] | None
 Numbers: TypeAlias = list[float] | None
 
 
-def _flag(about: str, metavar: str | None = None, *names: str) -> Any:
-    return typer.Option(*names, metavar=metavar, help=about)
-
-
 def _refit_keys(
     kind: Annotated[
-        Literal["actor-critic", "posterior"] | None, _flag("Replaces the study file's.")
+        Literal["actor-critic", "posterior"] | None, flag("Replaces the study file's.")
     ] = None,
-    penalty: Annotated[float | None, _flag("Replaces the study file's λ.")] = None,
+    penalty: Annotated[float | None, flag("Replaces the study file's λ.")] = None,
     pooling: Annotated[
         Literal["participant", "study"] | None,
-        _flag("A learner for each participant, or one for the study."),
+        flag("A learner for each participant, or one for the study."),
     ] = None,
-    until_decision: Annotated[int | None, _flag("Keep decision numbers up to this.")] = None,
+    until_decision: Annotated[int | None, flag("Keep decision numbers up to this.")] = None,
 ) -> dict[str, Any]:
     """The flags that both commands take, as keywords of `Study.policy`."""
     return {key: at for key, at in locals().items() if at is not None}
@@ -59,14 +56,14 @@ def _refit_keys(
 def policy(
     study: "Study",
     changes: dict[str, Any],
-    participant: Annotated[Text, _flag("Only this participant's own learner.", "ID")] = None,
+    participant: Annotated[Text, flag("Only this participant's own learner.", "ID")] = None,
     logged: Annotated[
-        bool, _flag("Fit nothing: show what moved the logged probability.", None, "--logged")
+        bool, flag("Fit nothing: show what moved the logged probability.", None, "--logged")
     ] = False,
     replay: Annotated[
-        bool, _flag("Audit the log against the deployed learner.", None, "--replay")
+        bool, flag("Audit the log against the deployed learner.", None, "--replay")
     ] = False,
-    intervals: Annotated[bool, _flag("Add confidence intervals.", None, "--intervals")] = False,
+    intervals: Annotated[bool, flag("Add confidence intervals.", None, "--intervals")] = False,
     level: Level = 0.95,
     as_json: AsJson = False,
 ) -> None:
@@ -103,29 +100,29 @@ _FEATURES = 'Replaces the study file\'s; "" for none. Repeat for more.'
 
 def _other_keys(
     model: Annotated[
-        Literal["centred", "per_action"] | None, _flag("The posterior sampler's.")
+        Literal["centred", "per_action"] | None, flag("The posterior sampler's.")
     ] = None,
-    prior_mean: Annotated[Numbers, _flag(_NEXT, "X")] = None,
-    prior_sd: Annotated[Numbers, _flag(_NEXT, "X")] = None,
-    noise_sd: Annotated[float | None, _flag("Of the reward about its mean.")] = None,
+    prior_mean: Annotated[Numbers, flag(_NEXT, "X")] = None,
+    prior_sd: Annotated[Numbers, flag(_NEXT, "X")] = None,
+    noise_sd: Annotated[float | None, flag("Of the reward about its mean.")] = None,
     smoothing: Annotated[
-        Pair, _flag("Smooth the probability; 0 0 for none.", "STEEPNESS OFFSET")
+        Pair, flag("Smooth the probability; 0 0 for none.", "STEEPNESS OFFSET")
     ] = None,
     updates: Annotated[
-        Literal["step", "nightly", "weekly"] | None, _flag("When the learner updates.")
+        Literal["step", "nightly", "weekly"] | None, flag("When the learner updates.")
     ] = None,
     delay_hours: Annotated[
-        float | None, _flag("How old a decision must be for an update to take it in.")
+        float | None, flag("How old a decision must be for an update to take it in.")
     ] = None,
-    reward: Annotated[Text, _flag("What to learn from.", "NAME")] = None,
-    policy_features: Annotated[Texts, _flag(_FEATURES, "NAME", "--policy-feature")] = None,
-    reward_features: Annotated[Texts, _flag(_FEATURES, "NAME", "--reward-feature")] = None,
-    scale: Annotated[Literal["standard", "none"] | None, _flag("In SDs, or as logged.")] = None,
-    limits: Annotated[Pair, _flag("Clip the probability to this range.")] = None,
+    reward: Annotated[Text, flag("What to learn from.", "NAME")] = None,
+    policy_features: Annotated[Texts, flag(_FEATURES, "NAME", "--policy-feature")] = None,
+    reward_features: Annotated[Texts, flag(_FEATURES, "NAME", "--reward-feature")] = None,
+    scale: Annotated[Literal["standard", "none"] | None, flag("In SDs, or as logged.")] = None,
+    limits: Annotated[Pair, flag("Clip the probability to this range.")] = None,
     participants: Annotated[
-        Texts, _flag("Use only their rows. Repeat for more.", "ID", "--participant")
+        Texts, flag("Use only their rows. Repeat for more.", "ID", "--participant")
     ] = None,
-    until: Annotated[Text, _flag("The last date to use.", "DATE")] = None,
+    until: Annotated[Text, flag("The last date to use.", "DATE")] = None,
 ) -> dict[str, Any]:
     """The rest of the learner's flags, as keywords of `Study.policy`."""
     keys = {key: at for key, at in locals().items() if at not in (None, (), [])}
@@ -142,29 +139,29 @@ def what_if(
     changes: dict[str, Any],
     others: dict[str, Any],
     saved: Annotated[
-        Text, _flag("Start from a saved run, at its revision.", "NAME", "--run")
+        Text, flag("Start from a saved run, at its revision.", "NAME", "--run")
     ] = None,
     floor: Annotated[
-        Pair, _flag("Use the smallest λ that keeps 95% of probabilities in this range.")
+        Pair, flag("Use the smallest λ that keeps 95% of probabilities in this range.")
     ] = None,
     gain: Annotated[
-        bool, _flag("Add the gain over the log and the current settings.", None, "--gain")
+        bool, flag("Add the gain over the log and the current settings.", None, "--gain")
     ] = False,
-    path: Annotated[bool, _flag("Add the path over the penalty.", None, "--path")] = False,
+    path: Annotated[bool, flag("Add the path over the penalty.", None, "--path")] = False,
     tests: Annotated[
-        bool, _flag("Test whether the policy is more than noise.", None, "--tests")
+        bool, flag("Test whether the policy is more than noise.", None, "--tests")
     ] = False,
-    test_feature: Annotated[Text, _flag("Test the personalisation by one column.", "NAME")] = None,
-    resamples: Annotated[int, _flag("Reruns for each test.")] = 299,
+    test_feature: Annotated[Text, flag("Test the personalisation by one column.", "NAME")] = None,
+    resamples: Annotated[int, flag("Reruns for each test.")] = 299,
     seed: Seed = 0,
     contour: Annotated[
-        tuple[str, str] | None, _flag("Add the objective over two parameters.", "TERM TERM")
+        tuple[str, str] | None, flag("Add the objective over two parameters.", "TERM TERM")
     ] = None,
     level: Level = 0.95,
-    save: Annotated[Text, _flag("Keep this run.", "NAME")] = None,
-    export: Annotated[Path | None, _flag("Write the policy as JSON.")] = None,
+    save: Annotated[Text, flag("Keep this run.", "NAME")] = None,
+    export: Annotated[Path | None, flag("Write the policy as JSON.")] = None,
     export_prior: Annotated[
-        Path | None, _flag("Write the posterior as the next trial's prior, in TOML.")
+        Path | None, flag("Write the posterior as the next trial's prior, in TOML.")
     ] = None,
     overwrite: Overwrite = False,
     revision: Revision = None,
@@ -227,7 +224,7 @@ def what_if(
 @commands.command()
 def runs(
     name: StudyName,
-    delete: Annotated[Text, _flag("Delete this run.", "NAME")] = None,
+    delete: Annotated[Text, flag("Delete this run.", "NAME")] = None,
     store: StorePath = DEFAULT_STORE,
     as_json: AsJson = False,
 ) -> None:

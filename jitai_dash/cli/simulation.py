@@ -15,6 +15,7 @@ from jitai_dash.cli.options import (
     StudyName,
     Text,
     Texts,
+    flag,
     grouped,
 )
 from jitai_dash.cli.output import notice, print_json, progress_bar, say, show
@@ -28,17 +29,15 @@ _SET = (
     "more."
 )
 Keys: TypeAlias = dict[str, Any]
-Participants = Annotated[int | None, typer.Option(help="By default, the scenario's.")]
-Repetitions = Annotated[int, typer.Option(help="How many trials to simulate.")]
+Participants = Annotated[int | None, flag("By default, the scenario's.")]
+Repetitions = Annotated[int, flag("How many trials to simulate.")]
 
 
 def _scenario_keys(
-    scenario: Annotated[Text, typer.Option(metavar="NAME", help=f"{_NAMES}.")] = None,
-    fitted_from: Annotated[
-        Text, typer.Option("--from", metavar="STUDY", help="Fit the scenario to this study.")
-    ] = None,
-    decisions: Annotated[int | None, typer.Option(help="Of each participant.")] = None,
-    changes: Annotated[Texts, typer.Option("--set", metavar="KEY=VALUE", help=_SET)] = None,
+    scenario: Annotated[Text, flag(f"{_NAMES}.", "NAME")] = None,
+    fitted_from: Annotated[Text, flag("Fit the scenario to this study.", "STUDY", "--from")] = None,
+    decisions: Annotated[int | None, flag("Of each participant.")] = None,
+    changes: Annotated[Texts, flag(_SET, "KEY=VALUE", "--set")] = None,
     seed: Seed = 0,
     store: StorePath = DEFAULT_STORE,
 ) -> Keys:
@@ -54,10 +53,10 @@ def _scenario_keys(
 
 
 def _design_keys(
-    actions: Annotated[int | None, typer.Option(help="How many, counting no treatment.")] = None,
+    actions: Annotated[int | None, flag("How many, counting no treatment.")] = None,
     sampler: Annotated[
         Literal["actor-critic", "posterior", "fixed"] | None,
-        typer.Option(help="What decides. By default, the scenario's."),
+        flag("What decides. By default, the scenario's."),
     ] = None,
     outcome_type: Annotated[Literal["continuous", "binary", "count"] | None, typer.Option()] = None,
 ) -> Keys:
@@ -71,9 +70,7 @@ def simulate(
     keys: Keys,
     design: Keys,
     participants: Participants = None,
-    fault: Annotated[
-        str | None, typer.Option(metavar="CODE", help="Plant what this health check looks for.")
-    ] = None,
+    fault: Annotated[str | None, flag("Plant what this health check looks for.", "CODE")] = None,
     live: Annotated[
         bool, typer.Option("--live", help="Play the trial into the running dashboard.")
     ] = False,
@@ -127,7 +124,7 @@ def simulate(
 @grouped(keys=_scenario_keys)
 def learning(
     keys: Keys,
-    runs: Annotated[int, typer.Option(help="How many learners to follow.")] = 200,
+    runs: Annotated[int, flag("How many learners to follow.")] = 200,
     as_json: AsJson = False,
 ) -> None:
     """Show how fast the actor-critic learns a known truth, and its regret."""
@@ -139,9 +136,7 @@ def learning(
 def power(
     keys: Keys,
     design: Keys,
-    participants: Annotated[
-        list[int] | None, typer.Option(help="A size to try. Repeat for more.")
-    ] = None,
+    participants: Annotated[list[int] | None, flag("A size to try. Repeat for more.")] = None,
     average_effect: Annotated[
         list[float] | None,
         typer.Option(
@@ -160,25 +155,25 @@ def power(
 
 @commands.command()
 def sample_size(
-    context: typer.Context,
-    effect: Annotated[float, typer.Option(help="The average effect, in SDs of the outcome.")],
+    effect: Annotated[float, flag("The average effect, in SDs of the outcome.")],
     days: Annotated[int, typer.Option(min=1, help="Of each participant.")] = 42,
     decisions_per_day: Annotated[int, typer.Option(min=1)] = 5,
-    probability: Annotated[float, typer.Option(help="The fixed chance of treatment.")] = 0.5,
-    availability: Annotated[float, typer.Option(help="The share of decisions available.")] = 1,
+    probability: Annotated[float, flag("The fixed chance of treatment.")] = 0.5,
+    availability: Annotated[float, flag("The share of decisions available.")] = 1,
     peak_day: Annotated[
-        int | None, typer.Option(help="Make the effect quadratic in the day, and largest then.")
+        int | None, flag("Make the effect quadratic in the day, and largest then.")
     ] = None,
-    initial_effect: Annotated[float, typer.Option(help="Such an effect on the first day.")] = 0,
-    power: Annotated[float, typer.Option(help="The power wanted.")] = 0.8,
+    initial_effect: Annotated[float, flag("Such an effect on the first day.")] = 0,
+    power: Annotated[float, flag("The power wanted.")] = 0.8,
     level: Level = 0.95,
     as_json: AsJson = False,
 ) -> None:
     """Give the closed-form sample size of Liao, Klasnja, Tewari and Murphy (2016)."""
+    assumed = {name: value for name, value in locals().items() if name != "as_json"}
     from jitai_dash.api import simulation
     from jitai_dash.views import view
 
-    result = simulation.sample_size(**{k: v for k, v in context.params.items() if k != "as_json"})
+    result = simulation.sample_size(**assumed)
     show(None, result.to_dict(), view(result), as_json)
 
 
@@ -190,13 +185,13 @@ def coverage(
     repetitions: Repetitions = 1000,
     participants: Participants = None,
     level: Annotated[
-        float | None, typer.Option(help="By default 0.9 for two-arm and contextual, else 0.95.")
+        float | None, flag("By default 0.9 for two-arm and contextual, else 0.95.")
     ] = None,
     curve: Annotated[
         bool, typer.Option("--curve", help="Also analyse two-arm or contextual part-way through.")
     ] = False,
     anytime: Annotated[
-        bool, typer.Option(help="Refit each trial every day, which takes most of the time.")
+        bool, flag("Refit each trial every day, which takes most of the time.")
     ] = True,
     as_json: AsJson = False,
 ) -> None:
