@@ -253,3 +253,10 @@ def test_small_jobs_load_no_compiler_and_give_the_same_answers():
     exec(_SMALL_JOBS.replace("running.LOADING = 60", ""), names := {})
     assert not loaded
     assert plain == names["found"]
+
+
+def test_a_kernel_that_counts_no_references_keeps_none():
+    chances = np.array([0.9, 0.06, 0.04])
+    before = sys.getrefcount(chances)
+    native(clip_to_limits)(chances, 0.1, 0.5)
+    assert sys.getrefcount(chances) == before

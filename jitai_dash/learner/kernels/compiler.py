@@ -30,18 +30,24 @@ LOADED: dict[object, object] = {}
 
 
 def compiled(
-    *, vectorise: bool = False, inner: bool = False, plain: Callable[..., Any] | None = None
+    *,
+    vectorise: bool = False,
+    inner: bool = False,
+    allocates: bool = False,
+    plain: Callable[..., Any] | None = None,
 ) -> Callable[[Kernel], Kernel]:
     """Marks a function as one that `native` can compile, and leaves it plain Python.
 
     Args:
         vectorise: Let sums be reordered.
         inner: Once compiled, only other kernels may call it. It then compiles sooner.
+        allocates: It makes arrays, or calls for some. Without that no references are counted,
+            which would take longer than a decision's arithmetic.
         plain: For a mere loop of arithmetic, the NumPy call that does the same uncompiled.
     """
 
     def mark(function: Kernel) -> Kernel:
-        options = {"forceinline": inner and (vectorise or bool(plain)), "no_cpython_wrapper": inner}
+        options = {"forceinline": inner, "no_cpython_wrapper": inner, "_nrt": allocates}
         KERNELS[plain or function] = function, options | {"fastmath": vectorise and _VECTORISE}
         return cast(Kernel, plain or function)
 

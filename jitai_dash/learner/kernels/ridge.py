@@ -16,7 +16,7 @@ from jitai_dash.learner.kernels.compiler import (
 )
 
 
-@compiled()
+@compiled(allocates=True)
 def new_ridge(size: int) -> Floats:
     """The state before any data, for `size` = actions × reward terms coefficients.
 
@@ -69,7 +69,7 @@ def solve_ridge(state: Matrix, mu: Matrix) -> None:
         state[size, i] = mu[i // terms, i % terms] = value
 
 
-@compiled()
+@compiled(allocates=True)
 def fit_ridges(
     x: Matrix, action: Integers, outcome: Vector, starts: Integers, stops: Integers, mu: Stack
 ) -> None:

@@ -111,7 +111,7 @@ def chances_at(
     clip_to_limits(chances, rule.lowest, rule.highest)
 
 
-@compiled(inner=True)
+@compiled(inner=True, allocates=True)
 def workspace(g: Matrix, actions: int) -> Floats:
     """What `chances_at` works in: the means, the variances, and one more row."""
     return np.empty((3, max(len(g), actions)))
@@ -174,7 +174,7 @@ def _copy(source: Stack, target: Stack) -> None:
                 target[k, i, j] = source[k, first + i, first + j]
 
 
-@compiled()
+@compiled(allocates=True)
 def walk(
     prior: Stack,
     rule: Rule,
@@ -204,7 +204,7 @@ def walk(
             chances_at(state, rule, contexts, i, work, chances[i])
 
 
-@compiled()
+@compiled(allocates=True)
 def fill_chances(tails: Stacks, rule: Rule, g: Matrix, bounds: Integers, chances: Matrix) -> None:
     """Rows by actions, with tails[i] on the rows from bounds[i] up to bounds[i + 1]."""
     work = workspace(g, chances.shape[1])
@@ -214,7 +214,7 @@ def fill_chances(tails: Stacks, rule: Rule, g: Matrix, bounds: Integers, chances
             chances_at(own, rule, g, row, work, chances[row])
 
 
-@compiled()
+@compiled(allocates=True)
 def run_learners(
     trial: Environment, schedule: Schedule, prior: Stack, rule: Rule, first: int, last: int
 ) -> None:

@@ -46,7 +46,7 @@ class Actor(NamedTuple):
     penalty: float
 
 
-@compiled(vectorise=True, inner=True)
+@compiled(vectorise=True, inner=True, allocates=True)
 def _is_highest(of: Objective, span: Vector, theta: Vector) -> bool:
     """Whether a concave parabola that touches the objective at the peak `theta` lies above it.
 
@@ -99,7 +99,7 @@ def _keep_peak(peaks: Matrix, theta: Vector, height: float, spread: Vector) -> b
     return True
 
 
-@compiled(inner=True)
+@compiled(inner=True, allocates=True)
 def _search(of: Objective, height: float, theta: Vector) -> None:
     """Replace the peak `theta` by the highest that a fixed spread of starts leads to.
 
@@ -163,7 +163,7 @@ def _round(theta: Vector, spread: Vector) -> None:
         theta[a] = np.rint(theta[a] / unit) * unit
 
 
-@compiled(vectorise=True)
+@compiled(vectorise=True, allocates=True)
 def solve_actor(actor: Actor, start: int, stop: int, mu: Matrix, theta: Matrix) -> bool:
     """Move `theta` to the maximum over the rows from `start` up to `stop`; true if that is proven.
 
@@ -208,7 +208,7 @@ def solve_actor(actor: Actor, start: int, stop: int, mu: Matrix, theta: Matrix) 
     return proven
 
 
-@compiled()
+@compiled(allocates=True)
 def fit_actors(
     actor: Actor,
     starts: Integers,

@@ -41,7 +41,7 @@ def newton_step(slopes: Matrix, damping: float, spread: Vector, factor: Matrix) 
     return True
 
 
-@compiled(inner=True)
+@compiled(inner=True, allocates=True)
 def climb(of: Objective, theta: Vector) -> float:
     """Move `theta` to a peak, and return its height; minus infinity if it reached none."""
     size, stake, spread = len(theta), of.stake, of.spread

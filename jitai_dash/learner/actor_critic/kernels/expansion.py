@@ -27,7 +27,7 @@ def passes_to_expand(actor: Actor) -> int:
     return 2 + len(actor.x) * (len(actor.g) + 1) ** 3 // 100
 
 
-@compiled(vectorise=True, inner=True)
+@compiled(vectorise=True, inner=True, allocates=True)
 def _add_rows(
     actor: Actor, start: int, stop: int, theta: Vector, beta: Vector, sums: Stacks, sizes: Matrix
 ) -> None:
@@ -70,7 +70,7 @@ def _add_rows(
                     project(weight, g[b, first:], g, first, sums[j, a, b + 1])
 
 
-@compiled(vectorise=True)
+@compiled(vectorise=True, allocates=True)
 def follow_peak(actor: Actor, starts: Integers, stops: Integers, mu: Stack, theta: Stack) -> int:
     """From the first span's θ, write that of as many of the next spans as can be proven."""
     terms, penalty, anchor = len(actor.g), actor.penalty, theta[0, 0]

@@ -9,7 +9,7 @@ from jitai_dash.learner.kernels.compiler import Integers, Stacks, compiled
 from jitai_dash.learner.kernels.ridge import new_ridge, solve_ridge, update_ridge
 
 
-@compiled()
+@compiled(allocates=True)
 def run_learners(
     trial: Environment,
     schedule: Schedule,
