@@ -7,7 +7,7 @@ from typing import Any
 
 from jitai_dash.core.analysis import INHERITED, PRIMARY
 from jitai_dash.core.definitions import PARTICIPANTS, Window
-from jitai_dash.core.spec import Spec
+from jitai_dash.core.spec import Columns, Spec
 from jitai_dash.core.text import fold
 
 _UNPLANNED = {
@@ -21,6 +21,8 @@ _UNPLANNED = {
     "tables": {"__all__": {"count_by"}},
 }
 """What bears on no estimate."""
+_SOURCES = ("derive", "tables.", PARTICIPANTS)
+"""Sections that bear on one only as far as the others read from them."""
 
 
 @dataclass(frozen=True)
@@ -61,12 +63,12 @@ class Amendment:
 def edits_between(before: Spec | None, after: Spec) -> tuple[tuple[Edit, ...], tuple[str, ...]]:
     """The keys that differ, and the analyses that those belong to or are inherited by."""
     old, new = (dict(_sections(spec)) if spec else {} for spec in (before, after))
-    read = _tables_read(after) | _tables_read(before or after)
+    read = _read(after, new) | _read(before or after, old)
     edits = tuple(
         Edit(section, key, old.get(section, {}).get(key), new.get(section, {}).get(key))
         for section in {**old, **new}
-        if section in read or section.partition(".")[0] not in ("tables", PARTICIPANTS)
         for key in {**old.get(section, {}), **new.get(section, {})}
+        if not section.startswith(_SOURCES) or not read.isdisjoint((section, f"{section}.{key}"))
         if old.get(section, {}).get(key) != new.get(section, {}).get(key)
     )
     inherited = {edit.key for edit in edits if edit.analysis == PRIMARY}.intersection(INHERITED)
@@ -83,15 +85,23 @@ def last_amended(amendments: Sequence[Amendment], analysis: str) -> Amendment | 
     return next((each for each in reversed(amendments) if analysis in each.analyses), None)
 
 
-def _tables_read(spec: Spec) -> set[str]:
-    """The sections of the tables from which an analysis or a derived column may take something."""
-    tables = {each.table for each in spec.derive.values() if isinstance(each, Window)}
-    named = [*spec.named_features, *spec.derive.values(), spec.rows.keep, spec.columns.context]
-    words = fold(f"{named} {[each.where for each in spec.planned.values()]}")
+def _read(spec: Spec, sections: Mapping[str, Any]) -> set[str]:
+    """The derived columns and the tables from which an analysis may take something.
+
+    To be safe, any mention of a name counts, and so does a role's own name.
+    """
+    uses = [keys for name, keys in sections.items() if not name.startswith(_SOURCES)]
+    words, waiting, read = fold(f"{uses} {[*Columns.model_fields]}"), dict(spec.derive), set()
+    while name := next((each for each in waiting if fold(each) in words), None):
+        definition = waiting.pop(name)
+        words += fold(f" {definition}")
+        read |= {f"derive.{name}"}
+        if isinstance(definition, Window) and (table := definition.table):
+            read |= {table if table == PARTICIPANTS else f"tables.{table}"}
     people = spec.participants
     if people.distal_outcomes or any(fold(name) in words for name in people.baseline):
-        tables.add(PARTICIPANTS)
-    return {name if name == PARTICIPANTS else f"tables.{name}" for name in tables if name}
+        read |= {PARTICIPANTS}
+    return read
 
 
 def _sections(spec: Spec) -> Iterator[tuple[str, Mapping[str, Any]]]:

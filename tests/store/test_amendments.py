@@ -29,7 +29,7 @@ def test_every_change_to_the_plan_is_on_record_with_what_the_study_held(store, f
     assert last_amended(store.study("trial", 8).snapshot.amendments, "primary").revision == 5
 
 
-def test_a_table_that_no_analysis_reads_amends_nothing(store, frame):
+def test_a_table_or_derived_column_that_no_analysis_reads_amends_nothing(store, frame):
     def amended(section, **keys):
         made = store.set_spec("trial", store.spec("trial").changed(section, **keys))
         return store.study("trial").snapshot.amendments[-1].revision == made
@@ -38,7 +38,10 @@ def test_a_table_that_no_analysis_reads_amends_nothing(store, frame):
     events = {"participant": "id", "day": "day", "count_by": ["severity"]}
     assert not amended("tables", events=events)
     assert not amended("participants", id="id", baseline=["age"], left="left_on")
-    assert amended("derive", events_before={"table": "events", "count": "severity", "days": -1})
+    assert not amended("derive", events_before={"table": "events", "count": "severity", "days": -1})
+    assert not amended("derive", unwell="events_before > 0")
+    assert amended("effects", controls=["unwell"])
+    assert amended("derive", events_before={"table": "events", "count": "severity", "days": -2})
     assert not amended("tables", events=events | {"count_by": []})
     assert amended("tables", events=events | {"complete": True})
     assert amended("effects", moderators=["age"])
