@@ -42,6 +42,8 @@ class Browser:
     """The one on the screen."""
     edited: bool = True
     """Whether this visitor may have written since the studies were last listed."""
+    acted: bool = False
+    """Whether a form has just done its work."""
     outdated: bool = False
     made_at: int | None = None
     """The earlier revision at which the address was made, if it came from elsewhere."""

@@ -75,7 +75,7 @@ class Form:
         except JitaiError as error:
             self._refusal, self._held["refused"] = error, label
             return
-        self._done = self.browser.edited = True
+        self._done = self.browser.edited = self.browser.acted = True
         self.browser.confirm(message)
         if "revision" in self.browser.query:  # What was done shows only in the newest revision.
             query = {k: v for k, v in self.browser.query.items() if k != "revision"}

@@ -28,7 +28,9 @@ PAGES = {
     "reports": ("Reports", "description"),
     "blinded": ("Blinded view", "visibility_off"),
 }
-SNAPSHOT_SECONDS = 3
+SNAPSHOT_SECONDS = 1
+"""The least time between two redraws for new rows."""
+_CLICK_SECONDS = 6
 _HOME = "home"
 _POLL_SECONDS = 1
 _WORDMARK = (
@@ -79,7 +81,7 @@ def run(store: Store, current_access: CurrentAccess) -> None:
             st.switch_page(routes[browser.page], query_params=browser.query)
         st.html(_STYLE)
         # A click is answered from the snapshot in hand; `_watch` fetches the next one.
-        age, browser.edited = 0 if browser.edited else 2 * SNAPSHOT_SECONDS, False
+        age, browser.edited = 0 if browser.edited else _CLICK_SECONDS, False
         studies = open_to(access, store.snapshots.studies(age))
         _draw(store, current_access, browser, studies, routes)
 
@@ -108,6 +110,11 @@ def _draw(
     if info and held.isdecimal() and 1 <= int(held) <= info.revision:
         visit.revision = int(held)
     browser.revision = visit.revision or (info.revision if info else 0)
+    acted, browser.acted = browser.acted, False
+    if acted and "seen" in browser.query:  # or a reload would call their own change news
+        browser.move(browser.page, browser.query)
+        browser.made_at = None
+        browser.show_address()
     if info and not asked:
         browser.move(browser.page, visit.address(page) | browser.query)
         browser.show_address()

@@ -17,7 +17,7 @@ from jitai_dash.pages.address import AddressError
 from jitai_dash.pages.browser import Browser
 from jitai_dash.views import blocks
 
-Rows: TypeAlias = Sequence[Mapping[str, Any]]
+TableRows: TypeAlias = Sequence[Mapping[str, Any]]
 
 TERMS = {
     "As a ratio of means": "The outcome with treatment, divided by that without. 1 is no effect.",
@@ -68,7 +68,9 @@ def chart(drawn: Chart, name: str, caption: str = "") -> None:
         _footer(caption, name, svg=lambda: to_svg(drawn), png=lambda: to_png(drawn))
 
 
-def table(rows: Rows, name: str, caption: str = "", exact: Rows = (), **options: Any) -> Any:
+def table(
+    rows: TableRows, name: str, caption: str = "", exact: TableRows = (), **options: Any
+) -> Any:
     """Takes `st.dataframe`'s options, and returns its selection if they ask for one.
 
     Where `rows` are rounded for reading, `exact` is what the download holds.
@@ -175,7 +177,7 @@ def panel() -> Iterator[None]:
 
 @contextmanager
 def progress(label: str) -> Iterator[Progress]:
-    """A bar and a Cancel button, once the work has run for a moment.
+    """A spinner and then a bar with a Cancel button, once the work has run for a moment.
 
     Any click reruns the page, and Streamlit then stops this run at the next report. Work that is
     not started by a button must check `cancelled(label)` first, or it would only start again.
@@ -195,7 +197,8 @@ def progress(label: str) -> Iterator[Progress]:
         bar.progress(min(done / total, 1.0), label)
 
     try:
-        yield report
+        with st.spinner("Working"):
+            yield report
     except JitaiError:
         place.empty()
         raise

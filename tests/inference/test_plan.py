@@ -257,6 +257,7 @@ def test_effects_opens_on_the_plan_and_an_exploration_can_join_it(store):
     control(page, "Name").input("later")
     control(page, "Add it").click().run()
     assert not page.exception
+    assert page.query_params["seen"] in (str(n := store.info("trial").revision), [str(n)])
     added = store.study("trial").plan()["later"]
     assert (added.role, added.effects.contrasts) == ("exploratory", expected.contrasts)
     assert f"by the test, when the study held {len(LOG):,} outcomes" in shown(page)

@@ -48,7 +48,7 @@ def run(label: str, compute: Callable[..., T], at_once: bool = False, **settings
             return None
         if not (at_once or place.button(label, type="primary", icon=":material/play_arrow:")):
             return None
-        with place.container(), st.spinner("Simulating"), widgets.progress(label) as progress:
+        with place.container(), widgets.progress(label) as progress:
             kept = st.session_state[key] = (settings, compute(progress=progress, **settings))
         place.empty()
     return kept[1]
