@@ -52,12 +52,6 @@ def print_json(content: Mapping[str, Any]) -> None:
     print(json.dumps(plain(content), indent=2, allow_nan=False))
 
 
-def print_table(rows: Sequence[Mapping[str, Any]]) -> None:
-    from jitai_dash.views.blocks import Table
-
-    draw([Table("rows", "", [dict(row) for row in rows])])
-
-
 def answer(
     as_json: bool, content: Mapping[str, Any], text: str, rows: Sequence[Mapping[str, Any]] = ()
 ) -> None:

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 import typer
 
 from jitai_dash.cli.options import DEFAULT_STORE, AsJson, StorePath
-from jitai_dash.cli.output import notice, print_json, print_table, say
+from jitai_dash.cli.output import answer, notice
 
 commands = typer.Typer()
 token = typer.Typer(help="Create, list and revoke tokens for visitors and for the live feed.")
@@ -49,18 +49,15 @@ def create(
     from jitai_dash.api.store import Store
 
     secret = Store(store).create_token(name, role, study=study, blinded=blinded)
-    if as_json:
-        print_json(
-            {"name": name, "role": role, "study": study, "blinded": blinded, "token": secret}
-        )
-        return
-    say(secret)
+    made = {"name": name, "role": role, "study": study, "blinded": blinded, "token": secret}
+    answer(as_json, made, secret)
     use = (
         'Send it in the header "Authorization: Bearer TOKEN".'
         if role == "feed"
         else "Its holder adds /?token=TOKEN to the dashboard's address."
     )
-    notice(f"Copy this token now: it cannot be shown again. {use}")
+    if not as_json:
+        notice(f"Copy this token now: it cannot be shown again. {use}")
 
 
 @token.command("list")
@@ -79,11 +76,8 @@ def list_tokens(store: StorePath = DEFAULT_STORE, as_json: AsJson = False) -> No
         }
         for token in Store(store).tokens()
     ]
-    if as_json:
-        print_json({"tokens": rows})
-    elif rows:
-        print_table(rows)
-    else:
+    answer(as_json, {"tokens": rows}, "", rows)
+    if not (rows or as_json):
         notice("There are no tokens. Make one with `jitai-dash token create NAME`.")
 
 
@@ -93,7 +87,4 @@ def revoke(name: TokenName, store: StorePath = DEFAULT_STORE, as_json: AsJson = 
     from jitai_dash.api.store import Store
 
     Store(store).revoke_token(name)
-    if as_json:
-        print_json({"revoked": name})
-    else:
-        say(f'Revoked "{name}".')
+    answer(as_json, {"revoked": name}, f'Revoked "{name}".')
