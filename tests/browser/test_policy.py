@@ -84,6 +84,7 @@ def test_a_reload_keeps_the_participant_filter(page, server):
     said = store.study("live").policy_summary(participants=["P1", "P2", "P3"], scale="none")
     with arriving(store):
         page.get_by_text("More settings").click()
+        settle(page)  # Its unfolding would close the list.
         choose(page, "Scale", "As logged")
         choose(page, "Participants", "P4")
         page.get_by_text("Everyone but these").click()
