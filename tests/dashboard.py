@@ -77,6 +77,7 @@ def shown(app):
     kinds = ("title", "subheader", "markdown", "caption", "info", "warning", "error", "success")
     texts = [each.value for kind in kinds for each in getattr(app.main, kind)]
     texts += [f"{each.label} {each.value}" for each in app.main.metric]
+    texts += [each.value.to_csv().replace("\\", "") for each in app.main.table]
     return "\n".join([*texts, *(each.value.to_csv() for each in app.main.dataframe)])
 
 

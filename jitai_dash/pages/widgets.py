@@ -46,6 +46,7 @@ _REWRITTEN = re.compile(
 _WORD_JOINER = "\u2060"
 _QUIET_SECONDS = 0.4
 _ROWS_WITHOUT_SCROLLING = 12
+_LETTERS_IN_A_GRID = 105
 
 
 def escape(text: object) -> str:
@@ -64,7 +65,8 @@ def download(label: str, make: Callable[[], bytes | str], file_name: str, **opti
 def chart(drawn: Chart, name: str, caption: str = "") -> None:
     """`name` is unique on the page, and names the downloads. `caption` is plain text."""
     with st.container(gap=None):
-        st.vega_lite_chart(spec=to_spec(drawn), width="stretch")
+        # Without the margin, the last label of an axis loses its edge.
+        st.vega_lite_chart(spec={"padding": {"right": 4}, **to_spec(drawn)}, width="stretch")
         _footer(caption, name, svg=lambda: to_svg(drawn), png=lambda: to_png(drawn))
 
 
@@ -94,13 +96,13 @@ def table(
     return shown
 
 
-def _footer(caption: str, name: str, **files: Callable[[], bytes | str]) -> None:
+def _footer(caption: str, name: str, about: str = "", **files: Callable[[], bytes | str]) -> None:
     """The caption and the downloads. Where it is narrow, the frame's style gives each a line."""
     with st.container(
         horizontal=True, horizontal_alignment="right", vertical_alignment="top", gap="xxsmall"
     ):
         if caption:
-            st.caption(escape(caption), width="stretch")
+            st.caption(escape(caption), width="stretch", help=about or None)
         with st.container(horizontal=True, wrap=False, width="content"):
             for suffix, make in files.items():
                 download(suffix.upper(), make, f"{name}.{suffix}", type="tertiary")
@@ -114,9 +116,7 @@ def draw(view: Iterable[blocks.Block], prefix: str = "") -> None:
             case blocks.Text():
                 _text(block)
             case blocks.Table() if block.rows:
-                headings = block.headings
-                rows = [dict(zip(headings, row, strict=True)) for row in block.cells]
-                table(rows, name, block.caption, exact=block.exact or block.rows)
+                _table(block, name)
             case blocks.Figure():
                 chart(block.chart(), name, block.caption)
             case blocks.Metrics():
@@ -124,6 +124,20 @@ def draw(view: Iterable[blocks.Block], prefix: str = "") -> None:
             case blocks.Details():
                 with st.expander(escape(block.title)):
                     draw(block.blocks, prefix)
+
+
+def _table(block: blocks.Table, name: str) -> None:
+    """A grid cuts off what does not fit, so a short and wide table is set as text, which wraps."""
+    headings, cells, exact = block.headings, block.cells, block.exact or block.rows
+    letters = sum(max(map(len, column)) + 3 for column in zip(headings, *cells, strict=True))
+    if letters <= _LETTERS_IN_A_GRID or len(cells) > _ROWS_WITHOUT_SCROLLING:
+        table([dict(zip(headings, row, strict=True)) for row in cells], name, block.caption, exact)
+        return
+    rows = [dict(zip(map(escape, headings), map(escape, row), strict=True)) for row in cells]
+    terms = "\n\n".join(f"**{each}.** {TERMS[each]}" for each in headings if each in TERMS)
+    with st.container(gap="xxsmall"):
+        st.table(rows, border="horizontal", hide_index=True)
+        _footer(block.caption, name, terms, csv=lambda: to_csv(exact))
 
 
 def _text(block: blocks.Text) -> None:

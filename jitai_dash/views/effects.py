@@ -111,10 +111,9 @@ def _anytime(result: Effects) -> str:
     if len(result.estimates) == 1:
         (only,) = result.anytime
         return f"That interval, {words.limits(only, result.is_logged(only))}."
-    clear = "; ".join(
-        name for name, each in words.named(result, result.anytime) if each.excludes_zero
-    )
-    return f"It excludes zero for: {clear}." if clear else "It includes zero for every term."
+    named = words.named(result, result.anytime)
+    clear = words.listed([f"“{name}”" for name, each in named if each.excludes_zero])
+    return f"It excludes zero for {clear}." if clear else "It includes zero for every term."
 
 
 def _moderation(result: Effects) -> Iterator[str]:

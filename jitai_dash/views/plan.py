@@ -1,6 +1,5 @@
 """The analysis plan and its audit trail, in words, tables and charts."""
 
-import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
@@ -13,6 +12,7 @@ from jitai_dash.core.labels import SCALE_NAMES, column_name, column_title, effec
 from jitai_dash.core.results import EffectScale, Estimate, Row
 from jitai_dash.core.spec import Spec
 from jitai_dash.core.text import counted, interval, percent
+from jitai_dash.derive.recipes import UNDEFINED
 from jitai_dash.inference.effects import Effects
 from jitai_dash.inference.plan import Plan, PlanEntry
 from jitai_dash.views import estimates as words
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from jitai_dash.study import Study
 
 _MOST_NAMED = 5
+_OTHER = "the study's other settings"
 _SHARED = {
     "columns": "the columns' roles",
     "file": "how files are read",
@@ -254,7 +255,7 @@ def history(spec: Spec, amendments: Sequence[Amendment], name: str) -> str:
 
 def _shared(amendment: Amendment) -> set[str]:
     sections = (edit.section.partition(".")[0] for edit in amendment.edits if not edit.analysis)
-    return {_SHARED.get(section, "the study's other settings") for section in sections}
+    return {_SHARED.get(section, _OTHER) for section in sections}
 
 
 def _moment(spec: Spec, amendment: Amendment) -> str:
@@ -287,6 +288,9 @@ def audit(result: Plan) -> Iterator[Block]:
         for each in result.analyses
         if each.amended
     ]
+    if shared := [each for each in amendments[1:] if _shared(each)]:
+        what = f"All, through {words.listed(sorted(_shared(shared[-1])))}"
+        rows.append({"Analysis": what, "Was": "changed", **_circumstances(spec, shared[-1])})
     caption = "When each analysis was written or last changed, and what the study held then."
     yield Table("audit trail", caption, rows)
     if len(amendments) > 1:
@@ -315,13 +319,35 @@ def amended(spec: Spec, amendments: Sequence[Amendment]) -> Table:
 def _changes(amendment: Amendment) -> list[str]:
     sections: dict[str, list[str]] = {}
     for edit in amendment.edits:
-        sections.setdefault(edit.section, []).append(_edit(edit))
-    told = [f"[{section}] {'; '.join(edits)}" for section, edits in sections.items()]
+        sections.setdefault(part_of(edit), []).append(_edit(edit))
+    told = [f"In {part}: {'; '.join(edits)}" for part, edits in sections.items()]
     return told or [f"Added or removed {words.listed(amendment.analyses)}"]
 
 
+def part_of(edit: Edit, *, named: bool = True) -> str:
+    """What an edit changed; with the name of its analysis or table only if `named`."""
+    kind, _, name = edit.section.partition(".")
+    if name and named:
+        return f"the {'analysis' if edit.analysis else 'table'} “{name}”"
+    if edit.analysis:
+        return "another analysis" if name else "the primary analysis"
+    return _SHARED.get(kind, _OTHER)
+
+
 def _edit(edit: Edit) -> str:
-    before, after = (json.dumps(each, ensure_ascii=False) for each in (edit.before, edit.after))
-    if edit.after is None:
-        return f"{edit.key} removed (was {before})"
-    return f"{edit.key} = {after}" + f" (was {before})" * (edit.before is not None)
+    key = edit.key if edit.section == "derive" else edit.key.replace("_", " ")
+    now = "removed" if edit.after is None else f"set to {_value(edit.after)}"
+    return f"{key} {now}" + f" (was {_value(edit.before)})" * (edit.before is not None)
+
+
+def _value(value: object) -> str:
+    match value:
+        case dict():
+            return "(" + ", ".join(f"{key} {_value(each)}" for key, each in value.items()) + ")"
+        case list() | tuple():
+            return ", ".join(map(_value, value)) or "none"
+        case bool():
+            return "yes" if value else "no"
+        case str():
+            return "undefined" if value == UNDEFINED else f"“{value}”"
+    return str(value)

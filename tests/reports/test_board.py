@@ -89,6 +89,7 @@ def test_the_flow_accounts_for_everyone(store_path):
         ["In the primary analysis", "2"],
     ]
     assert study.effects().participants == 2
+    assert make_report(study, sections=[]).record["counts"]["withdrawn"] == 2
     store.set_blinded("trial", True)
     flow = run_json(store_path, "consort", "trial", "--no-blinded")
     assert (flow["with_outcome"], flow["analysed"]) == (3, None)

@@ -8,6 +8,7 @@ import pytest
 
 from jitai_dash import Store, issue_report
 from jitai_dash.pages import downloads
+from jitai_dash.views.plan import audit
 from tests.dashboard import open_page
 from tests.reports.trials import SPEC, adaptive_trial, csv_rows, text_of
 from tests.support import run
@@ -43,13 +44,24 @@ def test_every_report_lists_every_amendment(store, report):
         assert [r["text"] for r in rows if r["measure"] == "The study held"] == [held, held]
         assert said["By"] == [each.by for each in store.study("trial").snapshot.amendments[1:]]
         assert said["Change"] == (
-            ["[effects] moderators", "[effects] level"]
+            ["In the primary analysis: moderators", "In the primary analysis: level"]
             if "blinded" in options
-            else ['[effects] moderators = ["place"]', "[effects] level = 0.875"]
+            else [
+                "In the primary analysis: moderators set to “place”",
+                "In the primary analysis: level set to 0.875",
+            ]
         )
         assert (b"amended after outcomes had arrived: twice" in content) != ("sections" in options)
         assert (b"Changed 2 times" in content) == (not options)
     assert b"place" not in content
+
+
+def test_the_audit_trail_shows_a_change_that_all_analyses_rest_on(store):
+    store.set_spec("trial", store.spec("trial").changed("design", missing=["-9"]))
+    study = store.study("trial")
+    trail, _ = audit(study.plan())
+    last = trail.rows[-1]
+    assert (last["Analysis"], last["Revision"]) == ("All, through the design", study.revision)
 
 
 def test_a_withdrawal_is_counted(store, report):

@@ -19,7 +19,9 @@ def shown(page):
     assert not page.exception
     assert not page.error
     texts = [each.value for kind in ("markdown", "caption", "warning") for each in page.get(kind)]
-    return " ".join([*texts, *(table.value.to_csv() for table in page.dataframe)]).replace("\\", "")
+    return " ".join(
+        [*texts, *(table.value.to_csv() for table in [*page.dataframe, *page.table])]
+    ).replace("\\", "")
 
 
 def offered(page):

@@ -64,13 +64,15 @@ def pick_analysis(visit: Visit) -> Analysis:
             "What the effect may depend on. Only columns known before the decision are offered; "
             "add more on the Data page."
         )
-        page.multiselect("moderators", "Moderators", features, clears=["at"], help=about)
+        page.multiselect(
+            "moderators", "Moderators", features, clears=["at"], help=about, select_all=False
+        )
     with controls:
         about = (
             "What predicts the outcome, or whether it goes missing. Good controls narrow the "
             "interval, and do not change what is being estimated."
         )
-        page.multiselect("controls", "Controls", features, help=about)
+        page.multiselect("controls", "Controls", features, help=about, select_all=False)
     with level:
         page.level()
     with more.popover("More", icon=":material/tune:", width="stretch"):

@@ -118,7 +118,8 @@ def _other_data(visit: Visit, page: Controls[ParticipantsState], who: str) -> No
     with st.container(horizontal=True, vertical_alignment="bottom"):
         name = page.select("table", "Table", tables, width=260, clears=["column"])
         readings = Readings.of(log, name, who, every_column=visit.can_edit)
-        titles = {each: column_title(log.spec, each) for each in readings.numeric}
+        charted = readings.numeric if len(readings.rows) > 1 else ()
+        titles = {each: column_title(log.spec, each) for each in charted}
         column = page.select("column", "Column", titles, width=260) if titles else None
     if not (size := len(readings.rows)):
         st.info("This table has no row of theirs.", icon=":material/info:")
@@ -139,7 +140,7 @@ def _status_history(visit: Visit, person: Person) -> None:
 
     def undo(entry: StatusEntry) -> str:
         visit.store.undo(study.name, entry.revision, by=visit.access.holder)
-        return f"Took back that participant {who} was {status.span(entry.span)}."
+        return f"Took back the entry for participant {who}: {status.span(entry.span)}."
 
     st.markdown("##### Status", anchors=False)
     entries = [each for each in study.snapshot.statuses if each.participant == who]

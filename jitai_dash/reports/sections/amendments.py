@@ -37,13 +37,13 @@ class OpenAmendment:
             amendment.by,
             held + ", blinded" * amendment.blinded,
             not amendment.blinded and bool(amendment.loaded if outcomes is None else outcomes),
-            tuple(dict.fromkeys(map(_key, amendment.edits))) or ("[analyses]",),
+            tuple(dict.fromkeys(map(_key, amendment.edits))) or ("An analysis added or removed",),
         )
 
 
 def _key(edit: Edit) -> str:
-    kind = edit.section.partition(".")[0]
-    return f"[{kind}]" if kind == "derive" else f"[{kind}] {edit.key}"
+    key = f": {edit.key.replace('_', ' ')}" * (edit.section != "derive")
+    return f"In {plan.part_of(edit, named=False)}{key}"
 
 
 def late(amendments: Sequence[OpenAmendment]) -> Iterator[Text]:

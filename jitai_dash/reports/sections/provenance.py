@@ -20,8 +20,8 @@ METHODS = 2
 _COUNTS = {
     "enrolled": "Enrolled",
     "left": "Left the trial",
-    "participants": "Participants",
-    "withdrawn": "Withdrawn, and not among the participants",
+    "participants": "Participants with a decision point",
+    "withdrawn": "Withdrew, data erased",
     "decisions": "Decision points logged",
     "available": "Decision points available",
     "due": "Outcomes due",
@@ -63,7 +63,7 @@ class Provenance:
             study_file_hash=sha256(study.spec.to_toml().encode()).hexdigest(),
             newest=study.enrolment(now).newest,
             now=now,
-            withdrawn=study.snapshot.withdrawn,
+            withdrawn=study.snapshot.withdrawn + study.snapshot.withdrawn_without_rows,
             original=original,
         )
 
