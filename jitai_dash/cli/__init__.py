@@ -6,6 +6,7 @@ Commands import the library inside their bodies, so that `--help` stays quick.
 import atexit
 import gc
 import io
+import os
 import sys
 
 import typer
@@ -27,6 +28,8 @@ for group in (serve, data, effects, policy, health, alerts, simulation, report):
 
 
 def main() -> None:
+    # Long work has threads of its own, and those of BLAS would only spin beside them.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     for stream in (sys.stdout, sys.stderr):  # Windows would write a redirected one as cp1252
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")

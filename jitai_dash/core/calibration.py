@@ -25,7 +25,8 @@ _SLACK = 0.5 / BINS
 _STAKES = np.concatenate([2.0 ** np.arange(-4, 4), -(2.0 ** np.arange(-4, 4))])
 _CELLS = 2 * (BINS + 1)
 _WEIGHTS = np.linspace(-1, 1, 5)
-_COUNTS_AT_ONCE = 100_000
+_COUNTS_AT_ONCE = 15_000
+"""Few enough that BLAS starts no threads."""
 _ROWS_IN_CACHE = 16_384
 
 

@@ -1,7 +1,9 @@
 """The pages, the guard and the feed, put together for one store."""
 
+import ctypes
 import gc
 import logging
+import platform
 import socket
 import sys
 import tomllib
@@ -34,6 +36,7 @@ from jitai_dash.server.link import address_of, published
 class Dashboard:
     def __init__(self, path: Path, host: str, port: int, *, open_browser: bool) -> None:
         _configure_streamlit()
+        _reuse_memory()
         self._path = path
         self._address = address_of(host, port)
         self._open_browser = open_browser
@@ -118,6 +121,14 @@ def _listening(host: str, port: int) -> socket.socket:
             f"Cannot listen on port {port} of {host}: {cause}. If a dashboard is running there, "
             "use its link; otherwise choose another --port or --host."
         ) from None
+
+
+def _reuse_memory() -> None:
+    """Has glibc keep freed arrays for the next ones. Fresh pages are slow to get."""
+    if platform.libc_ver()[0] == "glibc":
+        arenas, mapped_above, trimmed_above = -8, -3, -1
+        for setting, value in {arenas: 1, mapped_above: 2**25, trimmed_above: 2**29}.items():
+            ctypes.CDLL(None).mallopt(setting, value)
 
 
 def _configure_streamlit() -> None:
