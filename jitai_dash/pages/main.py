@@ -46,8 +46,8 @@ _STYLE = """<style>
 .st-key-navigation { gap: 0.55rem; margin-bottom: 0.5rem; }
 div:has(> .st-key-notices):not(:has([data-testid=stElementContainer])) { display: none; }
 .st-key-confirmation { position: fixed; z-index: 1000100; right: 1.5rem; bottom: 1.5rem;
-  width: min(30rem, 60vw); border-radius: 0.5rem; background: Canvas; pointer-events: none;
-  gap: 0; }
+  width: min(30rem, 60vw); border-radius: 0.5rem; background: Canvas; pointer-events: none; }
+div:has(> .st-key-script) { display: none; }
 </style>"""
 # Streamlit draws a popover at the end of the document, where Tab would close it before arriving.
 _TAB_INTO_POPOVERS = """<script>
@@ -80,6 +80,7 @@ def run(store: Store, current_access: CurrentAccess) -> None:
         if browser.page != path:
             st.switch_page(routes[browser.page], query_params=browser.query)
         st.html(_STYLE)
+        st.container(key="script").html(_TAB_INTO_POPOVERS, unsafe_allow_javascript=True)
         # A click is answered from the snapshot in hand; `_watch` fetches the next one.
         age, browser.edited = 0 if browser.edited else _CLICK_SECONDS, False
         studies = open_to(access, store.snapshots.studies(age))
@@ -134,7 +135,6 @@ def _draw(
         import_module(f"{__package__}.{page}").show(visit)
         analyses.show(visit, page)
     with st.container(key="confirmation"):
-        st.html(_TAB_INTO_POPOVERS, unsafe_allow_javascript=True)
         if browser.confirmation:
             st.success(widgets.escape(browser.confirmation), icon=":material/check_circle:")
     browser.finish()

@@ -203,8 +203,9 @@ def test_a_status_stays_with_its_person_when_a_more_urgent_call_arrives(page, vi
     visit.sees("1 person needed a call")
     with visit.fed():
         page.get_by_role("button", name="Status").last.press("Enter")
-        visit.sees("Status of participant P003")
+        visit.sees("Active again")
         page.keyboard.press("Tab")
+        expect(page.get_by_role("radio", name="Paused")).to_be_focused()
         page.keyboard.press("ArrowRight")
         lost = (rows.participant == "P001") & (rows.decision > 380)
         visit.store.load(visit.name, rows[lost].assign(log_steps=np.nan), mode="correct")
