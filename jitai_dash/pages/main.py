@@ -28,8 +28,7 @@ PAGES = {
     "reports": ("Reports", "description"),
     "blinded": ("Blinded view", "visibility_off"),
 }
-SNAPSHOT_SECONDS = 1
-"""The least time between two redraws for new rows."""
+_FLOOD_REVISIONS = 3
 _CLICK_SECONDS = 6
 _HOME = "home"
 _POLL_SECONDS = 1
@@ -256,7 +255,7 @@ def _watch(store: Store, visit: Visit, browser: Browser, shown: dict[str, StudyI
         heard()
         try:
             following = None if visit.revision else visit.name
-            studies = open_to(access, store.snapshots.studies(SNAPSHOT_SECONDS, following))
+            studies = open_to(access, store.snapshots.studies(_pace(store, info), following))
         except JitaiError:
             return  # the store is busy or out of reach; the next poll tries again
         now = studies.get(info.name) if info else None
@@ -267,6 +266,13 @@ def _watch(store: Store, visit: Visit, browser: Browser, shown: dict[str, StudyI
 
     live = info and datetime.now(UTC) - info.changed < timedelta(minutes=1)
     _every(_POLL_SECONDS / 2 if live else _POLL_SECONDS, poll)
+
+
+def _pace(store: Store, shown: StudyInfo | None) -> float:
+    """The least seconds between redraws, which under a flood of posts would halve their rate."""
+    now = store.snapshots.current().get(shown.name) if shown else None
+    flooded = shown and now and now.revision - shown.revision > _FLOOD_REVISIONS
+    return 3 if flooded else 1
 
 
 def _every(seconds: float, act: Callable[[], None]) -> None:
