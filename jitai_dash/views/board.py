@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import date
 from functools import partial
 from itertools import chain
 
 from jitai_dash import charts
+from jitai_dash.core.finding_text import calendar_day
 from jitai_dash.core.labels import column_name, column_title
 from jitai_dash.core.results import Row
 from jitai_dash.core.text import counted, percent
@@ -37,10 +37,6 @@ class Stage:
         yield depth, self.label, self.count
         for each in self.parts:
             yield from each.lines(depth + 1) if each.count else ()
-
-
-def _day(day: date) -> str:
-    return f"{day.day} {day:%b %Y}"
 
 
 def enrolled(result: Consort) -> str:
@@ -118,14 +114,16 @@ def against_target(result: Accrual) -> str:
     """How far enrolment has come, and when it will end."""
     target, ends, found = result.target, result.enrolment_ends, result.projection
     of = f" of the {target:,} planned ({result.enrolled / target:.0%})" if target else ""
-    said = f"By {_day(result.as_of)}, {result.enrolled:,}{of} had enrolled."
+    said = f"By {calendar_day(result.as_of)}, {result.enrolled:,}{of} had enrolled."
     if ends:
-        said += f" Enrolment {'was' if ends < result.as_of else 'is'} to end on {_day(ends)}."
+        said += (
+            f" Enrolment {'was' if ends < result.as_of else 'is'} to end on {calendar_day(ends)}."
+        )
     if found is None:
         return said
     far = f"over {pace.FURTHEST_YEARS} years later"
     end, earliest, latest = (
-        _day(day) if day else far for day in (found.end, found.earliest, found.latest)
+        calendar_day(day) if day else far for day in (found.end, found.earliest, found.latest)
     )
     said += (
         f" At the average pace so far, {found.per_week:,.1f} a week, the target would be reached "
@@ -191,11 +189,12 @@ def accrual(result: Accrual) -> Iterator[Block]:
 @shows(Retention)
 def retention(result: Retention) -> Iterator[Block]:
     weeks, everyone = result.weeks, counted(result.participants, "participant")
-    said = f"Of {everyone}, none is recorded as having left by {_day(result.as_of)}."
+    said = f"Of {everyone}, none is recorded as having left by {calendar_day(result.as_of)}."
     if result.left:
         said = (
-            f"Of {everyone}, {result.left:,} had left by {_day(result.as_of)}. Retention in week "
-            f"{weeks[-1].week} is {_retained(weeks[-1])}, with {weeks[-1].at_risk:,} at risk."
+            f"Of {everyone}, {result.left:,} had left by {calendar_day(result.as_of)}. "
+            f"Retention in week {weeks[-1].week} is {_retained(weeks[-1])}, with "
+            f"{weeks[-1].at_risk:,} at risk."
         )
     if result.undated:
         said += f" That leaves out {result.undated:,} who withdrew or have no date of enrolment."

@@ -14,6 +14,9 @@ from jitai_dash.monitoring.cohort import HIDDEN
 from jitai_dash.monitoring.status import listed
 from jitai_dash.study import Study
 
+_THOUSANDS = re.compile(r"\d{1,3},(\d{3})(?!\d)")
+"""A count such as 6,061, unless it is a list of two ids."""
+
 
 @dataclass(frozen=True)
 class Pseudonyms:
@@ -54,6 +57,9 @@ class Pseudonyms:
 
         def hidden(match: re.Match[str]) -> str:
             own = exact.get(match[0]) or exact.get(match[0].lower(), "")
+            thousands = _THOUSANDS.match(text, match.start())
+            if thousands and thousands[1] not in exact:
+                return match[0]
             # "3" may be a participant or a count. A pseudonym for a count would mislead the
             # reader, and give away whose pseudonym it is.
             return HIDDEN if own.isdigit() or len(own) < 2 else self(own)

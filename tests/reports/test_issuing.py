@@ -158,13 +158,14 @@ def test_pseudonyms_last_through_loads_and_differ_between_studies(store, store_p
         ("Shares a phone with 12.", "Shares a phone with […]."),
         ("#12, 7 and id7", "#[…], […] and id[…]"),
         ("On 2024-12-07 at 12:30, 7.5 km, 12% and 120 steps", None),
+        ("7,061 rows of 7,12 and 12,345", "7,061 rows of […],[…] and […],[…]"),
         ("P1, p10 and P100", "{P1}, {P10} and P100"),
         ("参加者P1の電話", "参加者{P1}の電話"),
         ("a.b+c, not aXb+c", "{a}, not aXb+c"),
     ],
 )
 def test_ids_are_taken_out_of_free_text(text, scrubbed):
-    ids = ["7", "12", "P1", "P10", "a.b+c"]
+    ids = ["7", "12", "345", "P1", "P10", "a.b+c"]
     frame = pd.DataFrame({"participant": ids, "available": 1, "action": 0, "outcome": 1.0})
     name = Pseudonyms(Study.from_frame(frame))
     expected = (scrubbed or text).format(P1=name("P1"), P10=name("P10"), a=name("a.b+c"))
