@@ -121,13 +121,26 @@ def participants(reader: Reader) -> Categories:
     return one_participant(len(reader.table)) if reader.participant is None else reader.participant
 
 
+def is_timed(reader: Reader) -> bool:
+    """Whether `positions` are times that the rows' key does not hold."""
+    worded = any(part.words is not None for part in reader.position)
+    return worded and reader.time is not None
+
+
 def positions(reader: Reader, rows: Ints, by_key: bool | None = None) -> list[Floats]:
-    """What orders all one participant's rows: their keys, their times, or else their places."""
+    """What orders all one participant's rows: their keys, numbers, times, or else their places."""
     if by_key is None:
         by_key = all(part.words is None for part in reader.position)
     if reader.position and by_key:
         return [part.values[rows] for part in reader.position]
-    if reader.position and reader.time is not None:
-        return [reader.time[rows]]
-    decision = _decision(reader, False)
-    return [np.arange(1.0, len(rows) + 1)[ranks(rows if decision is None else decision[rows])]]
+    numbered = not reader.position and is_numbered(reader)
+    decision = _decision(reader, numbered)
+    if numbered and decision is not None:
+        return [decision[rows].astype(np.float64)]
+    place = ranks(rows if decision is None else decision[rows])
+    if reader.time is None:
+        return [place + 1.0]
+    # As in the log, a row with no time follows the one before it.
+    time = np.append(0, reader.time[rows][np.argsort(place)])
+    time = time[np.maximum.accumulate(np.arange(len(time)) * ~np.isnan(time))][place + 1]
+    return [time] if reader.position else [time, place + 1.0]

@@ -1,6 +1,7 @@
 """Changes other than loads of the log. Each makes a revision."""
 
 from collections.abc import Mapping
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from jitai_dash.core.log import find_id
 from jitai_dash.core.snapshot import Exclusion, StatusSpan, next_to_undo
 from jitai_dash.core.spec import Spec
 from jitai_dash.ingest import assemble
-from jitai_dash.ingest.reader import Reader
+from jitai_dash.ingest.merge import Merged
 from jitai_dash.store import catalog, rereading
 from jitai_dash.store.database import StoreError
 from jitai_dash.store.ledger import Ledger
@@ -55,16 +56,17 @@ def undo(history: History, revision: int | None) -> int:
 
 def exclude(history: History, exclusion: Exclusion) -> int:
     first, last = exclusion.first_decision, exclusion.last_decision
-    reader = Ledger(history).content().merged.decisions().reader
+    merged = Ledger(history).content().merged.decisions()
+    reader = merged.reader
     participant = find_id(exclusion.participant, assemble.participants(reader).present())
-    keys = _span(reader, participant, first, last)
+    keys = _span(merged, participant, first, last)
     detail = {
         "reason": _checked_text(history, exclusion.reason, "reason"),
         "first_decision": first,
         "last_decision": last,
         "first_key": keys[0],
         "last_key": keys[1],
-        "keying": rereading.keying(exclusion, reader.spec),
+        "keying": rereading.keying(exclusion, reader.spec, assemble.is_timed(reader)),
     }
     whole = first is None and last is None
     summary = "Excluded a participant" if whole else "Excluded some of a participant's decisions"
@@ -74,25 +76,35 @@ def exclude(history: History, exclusion: Exclusion) -> int:
 
 
 def _span(
-    reader: Reader, participant: str, first: int | None, last: int | None
+    merged: Merged, participant: str, first: int | None, last: int | None
 ) -> list[list[float] | None]:
-    """The keys of a span's ends."""
-    if first is not None and last is not None and first > last:
+    """The keys of a span's ends, from the numbers that the log gives its decisions."""
+    if first is None and last is None:
+        return [None, None]
+    lowest, highest = -np.inf if first is None else first, np.inf if last is None else last
+    if lowest > highest:
         raise SpecError(f"Decision {first} comes after {last}. Give the earlier one first.")
-    ids = assemble.participants(reader)
-    own = np.flatnonzero(ids.codes == ids.levels.index(participant))
-    keys = sorted(np.array(assemble.positions(reader, own)).T.tolist())
-    if reader.position and assemble.is_numbered(reader):
-        lowest, highest = (-np.inf if first is None else first), np.inf if last is None else last
-        if not any(lowest <= key[0] <= highest for key in keys):
+    log = assemble.build_log(merged)
+    log = log.take(log.rows_of(participant))
+    chosen = (log.decision >= lowest) & (log.decision <= highest)
+    if log.numbered:
+        if not chosen.any():
             raise SpecError(
-                f'"{participant}" has no decision in that span: theirs run from {keys[0][0]:.0f} '
-                f"to {keys[-1][0]:.0f}. Choose among those."
+                f'"{participant}" has no decision in that span: theirs run from '
+                f"{log.decision.min()} to {log.decision.max()}. Choose among those."
             )
-        return [None if end is None else [end] for end in (first, last)]
-    if any(end is not None and not 1 <= end <= len(keys) for end in (first, last)):
-        raise SpecError(f'"{participant}" has decisions 1 to {len(keys)}. Choose among those.')
-    return [None if end is None else keys[end - 1] for end in (first, last)]
+        return [None if end is None else [float(end)] for end in (first, last)]
+    if any(end is not None and not 1 <= end <= len(log) for end in (first, last)):
+        raise SpecError(f'"{participant}" has decisions 1 to {len(log)}. Choose among those.')
+    keys = np.array(assemble.positions(merged.reader, log.source)).T.tolist()
+    low, high = min(compress(keys, chosen)), max(compress(keys, chosen))
+    for number, key in compress(enumerate(keys, 1), ~chosen & ~log.conflicting):
+        if (first is None or low <= key) and (last is None or key <= high):
+            raise SpecError(
+                f"That span would also cover decision {number}, whose key and time do not set it "
+                "apart from those in it. Take that decision in, or exclude them one by one."
+            )
+    return [None if first is None else low, None if last is None else high]
 
 
 def add_note(

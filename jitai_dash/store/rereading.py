@@ -124,16 +124,20 @@ def reindex(ledger: Ledger, content: Content) -> None:
 def check_exclusions(history: History, spec: Spec) -> None:
     """Under another key an exclusion would silently cover other rows."""
     for exclusion in history.exclusions:
-        if exclusion.keying != keying(exclusion, spec):
+        if exclusion.keying not in (keying(exclusion, spec), keying(exclusion, spec, timed=True)):
             raise SpecError(
                 f"The exclusion of revision {exclusion.revision} names its rows by columns that "
                 "would no longer be the key. Undo it first, and exclude the rows again afterwards."
             )
 
 
-def keying(exclusion: Exclusion, spec: Spec) -> str:
-    span = exclusion.first_decision is not None or exclusion.last_decision is not None
-    return roles.keying(spec) if span else repr(spec.columns.participant)
+def keying(exclusion: Exclusion, spec: Spec, timed: bool = False) -> str:
+    """All that says which rows an exclusion covers. A `timed` span is kept by its rows' times."""
+    named = spec.columns
+    if exclusion.first_decision is None and exclusion.last_decision is None:
+        return repr(named.participant)
+    order = repr((named.decision, named.time, spec.design.time_zone))
+    return roles.keying(spec) + (order if timed or not named.key else "")
 
 
 def check_blind(history: History, before: Spec, after: Spec) -> None:
