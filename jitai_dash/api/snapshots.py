@@ -11,6 +11,7 @@ from jitai_dash.core.errors import JitaiError
 from jitai_dash.store import catalog
 from jitai_dash.store.catalog import StudyInfo
 from jitai_dash.store.database import Database
+from jitai_dash.store.engine import Connection
 from jitai_dash.store.revisions import History
 from jitai_dash.store.snapshots import Built, Record
 
@@ -36,12 +37,26 @@ class Snapshots:
         """The studies by name. The file is opened only if some program has changed it."""
         if not self._database.path.exists():
             return {}
-        known = self._database.remembered("studies", catalog.infos)
+        known = self._database.remembered("studies", self._infos)
         ids = {study.id for study in known.values()}
         with self._holding:
             for key in [key for key in self._held if key[0] not in ids]:
                 del self._held[key]  # deleted, or someone has withdrawn
         return known
+
+    def _infos(self, connection: Connection) -> dict[str, StudyInfo]:
+        self._drop_replaced(connection)
+        return catalog.infos(connection)
+
+    def _drop_replaced(self, connection: Connection) -> None:
+        """Lets go of revisions that the file lacks, as when a backup has taken its place."""
+        with self._holding:
+            for key, (study, _) in list(self._held.items()):
+                if (
+                    catalog.made(connection, key[0], study.revision)
+                    != study.snapshot.changes[-1].made
+                ):
+                    del self._held[key]
 
     def studies(self, max_age: float, reading: str | None = None) -> dict[str, StudyInfo]:
         """The studies as they stood at most `max_age` seconds ago, so that pages keep a calm pace.
@@ -85,6 +100,7 @@ class Snapshots:
 
         with self._database.read() as connection:
             history = History.of(connection, info.name, revision)
+            self._drop_replaced(connection)
             with self._holding:
                 own = [held for key, held in self._held.items() if key[0] == history.study.id]
             _, earlier = max(own, key=lambda held: held[0].revision, default=(None, None))
@@ -93,9 +109,11 @@ class Snapshots:
         built.logged.base.read_ahead()
         study = Study(built.snapshot)
         key = history.study.id, None if study.revision == history.study.revision else revision
-        self._uncollected += len(study.log)
+        shared = earlier.tables.values() if earlier else ()
+        rows = len(study.log) + sum(len(t.table) for t in built.tables.values() if t not in shared)
+        self._uncollected += rows
         if self._uncollected > ROWS_HELD:  # a snapshot is a few large arrays in a cycle
-            self._uncollected = len(study.log)
+            self._uncollected = rows
             gc.collect()
         with self._holding:
             self._held[key] = study, built

@@ -174,7 +174,7 @@ class TypedRows:
             if numeric.get(own) and own not in named.categories:
                 arrays["number", own] = cells.numbers(column, spec.design.missing)
             else:
-                text[own] = column
+                text[own] = arrow.spelled(column)  # a typed one shares its data frame's memory
         words = TextTable.of(text, len(reader.table), f'the table "{name}"')
         return cls(spec, participants(reader), arrays, words, dated)
 

@@ -174,6 +174,13 @@ def check_revision(name: str, latest: int, revision: int | None) -> None:
         )
 
 
+def made(connection: Connection, study_id: str, revision: int) -> datetime | None:
+    """When a revision was made; None if the store has no such study or revision."""
+    own = "study IN (SELECT number FROM studies WHERE id = ?) AND revision = ?"
+    seconds = one(connection, f"SELECT made FROM revisions WHERE {own}", study_id, revision)
+    return None if seconds is None else moment(seconds)
+
+
 def key(connection: Connection, study: Entry, purpose: str) -> bytes:
     """A secret of this study in this store, which is the same every time."""
     secret = one(connection, "SELECT secret FROM store")

@@ -1,5 +1,8 @@
 """A snapshot that was advanced by new rows is the one that a fresh build gives."""
 
+import gc
+import shutil
+import weakref
 from contextlib import suppress
 
 import numpy as np
@@ -7,8 +10,9 @@ import pandas as pd
 import pytest
 
 from jitai_dash import Exclusion, JitaiError, Store
+from jitai_dash.api import snapshots
 from jitai_dash.ingest.advancing import Base
-from jitai_dash.store import other_tables
+from jitai_dash.store import database, other_tables
 from tests.ingest.logs import contents
 
 KEYS = {
@@ -143,3 +147,37 @@ def test_a_table_advanced_by_new_rows_equals_one_read_afresh(store, monkeypatch)
             store.undo("trial", 4)
         assert contents(store.study("trial").log) == contents(Store(store.path).study("trial").log)
     assert STEPS + 2 < len(readings) < 2 * STEPS - 3  # some revised a row, and the rest were added
+
+
+@pytest.mark.parametrize("more", [0, 1, 2])
+def test_a_backup_put_in_the_stores_place_is_not_advanced_from_what_it_replaced(
+    store, tmp_path, monkeypatch, more
+):
+    monkeypatch.setattr(database, "REMEMBERED_FOR", -1)
+    post = "participant,decision,available,action,outcome\nP9,{},1,1,{}\n".format
+    store.load("trial", FIRST, {"columns": {"time": False}})
+    store.backup(tmp_path / "backup")
+    store.feed("trial", post(1, 50).encode())
+    store.study("trial")
+    shutil.copyfile(tmp_path / "backup", store.path)
+    for decision in range(more):
+        Store(store.path).feed("trial", post(decision, 70).encode())
+    outcomes = store.study("trial").log.outcome
+    assert outcomes[outcomes > 9].tolist() == [70] * more
+
+
+def test_a_long_table_under_a_short_log_does_not_pile_up_in_memory(store, monkeypatch):
+    monkeypatch.setattr(snapshots, "ROWS_HELD", 1000)
+    total = {"table": "steps", "sum": "x", "from": "-9h", "to": "0min"}
+    store.load("trial", FIRST, {"tables": {"steps": {"time": "time"}}, "derive": {"all": total}})
+    times = pd.date_range(START, periods=600, freq="min")
+    store.load("trial", pd.DataFrame({"participant": "P1", "time": times, "x": 1}), table="steps")
+    seen = []
+    gc.disable()
+    try:
+        for step in range(4):
+            store.feed("trial", f"participant,time,x\nP2,{times[step]},1\n".encode(), table="steps")
+            seen.append(weakref.ref(store.study("trial").log.derived.tables["steps"]))
+        assert sum(table() is not None for table in seen) <= 2
+    finally:
+        gc.enable()
