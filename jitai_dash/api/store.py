@@ -234,7 +234,7 @@ class Store:
             >>> store.save_simulated("rehearsal", frame, "study.toml", {"effect": 0.1})
         """
         stated = Spec.read(spec)
-        delivery = Delivery(files.read(frame, stated))
+        delivery, old = Delivery(files.read(frame, stated)), self.snapshots.current().get(name)
         with self._database.write(create=True) as connection:
             catalog.make_way(connection, name, replace)
             study = catalog.entry_or_draft(connection, name)
@@ -246,6 +246,8 @@ class Store:
             for table, rows in (tables or {}).items():
                 other = Delivery(files.read(rows, stated))
                 loading.load(History(connection, study, by=by), None, other, table)
+        if old:
+            alerts.forget(self.path, old)
         return result
 
     def set_spec(self, name: str, spec: SpecSource, *, by: str = "") -> int:

@@ -118,7 +118,7 @@ class Database:
     def outside(self, path: str | PathLike[str]) -> Path:
         """A file to write, which must be none of the store's own."""
         target = Path(path).expanduser().resolve()
-        if target in (self.path, *map(self.beside, ("wal", "lock", "changes"))):
+        if target in (self.path, *map(self.beside, ("wal", "lock", "changes", "alerts"))):
             raise StoreError(f"{path} is the store itself. Choose another file.")
         return target
 

@@ -310,3 +310,19 @@ def test_addresses_are_told_apart_without_being_contacted(address, service):
     else:
         with pytest.raises(JitaiError, match="e-mail"):
             service_of(address)
+
+
+def test_a_run_that_judged_at_a_later_time_silences_no_alert_and_no_digest(store, hook):
+    Alerts(store, "walk").add("team", hook.address)
+    break_it(store)
+    notify(store, 365 * 24)
+    break_it(store, 62, IDS[1:2])
+    assert notify(store, 1).sent == (("team", "alert"),)
+    assert ("team", "digest") in notify(store, 8 * 24).sent
+
+
+def test_a_simulated_study_that_is_replaced_leaves_no_address_behind(store, hook):
+    store.save_simulated("rehearsal", rows([1]), {}, {})
+    Alerts(store, "rehearsal").add("team", hook.address)
+    store.save_simulated("rehearsal", rows([1]), {}, {})
+    assert hook.address not in store.path.with_name("studies.duckdb.alerts").read_text()

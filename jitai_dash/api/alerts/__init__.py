@@ -153,6 +153,8 @@ def _send_due(
             return sent
         to.told |= {code: Told(now, found[code]) for code in codes}
         sent.append("alert")
+    # A run that judged at a time still to come must not put the digests off until then.
+    to.digested = min(to.digested, max(now, datetime.now(UTC)))
     due = messages.digest_due(to.digested, now, study.spec.design.time_zone)
     wanted = due and not study.snapshot.finished
     if wanted and _deliver(to, messages.digest(study.name, to, health), now):

@@ -42,7 +42,7 @@ def untold(told: Mapping[str, Told], found: Mapping[str, set[str]], now: datetim
         if last is None:
             return True
         quiet = SPREAD_AFTER if last.findings else RECURRED_AFTER
-        return bool(findings - last.findings) and now - last.sent >= quiet
+        return bool(findings - last.findings) and not last.sent <= now < last.sent + quiet
 
     return [code for code, findings in found.items() if due(told.get(code), findings)]
 
