@@ -1,6 +1,7 @@
 """The command line: parse, call, print.
 
-Commands import the library inside their bodies, so that `--help` stays quick.
+Commands import the library inside their bodies, or reach it through `jitai_dash`, whose names load
+on first use, so that `--help` stays quick.
 """
 
 import atexit

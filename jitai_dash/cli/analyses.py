@@ -46,7 +46,7 @@ def command(name: str) -> Any:
         from jitai_dash.views import view
 
         result = study.run(procedure.of(**settings))
-        show(study, {**result.to_dict(), "revision": study.revision}, view(result), as_json)
+        show(study, result.to_dict(), view(result), as_json)
 
     app = typer.Typer(add_completion=False, rich_markup_mode=None)
     app.command(name, help=procedure.__doc__)(run)

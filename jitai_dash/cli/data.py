@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+import jitai_dash
 from jitai_dash.cli import data_changes
 from jitai_dash.cli.data_changes import By
 from jitai_dash.cli.options import (
@@ -68,20 +69,18 @@ def load(
     as_json: AsJson = False,
 ) -> None:
     """Add what is new in some files to a study, or start a study with them."""
-    from jitai_dash.api.store import Store
-
     chosen: dict[Mode, bool] = {"append": append, "replace": replace, "correct": correct}
     modes = [mode for mode, wanted in chosen.items() if wanted]
     if len(modes) > 1 or (parameters and (modes or spec or dry_run or table != "log")):
         raise typer.BadParameter("Give only one of --append, --replace, --correct, --parameters.")
     try:
         if parameters:
-            added = Store(store).load_parameters(study, files, by=by)
+            added = jitai_dash.Store(store).load_parameters(study, files, by=by)
             told = f"Stored {counted(added, 'new or changed update')} of the parameters."
             answer(as_json, {"study": study, "added": added}, told)
             return
         mode = modes[0] if modes else "merge"
-        result = Store(store).load(
+        result = jitai_dash.Store(store).load(
             study, files, spec, table=table, mode=mode, dry_run=dry_run, admit=admit or (), by=by
         )
     except NoKey as error:
@@ -106,9 +105,7 @@ def load(
 @commands.command()
 def studies(store: StorePath = DEFAULT_STORE, as_json: AsJson = False) -> None:
     """List the studies in the store."""
-    from jitai_dash.api.store import Store
-
-    found = Store(store).studies()
+    found = jitai_dash.Store(store).studies()
     marks = ("simulated", "demo", "blinded", "finished")
     rows = [
         {
@@ -136,12 +133,11 @@ def study_file(
     as_json: AsJson = False,
 ) -> None:
     """Print a study's study file, or replace it."""
-    from jitai_dash.api.store import Store
-
+    kept = jitai_dash.Store(store)
     if new:
-        done(study, Store(store).set_spec(study, new, by=by), "The study file is set.", as_json)
+        done(study, kept.set_spec(study, new, by=by), "The study file is set.", as_json)
     else:
-        spec = Store(store).spec(study)
+        spec = kept.spec(study)
         answer(as_json, spec.model_dump(mode="json", by_alias=True), spec.to_toml().rstrip())
 
 
@@ -156,10 +152,9 @@ def export(
     as_json: AsJson = False,
 ) -> None:
     """Write a study's log as .csv or .parquet, which loads back to the same results."""
-    from jitai_dash.api.store import Store
-
-    rows = Store(store).export(study, output, revision, table=table, overwrite=overwrite)
-    if table == "log" and (others := Store(store).spec(study).table_names):
+    kept = jitai_dash.Store(store)
+    rows = kept.export(study, output, revision, table=table, overwrite=overwrite)
+    if table == "log" and (others := kept.spec(study).table_names):
         notice(f"Export its other tables with --table: {', '.join(others)}.")
     told = f"Wrote {counted(rows, 'row')} to {output}."
     answer(as_json, {"study": study, "file": str(output), "rows": rows}, told)
@@ -173,9 +168,7 @@ def backup(
     as_json: AsJson = False,
 ) -> None:
     """Copy the whole store to a file, even while the dashboard runs."""
-    from jitai_dash.api.store import Store
-
-    Store(store).backup(output, overwrite=overwrite)
+    jitai_dash.Store(store).backup(output, overwrite=overwrite)
     told = f"Wrote {output}. It is a store like any other: open it with --store."
     answer(as_json, {"file": str(output)}, told)
 

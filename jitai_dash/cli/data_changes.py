@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
+import jitai_dash
 from jitai_dash.cli.options import DEFAULT_STORE, AsJson, Command, StorePath, StudyName, grouped
 from jitai_dash.cli.output import answer, done, notice
 from jitai_dash.core.errors import SpecError
@@ -26,9 +27,7 @@ class Editing:
         store: StorePath = DEFAULT_STORE,
         as_json: AsJson = False,
     ) -> None:
-        from jitai_dash.api.store import Store
-
-        self.name, self.by, self.store, self.as_json = study, by, Store(store), as_json
+        self.name, self.by, self.store, self.as_json = study, by, jitai_dash.Store(store), as_json
 
     def done(self, revision: int, sentence: str) -> None:
         done(self.name, revision, sentence, self.as_json)
@@ -41,9 +40,7 @@ def changing(command: Command) -> Command:
 @commands.command()
 def history(study: StudyName, store: StorePath = DEFAULT_STORE, as_json: AsJson = False) -> None:
     """List a study's revisions."""
-    from jitai_dash.api.store import Store
-
-    changes = Store(store).history(study)
+    changes = jitai_dash.Store(store).history(study)
     rows = [
         {
             "revision": change.revision,
@@ -77,8 +74,6 @@ def exclude(
     last: Annotated[str | None, typer.Option("--to", help="The last decision or date.")] = None,
 ) -> None:
     """Leave a participant, or a span of their decisions, out of every analysis."""
-    from jitai_dash.core.snapshot import Exclusion
-
     numbered = {re.fullmatch(r"[-+]?\d+", end.strip()) is not None for end in (first, last) if end}
     if len(numbered) > 1:
         raise SpecError("Give --from and --to both as decisions, or both as dates.")
@@ -88,7 +83,8 @@ def exclude(
         )
     else:
         ends = (int(first) if first else None, int(last) if last else None)
-        revision = edit.store.exclude(edit.name, Exclusion(participant, reason, *ends), by=edit.by)
+        span = jitai_dash.Exclusion(participant, reason, *ends)
+        revision = edit.store.exclude(edit.name, span, by=edit.by)
     edit.done(revision, "Excluded; undo this revision to lift it.")
 
 
@@ -157,13 +153,9 @@ def delete(
     as_json: AsJson = False,
 ) -> None:
     """Remove a study and all its history from the store for good."""
-    from jitai_dash.api.store import Store, StoreError
-
-    opened = Store(store)
+    opened = jitai_dash.Store(store)
     if not yes:
         rows = counted(opened.info(study).rows, "row")
-        raise StoreError(
-            f'This would delete "{study}" and its {rows} for good. Add --yes to do so.'
-        )
+        raise SpecError(f'This would delete "{study}" and its {rows} for good. Add --yes to do so.')
     opened.delete(study)
     answer(as_json, {"deleted": study}, f'Deleted "{study}".')

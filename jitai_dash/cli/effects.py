@@ -61,7 +61,7 @@ def effects(
     content = {key: each.to_dict() for key, each in more.items()} if as_json else {}
     planned = standing_in(study, result.name) if result.name and not as_json else ()
     blocks = chain(view(result, planned), *map(explored, more.values()))
-    show(study, result.to_dict() | {"revision": study.revision} | content, blocks, as_json)
+    show(study, result.to_dict() | content, blocks, as_json)
 
 
 @commands.command()
@@ -71,5 +71,4 @@ def plan(study: "Study", as_json: AsJson = False) -> None:
     from jitai_dash.views.plan import plan as view
 
     result = study.plan()
-    content = result.to_dict() | {"revision": study.revision} if as_json else {}
-    show(study, content, view(result), as_json)
+    show(study, result.to_dict() if as_json else {}, view(result), as_json)

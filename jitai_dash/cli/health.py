@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+import jitai_dash
 from jitai_dash.cli.alerts import send_due
 from jitai_dash.cli.data_changes import Editing
 from jitai_dash.cli.options import (
@@ -49,19 +50,18 @@ def check(
     as_json: AsJson = False,
 ) -> None:
     """Run the health checks. Exits with status 3 while an urgent finding is open."""
-    from jitai_dash.api.store import Store
     from jitai_dash.views import conduct, findings
     from jitai_dash.views.blocks import Text
 
     if notify and revision:
         raise SpecError("Alerts are about the study as it stands. Leave out --revision.")
-    kept = Store(store)
+    kept = jitai_dash.Store(store)
     study = kept.study(name, revision=revision)
     if study.snapshot.blinded:
         notice("The study is blinded, so only the checks that cannot tell the effect were run.")
     health = study.check(now, blinded=blinded)
     blocks = [Text(conduct.progress(study.enrolment(now))), *findings.health(health)]
-    show(study, {**health.to_dict(), "revision": study.revision}, blocks, as_json)
+    show(study, health.to_dict(), blocks, as_json)
     if notify:
         send_due(kept, name, now)
     if health.urgent:
@@ -116,7 +116,7 @@ def participants(study: "Study", now: Now = None, as_json: AsJson = False) -> No
     from jitai_dash.views import view
 
     roster = study.roster(now)
-    show(study, {"participants": roster.rows(), "revision": study.revision}, view(roster), as_json)
+    show(study, {"participants": roster.rows()}, view(roster), as_json)
 
 
 @commands.command()
@@ -135,4 +135,4 @@ def calls(
     if as_csv and not as_json:
         typer.echo(to_csv(found.rows()), nl=False)
     else:
-        show(study, {**found.to_dict(), "revision": study.revision}, work_list(found), as_json)
+        show(study, found.to_dict(), work_list(found), as_json)

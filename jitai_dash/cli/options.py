@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeAlias
 
 import typer
 
+import jitai_dash
 from jitai_dash.core.errors import SpecError
 
 if TYPE_CHECKING:
@@ -67,9 +68,7 @@ def opened(
     study: StudyName, revision: Revision = None, store: StorePath = DEFAULT_STORE
 ) -> "Study":
     """The study that a command reads."""
-    from jitai_dash.api.store import Store
-
-    return Store(store).study(study, revision)
+    return jitai_dash.Store(store).study(study, revision)
 
 
 def flag(about: str, metavar: str | None = None, *names: str) -> Any:

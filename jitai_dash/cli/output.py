@@ -37,9 +37,9 @@ def draw(blocks: "Iterable[Block]") -> None:
 def show(
     study: "Study | None", content: Mapping[str, Any], blocks: "Iterable[Block]", as_json: bool
 ) -> None:
-    """Answers a command: with `content` as JSON, or with the study's title and the blocks."""
+    """Answers a command: with `content` and the revision as JSON, or with a title and blocks."""
     if as_json:
-        print_json(content)
+        print_json({**content, "revision": study.revision} if study else content)
         return
     if study:
         say(f"{study.title}{' (simulated)' * study.simulated}\n")

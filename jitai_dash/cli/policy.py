@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeAlias
 
 import typer
 
+import jitai_dash
 from jitai_dash.cli.options import (
     DEFAULT_STORE,
     AsJson,
@@ -74,13 +75,12 @@ def policy(
         raise typer.BadParameter("--logged and --replay go alone, or with --participant.")
     if logged or replay:
         found = (study.replay_audit if replay else study.probability_drivers)(participant)
-        show(study, {**found.to_dict(), "revision": study.revision}, view(found), as_json)
+        show(study, found.to_dict(), view(found), as_json)
         return
     changes["participant"] = participant
     with progress_bar("Fitting") as progress:
         result = study.policy(intervals=intervals, level=level, progress=progress, **changes)
-    content = {**result.to_dict(), "revision": study.revision}
-    show(study, content, _blocks(study, changes, result), as_json)
+    show(study, result.to_dict(), _blocks(study, changes, result), as_json)
 
 
 def _blocks(study: "Study", changes: dict[str, Any], *results: "Result") -> Iterator["Block"]:
@@ -170,13 +170,12 @@ def what_if(
 ) -> None:
     """Rerun a learner with other settings, and judge the policy that results."""
     from jitai_dash.api.runs import prior_text, save_run, saved_runs
-    from jitai_dash.api.store import Store
     from jitai_dash.core.errors import JitaiError
     from jitai_dash.core.private import write_private
 
     if floor and "penalty" in changes:
         raise typer.BadParameter("Give --penalty or --floor, but not both.")
-    kept = Store(store)
+    kept = jitai_dash.Store(store)
     earlier = None if saved is None else saved_runs(kept, name).named(saved)
     if earlier and changes.get("kind") not in (None, earlier.settings.kind):
         raise typer.BadParameter(
@@ -230,10 +229,9 @@ def runs(
 ) -> None:
     """Compare a study's saved what-if runs."""
     from jitai_dash.api.runs import delete_run, saved_runs
-    from jitai_dash.api.store import Store
     from jitai_dash.views import view
 
-    kept = Store(store)
+    kept = jitai_dash.Store(store)
     if delete is not None:
         delete_run(kept, name, delete)
     saved = saved_runs(kept, name)

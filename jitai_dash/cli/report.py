@@ -4,6 +4,7 @@ from typing import Annotated, Any
 
 import typer
 
+import jitai_dash
 from jitai_dash.cli.options import (
     DEFAULT_STORE,
     AsJson,
@@ -55,11 +56,10 @@ def report(
     as_json: AsJson = False,
 ) -> None:
     """Write a report as .pdf, .docx, .html, .xlsx or .csv, or the analysis bundle as .zip."""
-    from jitai_dash.api.store import Store
     from jitai_dash.reports.issuing import issue_report
 
     kept = issue_report(
-        Store(store),
+        jitai_dash.Store(store),
         name,
         output,
         blinded=blinded,
@@ -81,18 +81,16 @@ def report(
 @commands.command()
 def reports(name: StudyName, store: StorePath = DEFAULT_STORE, as_json: AsJson = False) -> None:
     """List the reports that have been issued."""
-    from jitai_dash.api.store import Store
     from jitai_dash.reports.issuing import KIND, issued_rows
 
-    rows = issued_rows(Store(store).documents(name, KIND))
+    rows = issued_rows(jitai_dash.Store(store).documents(name, KIND))
     answer(as_json, {"reports": rows}, "" if rows else "No report has been issued yet.", rows)
 
 
 @commands.command()
 def pseudonyms(name: StudyName, store: StorePath = DEFAULT_STORE, as_json: AsJson = False) -> None:
     """Show which participant each pseudonym in the reports stands for."""
-    from jitai_dash.api.store import Store
     from jitai_dash.views.pseudonyms import Pseudonyms
 
-    rows = Pseudonyms(Store(store).study(name)).key()
+    rows = Pseudonyms(jitai_dash.Store(store).study(name)).key()
     answer(as_json, {"pseudonyms": rows}, "", rows)

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
+import jitai_dash
 from jitai_dash.cli.options import DEFAULT_STORE, AsJson, StorePath
 from jitai_dash.cli.output import answer, notice
 
@@ -46,9 +47,7 @@ def create(
     as_json: AsJson = False,
 ) -> None:
     """Make a token and print it. Only its hash is kept."""
-    from jitai_dash.api.store import Store
-
-    secret = Store(store).create_token(name, role, study=study, blinded=blinded)
+    secret = jitai_dash.Store(store).create_token(name, role, study=study, blinded=blinded)
     made = {"name": name, "role": role, "study": study, "blinded": blinded, "token": secret}
     answer(as_json, made, secret)
     use = (
@@ -63,8 +62,6 @@ def create(
 @token.command("list")
 def list_tokens(store: StorePath = DEFAULT_STORE, as_json: AsJson = False) -> None:
     """List the tokens, revoked ones too."""
-    from jitai_dash.api.store import Store
-
     rows = [
         {
             "name": token.label,
@@ -74,7 +71,7 @@ def list_tokens(store: StorePath = DEFAULT_STORE, as_json: AsJson = False) -> No
             "made": token.made,
             "revoked": token.revoked,
         }
-        for token in Store(store).tokens()
+        for token in jitai_dash.Store(store).tokens()
     ]
     answer(as_json, {"tokens": rows}, "", rows)
     if not (rows or as_json):
@@ -84,7 +81,5 @@ def list_tokens(store: StorePath = DEFAULT_STORE, as_json: AsJson = False) -> No
 @token.command()
 def revoke(name: TokenName, store: StorePath = DEFAULT_STORE, as_json: AsJson = False) -> None:
     """End a token's access at once, on open pages too."""
-    from jitai_dash.api.store import Store
-
-    Store(store).revoke_token(name)
+    jitai_dash.Store(store).revoke_token(name)
     answer(as_json, {"revoked": name}, f'Revoked "{name}".')

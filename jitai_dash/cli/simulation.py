@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, TypeAlias
 
 import typer
 
+import jitai_dash
 from jitai_dash.cli.options import (
     DEFAULT_STORE,
     AsJson,
@@ -42,12 +43,11 @@ def _scenario_keys(
     store: StorePath = DEFAULT_STORE,
 ) -> Keys:
     """The scenario, the seed and what `--set` says, as keywords of the Python functions."""
-    from jitai_dash.api.store import Store
     from jitai_dash.simulation.scenario import require_settings
 
     if scenario and fitted_from:
         raise SpecError("Give --scenario or --from, but not both.")
-    source = scenario if fitted_from is None else Store(store).study(fitted_from)
+    source = scenario if fitted_from is None else jitai_dash.Store(store).study(fitted_from)
     require_settings(settings := dict(map(_setting, changes or ())))
     return settings | _given(scenario=source, decisions=decisions, seed=seed)
 
@@ -83,7 +83,6 @@ def simulate(
 ) -> None:
     """Simulate a trial, and save it as a study with its truth."""
     from jitai_dash.api.simulation import is_blinded, save_trial, scenario_of
-    from jitai_dash.api.store import Store
     from jitai_dash.simulation.engine import simulate_trial
     from jitai_dash.simulation.faults import plant
     from jitai_dash.views.simulation import truth_sentence
@@ -97,7 +96,7 @@ def simulate(
         raise SpecError("A fault can be planted only in a trial with two actions.")
     with progress_bar("Simulating") as progress:
         trial = simulate_trial(made, seed=seed, progress=progress)
-    planted = None
+    kept, planted = jitai_dash.Store(store), None
     if fault:
         faulty = plant(trial, fault, seed)
         trial, who = faulty.trial, faulty.participant
@@ -109,8 +108,8 @@ def simulate(
         with progress_bar("Playing") as progress:
             play(store, name, trial, seconds=seconds, replace=replace, progress=progress)
     else:
-        save_trial(Store(store), name, trial, blinded=is_blinded(source), replace=replace)
-    blinded = Store(store).info(name).blinded
+        save_trial(kept, name, trial, blinded=is_blinded(source), replace=replace)
+    blinded = kept.info(name).blinded
     if as_json:
         saved = {"study": name, "rows": len(trial), "participants": made.participants}
         truth = None if blinded else trial.truth

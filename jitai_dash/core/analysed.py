@@ -62,7 +62,7 @@ def _decision_index(log: Log) -> tuple[Ints, Ints, Ints, Bools]:
     shares; and whether each row is one of those.
     """
     numbers = np.sort(np.unique_values(log.decision))
-    rows = np.flatnonzero(~(log.excluded | log.conflicting))
+    rows = np.flatnonzero(log.trusted)
     keys = log.participant.codes[rows] * np.int64(len(numbers))
     keys += np.searchsorted(numbers, log.decision[rows])
     if (keys[1:] <= keys[:-1]).any():

@@ -53,8 +53,7 @@ class Bets:
 
 def randomised(log: Log) -> Bools:
     """The rows whose action should have been drawn with the logged probability."""
-    trusted = ~(log.excluded | log.conflicting)
-    return trusted & log.available & (log.action >= 0) & log.valid_probability
+    return log.trusted & log.available & (log.action >= 0) & log.valid_probability
 
 
 def has_every_chance(log: Log) -> bool:

@@ -13,10 +13,9 @@ from jitai_dash.core.labels import column_name
 from jitai_dash.core.log import Log, per_log
 from jitai_dash.core.section import Names
 from jitai_dash.core.spec import Spec
-from jitai_dash.core.text import fold
+from jitai_dash.core.text import YES_NO, fold
 
 KEYS = ("action", "actions", "action_labels", "probability", "available")
-_YES_NO = {"yes": 1.0, "y": 1.0, "true": 1.0, "t": 1.0, "no": 0, "n": 0, "false": 0, "f": 0}
 
 
 def component_of(spec: Spec, analysis: AnalysisKeys) -> AnalysisKeys | None:
@@ -114,4 +113,4 @@ def _action_codes(log: Log, name: str, actions: Names) -> Ints:
 def _meaning(word: str) -> str | float:
     with suppress(ValueError):
         return float(word)
-    return float(_YES_NO[fold(word)]) if fold(word) in _YES_NO else fold(word)
+    return YES_NO.get(fold(word), fold(word))

@@ -103,7 +103,7 @@ def _built_in(log: Log, name: str) -> Floats:
             "Derive a lag that goes back far enough, and use that."
         )
     # Which of two conflicting outcomes is true is unknown, and an excluded one is distrusted.
-    seen = ~(np.isnan(log.outcome) | log.conflicting | log.excluded)
+    seen = log.trusted & ~np.isnan(log.outcome)
     outcome = np.where(seen, log.outcome, 0.0)
     bounds = run_bounds(log.participant.codes)
     count = sum_before(seen.astype(np.float64), bounds)

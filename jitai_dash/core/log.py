@@ -197,6 +197,11 @@ class Log:
         return self.columns[own]
 
     @cached_property
+    def trusted(self) -> Bools:
+        """The rows that are neither excluded nor in conflict."""
+        return ~(self.excluded | self.conflicting)
+
+    @cached_property
     def known_unavailable(self) -> Bools:
         return ~(
             self.available if self.undetermined is None else self.available | self.undetermined

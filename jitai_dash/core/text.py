@@ -5,6 +5,10 @@ import re
 import unicodedata
 from collections.abc import Collection
 
+YES_NO = {
+    **dict.fromkeys(["true", "t", "yes", "y", "checked"], 1.0),
+    **dict.fromkeys(["false", "f", "no", "n", "unchecked"], 0.0),
+}
 _DIGITS = re.compile(r"0*([0-9]+)")
 _ZEROS = str.maketrans("123456789", "0" * 9)
 

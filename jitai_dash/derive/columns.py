@@ -39,7 +39,6 @@ class DerivedColumns:
     def __init__(self, log: Log, tables: Mapping[str, OtherTable]) -> None:
         self.log, self.spec, self.tables = log, log.spec, tables
         self.names = (*sources.in_order(self.spec), *self.spec.participants.columns)
-        self.trusted = ~(log.excluded | log.conflicting)
         self.values, self.series = cache(self._values), cache(self._series)
         self.timings = Timings(self.spec, log.participant.codes, log.bounds, self.axis)
 
@@ -47,7 +46,7 @@ class DerivedColumns:
         return self.values(name).column
 
     def pending(self, name: str) -> Bools:
-        return self.values(name).pending & self.trusted
+        return self.values(name).pending & self.log.trusted
 
     def timing(self, name: str) -> Timing:
         return self.timings.of(name)
@@ -136,7 +135,7 @@ class DerivedColumns:
             found = self._window(window)
         except JitaiError as error:
             raise _placed(where, error) from None
-        known = np.where(found.pending | ~self.trusted, -1, np.arange(len(self.log)))
+        known = np.where(found.pending | ~self.log.trusted, -1, np.arange(len(self.log)))
         return replace(found, column=at_rows(found.column, known))
 
     def _window(self, window: Window) -> Values:
@@ -190,7 +189,7 @@ class DerivedColumns:
 
     def _series(self, name: str | None, axis: Axis) -> Series:
         if name is None:
-            owner = np.where(self.trusted, self.log.participant.codes, -1)
+            owner = np.where(self.log.trusted, self.log.participant.codes, -1)
             return Series.of(owner, self.axis(axis), np.arange(len(self.log.participants)))
         table = self.tables[name]
         if (at := table.time if axis == "time" else table.day) is None:
@@ -205,7 +204,7 @@ class DerivedColumns:
         except JitaiError as error:
             raise _placed(where, error) from None
         pending = reduce(np.logical_or, (each.pending for each in inputs), np.zeros(size, bool))
-        rows = np.flatnonzero(self.trusted & ~pending)
+        rows = np.flatnonzero(self.log.trusted & ~pending)
         pairs = zip(formula.columns, inputs, strict=True)
         given = [self._typed(name, each.column[rows]) for name, each in pairs]
         try:

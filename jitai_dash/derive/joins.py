@@ -63,14 +63,13 @@ def joins(log: Log) -> Joins:
             spec.tables[name].complete or spec.tables[name].count_by
         )
         tables.append(TableJoin(name, len(table), next(only), next(only), complete))
-    trusted = ~(log.excluded | log.conflicting)
     for name, definition in spec.derive.items():
-        windowed, size = isinstance(definition, Window), int(trusted.sum())
+        windowed, size = isinstance(definition, Window), int(log.trusted.sum())
         try:
             waiting, column = derived.pending(name), log.column(name)
         except JitaiError as error:
             columns.append(ColumnJoin(name, size, 0, 0, windowed, str(error)))
             continue
-        missing = np.count_nonzero(is_missing(column) & trusted & ~waiting)
+        missing = np.count_nonzero(is_missing(column) & log.trusted & ~waiting)
         columns.append(ColumnJoin(name, size, int(waiting.sum()), int(missing), windowed))
     return Joins(tuple(tables), tuple(columns))

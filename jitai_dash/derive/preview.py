@@ -138,15 +138,15 @@ def _summary(
     pending: Bools,
     timing: Timing,
 ) -> ColumnPreview:
-    missing = is_missing(column) & derived.trusted & ~pending
-    known = np.flatnonzero(derived.trusted & ~pending & ~missing)
+    missing = is_missing(column) & derived.log.trusted & ~pending
+    known = np.flatnonzero(derived.log.trusted & ~pending & ~missing)
     rows = sorted(
         {*_examples(column, known), *np.flatnonzero(missing)[:1], *np.flatnonzero(pending)[:1]}
     )
     return ColumnPreview(
         column=name,
         kind=_kind(column),
-        decisions=int(derived.trusted.sum()),
+        decisions=int(derived.log.trusted.sum()),
         pending=int(pending.sum()),
         missing=int(missing.sum()),
         bins=_bins(column[known]),

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from jitai_dash.core import arrow
 from jitai_dash.core.arrays import Bools, Categories, Floats, Ints
 from jitai_dash.core.arrow import Cells
-from jitai_dash.core.text import fold
+from jitai_dash.core.text import YES_NO, fold
 
 UNREADABLE = math.inf
 """Stands for a cell that is neither a finite number nor missing."""
@@ -22,10 +22,6 @@ MISSING = frozenset(
 )
 NO_NUMBER = MISSING | {"none", "nil", "missing"}
 """Among numbers these are missing too, though each could be a level of a text column."""
-YES_NO = {
-    **dict.fromkeys(["true", "t", "yes", "y", "checked"], 1.0),
-    **dict.fromkeys(["false", "f", "no", "n", "unchecked"], 0.0),
-}
 MANY_NUMBERS = 10
 """A column with more different numbers is a number column, however many cells are spoiled."""
 PLAIN = r"^-?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?$"

@@ -40,7 +40,7 @@ class Loader:
         """A blinded dry run does not `compare`, or guesses would tell each row's arm."""
         self.compare = compare
         self.history, self.study, self.ledger = history, history.study, Ledger(history, table)
-        self.before = rereading.standing_spec(history)
+        self.before = history.spec
         self.spec = spec or self.before
         self.new_spec = not self.study.revision or self.spec.to_toml() != self.before.to_toml()
         rereading.check_blind(history, self.before, self.spec)
@@ -191,7 +191,7 @@ def load(
     In a study that joins tables, even a dry run writes, so that it can say how they would join:
     the caller must roll it back.
     """
-    study, notices, before = history.study, list[str](), rereading.standing_spec(history)
+    study, notices, before = history.study, list[str](), history.spec
     if table != LOG and table not in (spec := spec or before).table_names:
         spec = other_tables.declared(spec, table, delivery.tables[0], intake.log_ids(history))
         notices += [f"The study file now says how to read it, under {other_tables.section(table)}."]

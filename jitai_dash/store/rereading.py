@@ -20,14 +20,9 @@ from jitai_dash.store.revisions import History, Revision
 _READING = {"actions", "probability", "probability_of", "outcome_type", "missing", "time_zone"}
 
 
-def standing_spec(history: History) -> Spec:
-    """The study file so far. A study that is not stored yet has an empty one."""
-    return history.spec if history.study.revision else Spec()
-
-
 def record(history: History, revision: Revision) -> int:
     """Records a new study file or an undo, provided that the rows can still be read."""
-    study, before = history.study, standing_spec(history)
+    study, before = history.study, history.spec
     history.record(revision)
     now, table, undone = History(history.connection, study), None, revision.undoes
     check_blind(now, before, now.spec)

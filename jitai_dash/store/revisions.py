@@ -138,7 +138,8 @@ class History:
 
     @cached_property
     def spec(self) -> Spec:
-        return _stated(self._marks)
+        """A study that is not stored yet has an empty one."""
+        return _stated(self._marks) if self.revision else Spec()
 
     def amendments(self) -> tuple[Amendment, ...]:
         """Each revision at which the plan changed, whether by an edit, a load or an undo."""
