@@ -192,6 +192,10 @@ class Spec(Section):
             raise ValueError(f'each needs a name of its own, and "{PRIMARY}" is that of [effects]')
         return analyses
 
+    def __eq__(self, other: object) -> bool:
+        """By what they state: a key that is given its default overrules what would be inherited."""
+        return self is other or (isinstance(other, Spec) and self.to_toml() == other.to_toml())
+
     @property
     def planned(self) -> dict[str, PlannedAnalysis]:
         """The analysis plan by name, [effects] first."""

@@ -42,7 +42,7 @@ class Loader:
         self.history, self.study, self.ledger = history, history.study, Ledger(history, table)
         self.before = history.spec
         self.spec = spec or self.before
-        self.new_spec = not self.study.revision or self.spec.to_toml() != self.before.to_toml()
+        self.new_spec = not self.study.revision or self.spec != self.before
         rereading.check_blind(history, self.before, self.spec)
         self.headers, self.loads = self.ledger.headers, self.ledger.loads
         self.posted: dict[int, int] = {}

@@ -1,3 +1,5 @@
+import pytest
+
 from jitai_dash.core.amendments import Edit, last_amended
 from tests.ingest.logs import csv
 
@@ -55,3 +57,19 @@ def test_those_who_withdrew_are_counted_from_the_revision_that_brought_them(stor
         store.withdraw("trial", name)
     assert [store.study("trial", n).snapshot.withdrawn for n in (1, 2, 4)] == [0, 1, 1]
     assert store.study("trial").snapshot.amendments[0].outcomes == 1
+
+
+@pytest.mark.parametrize("with_rows", [False, True])
+def test_a_key_that_is_given_its_default_overrules_the_inherited_one(store, frame, with_rows):
+    inherits = {"effects": {"controls": ["stress"], "level": 0.9}, "analyses": {"plain": {}}}
+    overrules = inherits | {"analyses": {"plain": {"controls": [], "level": 0.95}}}
+    store.load("trial", frame, inherits)
+    assert store.study("trial").effects(analysis="plain").analysis.controls == ("stress",)
+    if with_rows:
+        store.load("trial", frame, overrules)
+    else:
+        store.set_spec("trial", overrules)
+    study = store.study("trial")
+    found = study.effects(analysis="plain").analysis
+    assert (found.controls, found.level) == ((), 0.95)
+    assert last_amended(study.snapshot.amendments, "plain").revision == 2
