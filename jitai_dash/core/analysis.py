@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Annotated, Any, Literal, TypeAlias, get_args
 
-from pydantic import AfterValidator, Field, ValidationError, ValidationInfo, field_validator
+from pydantic import AfterValidator, Field, ValidationInfo, field_validator
 
-from jitai_dash.core.errors import SpecError, suggest
-from jitai_dash.core.section import Names, OutcomeType, Section
+from jitai_dash.core.errors import suggest
+from jitai_dash.core.section import Names, OutcomeType, Section, validated
 from jitai_dash.core.text import fold
 
 Regression: TypeAlias = Literal["wcls", "emee", "adaptive", "unweighted"]
@@ -195,13 +195,7 @@ class Analysis(AnalysisKeys):
     @classmethod
     def of(cls, **keys: object) -> "Analysis":
         """An analysis from the keys that are not None. A wrong one raises `SpecError`."""
-        try:
-            return cls.model_validate({k: value for k, value in keys.items() if value is not None})
-        except ValidationError as error:
-            first = error.errors()[0]
-            why = first["msg"].removeprefix("Value error, ").replace("Input", "it", 1)
-            stop = "" if why.endswith("?") else "."
-            raise SpecError(f"The analysis's {first['loc'][0]} is not valid: {why}{stop}") from None
+        return validated(cls, {k: v for k, v in keys.items() if v is not None}, "analysis")
 
     def changed(self, **keys: object) -> "Analysis":
         """A copy with the keys that are not None replaced.

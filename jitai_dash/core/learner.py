@@ -2,21 +2,18 @@
 
 from collections.abc import Mapping
 from datetime import date
-from typing import Annotated, Any, Literal, Self, TypeAlias, TypeVar
+from typing import Annotated, Any, Literal, Self, TypeAlias
 
 from pydantic import (
     AfterValidator,
     Field,
     PositiveFloat,
-    ValidationError,
     field_validator,
     model_validator,
 )
 
-from jitai_dash.core.errors import SpecError
 from jitai_dash.core.section import Names, Section
 
-Checked = TypeVar("Checked", bound=Section)
 Kind: TypeAlias = Literal["actor-critic", "posterior"]
 RewardModel: TypeAlias = Literal["centred", "per_action"]
 Updates: TypeAlias = Literal["step", "nightly", "weekly"]
@@ -134,18 +131,6 @@ class LearnerSettings(Section):
     def without(self, *keys: str) -> Self:
         """A copy with some settings at their defaults, so that fits can share what is left."""
         return self.model_copy(update={key: type(self).model_fields[key].default for key in keys})
-
-
-def validated(model: type[Checked], settings: Mapping[str, Any], whole: str = "") -> Checked:
-    """A model of some settings. A slip is a `SpecError` that names the setting, or the `whole`."""
-    try:
-        return model.model_validate(settings)
-    except ValidationError as error:
-        first = error.errors()[0]
-        why = first["msg"].removeprefix("Value error, ").replace("Input", "it", 1).rstrip(".")
-        if whole and first["type"] == "value_error":
-            raise SpecError(f"The {whole} is not valid: {why}.") from None
-        raise SpecError(f"{first['loc'][0]} cannot be {first['input']!r}: {why}.") from None
 
 
 def _for_every_run(settings: LearnerSettings) -> LearnerSettings:

@@ -4,10 +4,7 @@ from abc import abstractmethod
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, ClassVar, Generic, Literal, Self, TypeVar, get_args, get_origin
 
-from pydantic import ValidationError
-
-from jitai_dash.core.errors import SpecError
-from jitai_dash.core.section import Section
+from jitai_dash.core.section import Section, validated
 
 if TYPE_CHECKING:
     from jitai_dash.core.snapshot import Snapshot
@@ -26,13 +23,7 @@ class Procedure(Section, Generic[Answer]):
         """The analysis with these settings. None keeps a default, and a slip is a `SpecError`."""
         if unknown := settings.keys() - cls.model_fields.keys():
             raise TypeError(f"Unexpected keyword argument {min(unknown)!r}.")
-        try:
-            return cls.model_validate({k: v for k, v in settings.items() if v is not None})
-        except ValidationError as error:
-            first = error.errors()[0]
-            why = first["msg"].removeprefix("Value error, ").rstrip(".")
-            where = f"{first['loc'][0]} cannot be {first['input']!r}. " if first["loc"] else ""
-            raise SpecError(f"{where}{why}.") from None
+        return validated(cls, {key: value for key, value in settings.items() if value is not None})
 
     @abstractmethod
     def run(self, snapshot: "Snapshot") -> Answer:

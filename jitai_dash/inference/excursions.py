@@ -123,7 +123,7 @@ def _either(first: Bools | None, second: Bools) -> Bools:
 
 def _lagged(log: AnalysedLog, later: Ints, available: Bools) -> AnalysedLog:
     """`available` is the study's own, which decides where outcomes are recorded too."""
-    known, trusted = ~np.isnan(log.outcome), ~(log.excluded | log.conflicting)
+    known, trusted = ~np.isnan(log.outcome), log.trusted
     due = trusted if log.awaited is None else trusted & ~log.awaited
     for unavailable in (due & ~available, due & ~log.available):
         if unavailable.any() and known.any() and not (known & unavailable).any():
@@ -163,7 +163,7 @@ def _at_the_end(log: AnalysedLog, analysis: Analysis) -> AnalysedLog:
     ):
         if wrong:
             raise SpecError(f"{about} {why}.")
-    known = np.flatnonzero(~(np.isnan(log.outcome) | log.excluded | log.conflicting))
+    known = np.flatnonzero(log.trusted & ~np.isnan(log.outcome))
     owner, values = log.participant.codes[known], log.outcome[known]
     if ((np.diff(owner) == 0) & (np.diff(values) != 0)).any():
         raise SpecError(

@@ -88,7 +88,7 @@ def drivers(log: Log, participant: str | None = None) -> Drivers:
     if not log.has_probabilities:
         raise NotEstimable("no_probabilities", "This log does not say what chance each action had.")
     own = slice(0, len(log)) if participant is None else log.rows_of(participant)
-    known = log.available & ~(log.excluded | log.conflicting | log.fallback)
+    known = log.available & log.trusted & ~log.fallback
     for chance in log.probabilities.T:
         known &= (chance >= 0) & (chance <= 1)
     rows = np.flatnonzero(known[own]) + own.start

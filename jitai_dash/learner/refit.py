@@ -42,7 +42,7 @@ class Refit:
     @classmethod
     def of(cls, training: Training, settings: LearnerSettings, log: Log) -> "Refit":
         """Calls the learner deployed only if no row that it learned from is left out."""
-        if settings.deployed and ((log.excluded | log.conflicting) & selected(log, settings)).any():
+        if settings.deployed and (~log.trusted & selected(log, settings)).any():
             settings = settings.without("deployed")
         return cls(training, settings, log)
 

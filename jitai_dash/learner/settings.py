@@ -12,9 +12,9 @@ from jitai_dash.core.learner import (
     SELECTION,
     UNIT_PRIOR,
     LearnerSettings,
-    validated,
 )
 from jitai_dash.core.log import Log
+from jitai_dash.core.section import validated
 from jitai_dash.core.spec import Spec
 from jitai_dash.core.text import fold
 from jitai_dash.learner.posterior.prior import carried_prior

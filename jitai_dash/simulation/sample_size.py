@@ -10,9 +10,8 @@ from scipy.special import fdtri, ncfdtr
 
 from jitai_dash.core.arrays import Floats
 from jitai_dash.core.errors import SpecError
-from jitai_dash.core.learner import validated
 from jitai_dash.core.results import Result, Row, check_level
-from jitai_dash.core.section import Section
+from jitai_dash.core.section import Section, validated
 from jitai_dash.core.spec import Chance
 from jitai_dash.simulation.scenario import Scenario
 

@@ -22,10 +22,9 @@ from jitai_dash.core.learner import (
     Scale,
     Smoothing,
     Updates,
-    validated,
 )
 from jitai_dash.core.results import EffectScale
-from jitai_dash.core.section import Names, OutcomeType, Section
+from jitai_dash.core.section import Names, OutcomeType, Section, validated
 from jitai_dash.core.spec import Chance, Share, Spec
 from jitai_dash.core.text import fold
 
