@@ -139,7 +139,7 @@ def positions(reader: Reader, rows: Ints, by_key: bool | None = None) -> list[Fl
         return [decision[rows].astype(np.float64)]
     place = ranks(rows if decision is None else decision[rows])
     if reader.time is None:
-        return [place + 1.0]
+        return [(place + 1).astype(np.float64)]
     # As in the log, a row with no time follows the one before it.
     time = np.append(0, reader.time[rows][np.argsort(place)])
     time = time[np.maximum.accumulate(np.arange(len(time)) * ~np.isnan(time))][place + 1]
