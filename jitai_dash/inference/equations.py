@@ -142,6 +142,14 @@ class GLM:
             current, coefficients=np.where(length < self.tolerance, coefficients, np.nan)
         )
 
+    def _is_last(self, step: Floats) -> bool:
+        """A loose tolerance must hold for every row too. Under separation a subgroup's predictor
+        moves by 1 at each step, which for a rare subgroup is a short step of the coefficients.
+        """
+        if not CONVERGED <= (length := np.abs(step).max()) < self.tolerance:
+            return bool(length < self.tolerance)
+        return bool(np.abs(predict(step, self.x)).max() < 10 * self.tolerance)
+
     def _newton(self, start: Floats) -> Equations:
         current = self._at(start)
         for _ in range(_ITERATIONS):
@@ -149,7 +157,7 @@ class GLM:
                 step = np.linalg.solve(current.bread, current.score)
             except np.linalg.LinAlgError:
                 break
-            if np.abs(step).max() < self.tolerance:
+            if self._is_last(step):
                 return replace(current, coefficients=current.coefficients + step)
             for _ in range(_HALVINGS):
                 trial = self._at(current.coefficients + step, current)

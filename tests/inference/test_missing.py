@@ -204,3 +204,18 @@ def test_the_shortcuts_for_many_rows_change_no_number(monkeypatch, kind):
     plain = study_of(data, kind).effects(moderators=["x"], controls=["z"])
     for field in ("estimate", "std_error"):
         np.testing.assert_allclose(numbers(quick, field), numbers(plain, field), rtol=1e-6)
+
+
+@pytest.mark.parametrize("missing", ["weighted", "drop"])
+def test_a_rare_subgroup_without_events_is_refused_however_gaps_are_treated(missing):
+    """Its pseudo-outcomes are not all zero, and would give a log ratio of 16 with an error of 1."""
+    rng, size = np.random.default_rng(20_040), 20_000
+    action, rare = rng.integers(2, size=size), np.zeros(size)
+    rare[rng.choice(size, 40, replace=False)] = 1
+    outcome = (rng.random(size) < 0.3) * (1 - rare * (action == 0))
+    outcome[rng.random(size) < 0.2] = np.nan
+    data = {"who": np.arange(size) // 200, "chances": np.full((size, 2), 0.5), "rare": rare}
+    study = study_of(data, "binary", action=action, outcome=outcome)
+    with pytest.raises(NotEstimable) as refused:
+        study.effects(moderators=["rare"], missing=missing)
+    assert refused.value.reason == "separation"
