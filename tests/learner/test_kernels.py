@@ -122,6 +122,15 @@ def test_a_term_in_huge_units_is_all_but_unpenalised(unit):
     assert loss(theta.ravel(), *problem)[0] <= loss(modest, *problem)[0]
 
 
+@pytest.mark.parametrize("unit", [1e-6, 1e-10])
+def test_a_term_in_tiny_units_keeps_its_digits(unit):
+    u = np.random.default_rng(1).normal(size=300)
+    advantage = 0.2 + 0.1 * u
+    (theta,), _ = actor.best_policy(advantage[None], np.array([u**0, unit * u]), 0.1)
+    p = special.expit(theta[0])  # The term moves no logit, so its condition has a closed form.
+    assert theta[1] / unit == pytest.approx(p * (1 - p) * (advantage * u).mean() / 0.2, rel=1e-5)
+
+
 @pytest.mark.parametrize(
     ("chances", "limits", "expected"),
     [

@@ -159,7 +159,9 @@ def _round(theta: Vector, spread: Vector) -> None:
     for a in range(len(theta)):
         largest = larger(largest, theta[a] * theta[a] * larger(1.0, spread[a]))
     for a in range(len(theta)):
-        unit = math.ldexp(1.0, math.frexp(largest / larger(1.0, spread[a]))[1] // 2 - 30)
+        # A term in large units has a small θ, and the penalty makes that of one in small units so.
+        square = largest / larger(spread[a], 1.0 / spread[a])
+        unit = math.ldexp(1.0, math.frexp(square)[1] // 2 - 30)
         theta[a] = np.rint(theta[a] / unit) * unit
 
 
