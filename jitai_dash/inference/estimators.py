@@ -147,9 +147,8 @@ class RegressionFit:
             support = min(support, self.support[versus - 1], key=lambda s: (s.df or 0, s.rows))
         estimate = float(self.coefficients[own] @ values)
         error = float(np.linalg.norm(self.root[:, own] @ values))
-        fixed = summarise(
-            self.actions[action], label, self.scale, estimate, error, support.df, level
-        )
+        name = self.actions[action], label
+        (fixed,) = summarise([name], self.scale, estimate, error, support.df, level)
         if self.planned_decisions is None:
             return fixed
         margin = error * anytime_multiplier(
@@ -166,9 +165,10 @@ class RegressionFit:
 
     def control_estimates(self, level: float) -> tuple[Estimate, ...]:
         """The controls' coefficients. They belong to no action, and are not effects."""
-        errors, df = np.linalg.norm(self.root, axis=0), self.clustering.df
-        found = zip(self.terms[: self.effects[0]], self.coefficients, errors, strict=False)
-        return tuple(summarise("", t, self.scale, b, se, df, level) for t, b, se in found if se)
+        errors, df = np.linalg.norm(self.root[:, : self.effects[0]], axis=0), self.clustering.df
+        kept = np.flatnonzero(errors)
+        names = (("", self.terms[term]) for term in kept)
+        return tuple(summarise(names, self.scale, self.coefficients[kept], errors[kept], df, level))
 
     def root_of(self, which: Ints) -> Floats:
         """A square, triangular root of some coefficients' covariance."""

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import special
 
 from jitai_dash.core.arrays import Floats
@@ -17,37 +18,21 @@ def critical_value(level: float, df: int | None) -> float:
 
 
 def summarise(
-    action: str,
-    term: str,
-    scale: EffectScale,
-    estimate: float,
-    std_error: float,
-    df: int | None,
-    level: float,
-) -> Estimate:
-    estimate, std_error = float(estimate), float(std_error)
-    margin = critical_value(level, df) * std_error
-    tail = -abs(estimate) / std_error
-    p_value = 2 * float(special.ndtr(tail) if df is None else special.stdtr(df, tail))
-    lower, upper = estimate - margin, estimate + margin
-    return Estimate(action, term, scale, estimate, std_error, lower, upper, df, p_value)
-
-
-def summarise_all(
     names: Iterable[tuple[str, str]],
     scale: EffectScale,
-    values: Floats,
-    errors: Floats,
+    values: ArrayLike,
+    errors: ArrayLike,
+    df: int | None,
     level: float,
 ) -> list[Estimate]:
-    """As `summarise`, for many estimates by row. Each name is an action and a term."""
-    margin, p_values = critical_value(level, None) * errors, 2 * special.ndtr(-abs(values) / errors)
-    numbers = np.column_stack([values, errors, values - margin, values + margin, p_values]).tolist()
+    """Estimates with their intervals and p-values. Each name is an action and a term."""
+    values, errors, reach = np.ravel(values), np.ravel(errors), critical_value(level, df)
+    tails = -abs(values) / errors
+    tails = special.ndtr(tails) if df is None else special.stdtr(df, tails)
+    found = zip(names, values.tolist(), errors.tolist(), tails.tolist(), strict=True)
     return [
-        Estimate(action, term, scale, value, error, lower, upper, None, p_value)
-        for (action, term), (value, error, lower, upper, p_value) in zip(
-            names, numbers, strict=True
-        )
+        Estimate(*name, scale, at, error, at - reach * error, at + reach * error, df, 2 * p)
+        for name, at, error, p in found
     ]
 
 
@@ -83,9 +68,9 @@ class Reference:
         return float(special.fdtri(q, spare, level)) * q * self.df / spare
 
 
-def ellipse(centre: Floats, root: Floats, limit: float, points: int = 121) -> Floats:
+def ellipse(centre: Floats, root: Floats, limit: float) -> Floats:
     """Points on the edge of a joint region for two coefficients with covariance `root.T @ root`."""
-    angle = np.linspace(0, 2 * np.pi, points)
+    angle = np.linspace(0, 2 * np.pi, 121)
     edge: Floats = centre + np.sqrt(limit) * np.column_stack([np.cos(angle), np.sin(angle)]) @ root
     return edge
 

@@ -15,7 +15,7 @@ from jitai_dash.core.work import Progress, run_all
 from jitai_dash.inference.effects import Estimator
 from jitai_dash.inference.equations import GLM, Family
 from jitai_dash.inference.estimators import SCALES, family_of, row_weights
-from jitai_dash.inference.intervals import summarise_all
+from jitai_dash.inference.intervals import summarise
 from jitai_dash.inference.missing import RARE, Nuisances
 from jitai_dash.inference.products import inner, moments
 from jitai_dash.inference.sample import Sample
@@ -46,9 +46,7 @@ def stacked_effects(
             values, errors, sound = _fit(sample, people, family, weight)
         places, size = people[sound].tolist(), len(treatments)
         named = ((action, names[person]) for person, action in product(places, treatments))
-        found = summarise_all(
-            named, SCALES[family], values[sound].ravel(), errors[sound].ravel(), level
-        )
+        found = summarise(named, SCALES[family], values[sound], errors[sound], None, level)
         return {person: found[n * size : (n + 1) * size] for n, person in enumerate(places)}
 
     stacks = run_all(fit, [*_stacks(sample, weight)], progress)

@@ -118,7 +118,7 @@ def estimate_gain(refit: Refit, level: float, against: Rival = "log") -> Gain:
     error, df = _standard_error(values, log.participant.codes[scored])
     if same or not error > 1e-12 * np.abs(log.outcome[scored]).max():
         raise _no_difference(against)
-    found = summarise("", "gain", "difference", values.mean(), error, df, level)
+    (found,) = summarise([("", "gain")], "difference", values.mean(), error, df, level)
     logged: Literal["logged outcomes", "logged probabilities"] = (
         "logged outcomes" if np.isnan(rival[0]).any() else "logged probabilities"
     )

@@ -25,7 +25,7 @@ from jitai_dash.core.section import Names
 from jitai_dash.core.work import Progress
 from jitai_dash.inference.equations import GLM
 from jitai_dash.inference.estimators import fit_with_influence
-from jitai_dash.inference.intervals import summarise, summarise_all
+from jitai_dash.inference.intervals import summarise
 from jitai_dash.inference.products import inverse
 from jitai_dash.inference.sample import Sample
 from jitai_dash.inference.sandwich import clustering, row_influence
@@ -188,9 +188,5 @@ class _Stack:
                 "scale.",
             )
         names = parameter_names("theta", self.training.model.actions, terms) * len(values)
-        if df is None:
-            found = summarise_all(names, scale, values.ravel(), errors.ravel(), self.level)
-        else:
-            numbers = zip(names, values.flat, errors.flat, strict=True)
-            found = [summarise(*name, scale, at, se, df, self.level) for name, at, se in numbers]
+        found = summarise(names, scale, values, errors, df, self.level)
         return [tuple(found[at : at + len(terms)]) for at in range(0, len(found), len(terms))]
