@@ -159,8 +159,6 @@ def _tipping_point(pair: Sample, model: Estimator, start: Estimate) -> Tipping:
 
     The standard error stays that of the observed rows: filled values are not evidence.
     """
-    from scipy.optimize import brentq
-
     assert model.method != "dcee"
     pair = pair if pair.weight is None else pair.take(pair.weight > 0)
     gaps = np.flatnonzero(~pair.observed)
@@ -196,7 +194,11 @@ def _tipping_point(pair: Sample, model: Estimator, start: Estimate) -> Tipping:
     spread = float(np.nanstd(pair.outcome))
     for far in [2.0] if limits[1] == 1 else spread * 8.0 ** np.arange(11):
         if len(gaps) and (effect(direction * far) - goal) * direction >= 0:
-            gap = brentq(lambda gap: effect(gap) - goal, 0, direction * far, xtol=1e-6 * far)
+            gap = goal / effect(direction * far) * direction * far
+            if bounded:  # The effect is then not linear in the gap.
+                from scipy.optimize import brentq
+
+                gap = brentq(lambda gap: effect(gap) - goal, 0, direction * far, xtol=1e-6 * far)
             # The outcome's range may have held some of the filled values back.
             moved = filled(gap) - expected
             shift = sum(arm.mean() for arm in (moved[treated], -moved[~treated]) if len(arm))
