@@ -80,6 +80,8 @@ class Fold:
 
 _FOLDS: WeakKeyDictionary[Training, list[Fold]] = WeakKeyDictionary()
 """Refits that differ only in the penalty or the limits share their rows, and so their folds."""
+_CURRENT: WeakKeyDictionary[Training, Floats] = WeakKeyDictionary()
+"""They also share what the study file's learner would have done in the scored rows."""
 
 
 def estimate_gain(refit: Refit, level: float, against: Rival = "log") -> Gain:
@@ -106,7 +108,9 @@ def estimate_gain(refit: Refit, level: float, against: Rival = "log") -> Gain:
     worth = np.hstack([block.worth for block in made]).T
     rival, shift = log.probabilities[scored], chances
     if against == "current":
-        rival = followed(select(whole, current), current, scored)
+        if refit.training not in _CURRENT:
+            _CURRENT[refit.training] = followed(select(whole, current), current, scored)
+        rival = _CURRENT[refit.training]
         both = ~np.isnan(rival[:, 0])
         _require_enough(int(both.sum()))
         scored, worth, chances, rival = scored[both], worth[both], chances[both], rival[both]
