@@ -81,7 +81,9 @@ def _is_being_compiled(kernel: Callable[..., Any]) -> bool:
     """Has another process compile a kernel that is not on disk, and says if one is at work."""
     if cache_folder(kernel) is None or is_kept(kernel):
         return False
-    return compile_elsewhere(kernel.__name__).poll() is None
+    with suppress(OSError):  # Where no process can be started, this one compiles.
+        return compile_elsewhere(kernel.__name__).poll() is None
+    return False
 
 
 def compile_elsewhere(first: str = "") -> "subprocess.Popen[bytes]":
