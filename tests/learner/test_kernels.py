@@ -131,6 +131,12 @@ def test_a_term_in_tiny_units_keeps_its_digits(unit):
     assert theta[1] / unit == pytest.approx(p * (1 - p) * (advantage * u).mean() / 0.2, rel=1e-5)
 
 
+def test_an_intercept_keeps_its_digits_beside_a_large_term_that_stands_in_for_it():
+    g = np.array([np.ones(50), np.full(50, 1e4)])
+    (theta,), _ = actor.best_policy(np.ones((1, 50)), g, 0.1)
+    assert 1e4 * theta[0] / theta[1] == pytest.approx(1, rel=1e-3)  # The least ‖θ‖ for its logit.
+
+
 @pytest.mark.parametrize(
     ("chances", "limits", "expected"),
     [
@@ -239,6 +245,18 @@ def test_a_job_that_overruns_is_started_over_compiled(monkeypatch):
     assert actor.best_policy(advantage, g, penalty)[0] == pytest.approx(expected, abs=1e-6)
     assert asked == [actor.solve_actor]
     assert running._spent > 0.02
+
+
+@pytest.mark.parametrize(("executable", "started"), [("no such program", 0), (sys.executable, 1)])
+def test_a_compiler_that_fails_leaves_the_work_to_this_process(monkeypatch, executable, started):
+    monkeypatch.setattr(sys, "executable", executable)
+    monkeypatch.setattr(running, "__package__", "no_such_module")
+    monkeypatch.setattr(running, "_compilers", [])
+    monkeypatch.setattr(running, "is_kept", lambda _: False)
+    running._is_being_compiled(clip_to_limits)
+    assert [compiler.wait() for compiler in running._compilers] == [1] * started
+    assert not running._is_being_compiled(clip_to_limits)
+    assert len(running._compilers) == started
 
 
 _SMALL_JOBS = """

@@ -150,19 +150,13 @@ def _search(of: Objective, height: float, theta: Vector) -> None:
 
 
 @compiled(inner=True)
-def _round(theta: Vector, spread: Vector) -> None:
-    """To 30 bits of the largest term's logit, which is finer than a climb is right to.
+def _rounded(value: float) -> float:
+    """To 30 bits, which is finer than a climb is right to.
 
     The order of a sum then leaves no trace, so θ is the same whether or not this is compiled.
     """
-    largest = 1e-200
-    for a in range(len(theta)):
-        largest = larger(largest, theta[a] * theta[a] * larger(1.0, spread[a]))
-    for a in range(len(theta)):
-        # A term in large units has a small θ, and the penalty makes that of one in small units so.
-        square = largest / larger(spread[a], 1.0 / spread[a])
-        unit = math.ldexp(1.0, math.frexp(square)[1] // 2 - 30)
-        theta[a] = np.rint(theta[a] / unit) * unit
+    fraction, power = math.frexp(value)
+    return math.ldexp(np.rint(fraction * 2.0**30), power - 30)
 
 
 @compiled(vectorise=True, allocates=True)
@@ -203,10 +197,9 @@ def solve_actor(actor: Actor, start: int, stop: int, mu: Matrix, theta: Matrix) 
     proven = height > -math.inf and (concave or _is_highest(of, span, flat))
     if not proven:
         _search(of, height, flat)
-    _round(flat, spread)
     for k in range(treatments):
         for j in range(terms):
-            theta[k, j] = flat[k * terms + j]
+            theta[k, j] = _rounded(flat[k * terms + j])
     return proven
 
 
