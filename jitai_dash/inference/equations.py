@@ -154,7 +154,7 @@ class GLM:
         current = self._at(start)
         for _ in range(_ITERATIONS):
             try:
-                step = np.linalg.solve(current.bread, current.score)
+                step = np.asarray(np.linalg.solve(current.bread, current.score))
             except np.linalg.LinAlgError:
                 break
             if self._is_last(step):

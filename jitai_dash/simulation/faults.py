@@ -1,4 +1,4 @@
-"""Faults planted in a healthy simulated trial, at least one for each health check.
+"""Faults planted in a healthy simulated trial, for each health check that reads the log alone.
 
 Only the log is changed: outcomes are not drawn again for the actions that a fault alters.
 """
