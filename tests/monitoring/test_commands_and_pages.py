@@ -87,7 +87,8 @@ def test_excluding_from_the_page_and_including_again(store):
     page = open_page(store, "participants", "trial", view="person")
     assert not page.text_input
     control(page, "Participant").select(ODD_ID).run()
-    page.text_input[0].input("A member of staff")
+    (reason,) = [each for each in page.text_input if "bias the effect" in each.help]
+    reason.input("A member of staff")
     assert "Say from which decision" in words(press(page, "Exclude these decisions"))
     assert "Excluded, all decisions" in words(press(page, "Exclude the whole participant"))
     assert store.study("trial").account().excluded["excluded_by_user"] == 100

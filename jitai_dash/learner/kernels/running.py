@@ -99,10 +99,11 @@ def compile_elsewhere(first: str = "") -> "subprocess.Popen[bytes]":
 def prepare() -> None:
     """Loads every kernel, for a thread of a server. Compiling here would hold up the others."""
     if cache_folder(watch_clock) and not all(map(is_kept, KERNELS)):
-        compiler = compile_elsewhere()
-        while compiler.poll() is None and main_thread().is_alive():
-            sleep(0.2)
-        compiler.terminate()
+        with suppress(OSError):  # then each is compiled when it is first needed
+            compiler = compile_elsewhere()
+            while compiler.poll() is None and main_thread().is_alive():
+                sleep(0.2)
+            compiler.terminate()
     for kernel in KERNELS:
         if main_thread().is_alive() and is_kept(kernel):
             native(kernel)
