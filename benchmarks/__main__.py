@@ -57,7 +57,7 @@ def run(part: str, shapes: list[Shape]) -> None:
             print_table(title, by_shape("page", times))
             print_table("Controls over half a second", rows)
         case "buttons":
-            print_table(f"Long work, on {largest.rows:,} rows", list(pages.buttons(largest)))
+            print_table(f"Long work, on {largest.rows:,} rows", list(pages.long_work(largest)))
         case "crowd":
             print_table(f"Browsing {largest.rows:,} rows together", list(pages.crowd(largest)))
         case "feed":

@@ -28,7 +28,7 @@ PAGES = (
     "Overview",
 )
 CROWD = 10
-_LONG_WORK = re.compile("play_arrow|Find the penalty|Try nine")
+_LONG_WORK = re.compile("Find the|Try nine|Run both|Simulate the|Follow the|Work out|Count the")
 
 # A table draws on a canvas, and only later fills that with unseen cells for screen readers.
 _WATCH = """
@@ -134,7 +134,7 @@ def browse(shape: Shape, slow: list[Row]) -> Row:
         return cells | {"server's memory, MB": _megabytes(server)}
 
 
-def buttons(shape: Shape) -> Iterator[Row]:
+def long_work(shape: Shape) -> Iterator[Row]:
     """Each button that starts long work, at its defaults: until the page answers, and is done."""
     with serving(shape.store) as server, chromium() as browser:
         page = _enter(browser, server)
@@ -143,9 +143,9 @@ def buttons(shape: Shape) -> Iterator[Row]:
             _open(page, name)
             for tab in main.get_by_role("tab").all():
                 _timed(page, tab.click)
-                for button in main.get_by_role("button", name=_LONG_WORK).all():
-                    label = button.locator("p").inner_text()
-                    done = _timed(page, button.click)
+                buttons = main.get_by_role("button", name=_LONG_WORK)
+                for label in buttons.locator("p").all_inner_texts():
+                    done = _timed(page, buttons.filter(has_text=label).click)
                     answered = page.evaluate("clock.answered - clock.acted") / 1000
                     yield {"button": label, "answers": shown(answered), "is done": shown(done)}
 
