@@ -24,6 +24,8 @@ UNDOABLE = ("load", "feed", "parameters", "spec", "exclusion", "note", "status",
 NoteStatus: TypeAlias = Literal["acknowledged", "resolved"]
 ParticipantStatus: TypeAlias = Literal["active", "paused", "left", "completed"]
 ENDED = ("left", "completed")
+LONGEST_LABEL = 60
+"""Characters of a reason or a grade that reports count. Anything longer is a remark."""
 
 
 @dataclass(frozen=True)

@@ -11,14 +11,13 @@ from pydantic import Field
 from jitai_dash.core.days import read_date
 from jitai_dash.core.moments import read_moment
 from jitai_dash.core.procedure import Procedure
-from jitai_dash.core.snapshot import Snapshot
+from jitai_dash.core.snapshot import LONGEST_LABEL, Snapshot
 from jitai_dash.core.text import fold
 from jitai_dash.monitoring.participation import Participation, participation
 
 T = TypeVar("T")
 
 HIDDEN = "[…]"
-_LONGEST_LABEL = 60
 _WORDS = (re.compile(r"[\w@.-]*\w"), re.compile(r"\w+"))
 
 
@@ -58,7 +57,7 @@ def as_labels(texts: Iterable[str], ids: Iterable[str]) -> dict[str, str]:
     labels, spellings = {}, dict[str, str]()
     for text in sorted(set(texts)):
         label = " ".join(text.split())
-        if len(label) > _LONGEST_LABEL:
+        if len(label) > LONGEST_LABEL:
             label = "a longer remark"
         for words in _WORDS:
             label = words.sub(lambda word: HIDDEN if fold(word[0]) in named else word[0], label)

@@ -7,11 +7,10 @@ import streamlit as st
 
 from jitai_dash.core.days import read_date
 from jitai_dash.core.errors import SpecError
-from jitai_dash.core.snapshot import ParticipantStatus
+from jitai_dash.core.snapshot import LONGEST_LABEL, ParticipantStatus
 from jitai_dash.monitoring.participation import Participation
 from jitai_dash.pages.session import Visit
 from jitai_dash.pages.widgets import escape
-from jitai_dash.store.edits import LONGEST_LABEL
 from jitai_dash.views import status as views
 
 _STATUSES: dict[ParticipantStatus, str] = {

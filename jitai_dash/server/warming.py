@@ -15,8 +15,7 @@ from jitai_dash.views.effects import so_far
 
 def warm(store: Store) -> None:
     """Starts on the Overview of the study that the link opens. The study remembers the results."""
-    for name in ("pandas", "jitai_dash.pages.overview"):
-        import_module(name)
+    import_module("jitai_dash.pages.overview")
     Thread(target=_overview, args=[store], name="warming", daemon=True).start()
 
 

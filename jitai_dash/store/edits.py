@@ -8,7 +8,7 @@ import numpy as np
 
 from jitai_dash.core.errors import JitaiError, SpecError
 from jitai_dash.core.log import find_id
-from jitai_dash.core.snapshot import Exclusion, StatusSpan, next_to_undo
+from jitai_dash.core.snapshot import LONGEST_LABEL, Exclusion, StatusSpan, next_to_undo
 from jitai_dash.core.spec import Spec
 from jitai_dash.ingest import assemble
 from jitai_dash.ingest.merge import Merged
@@ -18,7 +18,6 @@ from jitai_dash.store.ledger import Ledger
 from jitai_dash.store.revisions import History, Revision
 
 LONGEST_TEXT = 10_000
-LONGEST_LABEL = 60
 
 
 def set_spec(history: History, spec: Spec) -> int:
